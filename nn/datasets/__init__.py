@@ -1,4 +1,4 @@
-"""Two small data sets that come with the package, and a reader of MNIST-style folders."""
+"""Small data sets that need no download, and a reader of MNIST-style folders."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from .idx_files import idx
+from .shapes import circles, moons, spirals
 
-__all__ = ["digits", "idx", "iris"]
+__all__ = ["circles", "digits", "idx", "iris", "moons", "spirals"]
 
 Array = np.ndarray[Any, Any]
 
