@@ -1,114 +1,36 @@
 """Neural networks on autograd_core: layers, losses from likelihoods, optimizers and training."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
 
-from .activations import (
-    GELU,
-    ClippedLinear,
-    Identity,
-    LeakyReLU,
-    ReLU,
-    Sigmoid,
-    Softmax,
-    Softplus,
-    Tanh,
-    Threshold,
-)
-from .checkpoints import load, save
-from .distributions import (
-    Bernoulli,
-    Categorical,
-    Distribution,
-    Gaussian,
-    Laplace,
-    Poisson,
-    kl_divergence,
-)
-from .history import History
-from .initializers import glorot, he
-from .layers import MLP, Dropout, LayerNorm, Linear, Sequential
-from .likelihood import Estimate, maximum_likelihood
-from .losses import binary_cross_entropy, binary_cross_entropy_with_logits, cross_entropy, mse, nll
-from .metrics import accuracy, one_hot, predict
-from .module import Module, Parameter
-from .optimizers import SGD, Adam, AdamW, Optimizer, RMSprop
-from .schedules import CosineSchedule, StepSchedule
-from .step import train_step
-from .training import DivergenceError, fit
+from . import modules, probability, training
+from .modules import *  # noqa: F403
+from .moved import MOVED as _MOVED
+from .probability import *  # noqa: F403
+from .training import *  # noqa: F403
 
 if TYPE_CHECKING:
-    from . import datasets, perceptron, plots
+    from . import datasets as datasets
     from . import distributed as distributed
+    from . import perceptron as perceptron
+    from . import plots as plots
     from . import sklearn as sklearn
-    from .diagram import draw_network
-
-__all__ = [
-    "GELU",
-    "MLP",
-    "SGD",
-    "Adam",
-    "AdamW",
-    "Bernoulli",
-    "Categorical",
-    "ClippedLinear",
-    "CosineSchedule",
-    "Distribution",
-    "DivergenceError",
-    "Dropout",
-    "Estimate",
-    "Gaussian",
-    "History",
-    "Identity",
-    "Laplace",
-    "LayerNorm",
-    "LeakyReLU",
-    "Linear",
-    "Module",
-    "Optimizer",
-    "Parameter",
-    "Poisson",
-    "RMSprop",
-    "ReLU",
-    "Sequential",
-    "Sigmoid",
-    "Softmax",
-    "Softplus",
-    "StepSchedule",
-    "Tanh",
-    "Threshold",
-    "accuracy",
-    "binary_cross_entropy",
-    "binary_cross_entropy_with_logits",
-    "cross_entropy",
-    "datasets",
-    "draw_network",
-    "fit",
-    "glorot",
-    "he",
-    "kl_divergence",
-    "load",
-    "maximum_likelihood",
-    "mse",
-    "nll",
-    "one_hot",
-    "perceptron",
-    "plots",
-    "predict",
-    "save",
-    "train_step",
-]
-
-
-def __getattr__(name: str) -> Any:
+    from .plots.diagram import draw_network as draw_network
+else:  # a checker that saw `__getattr__` would accept any misspelt name
     # These load on first use, so that importing nn costs little more than NumPy.
-    # The last two need extras, so they stay out of __all__, where `import *` would load them.
-    if name in ("datasets", "perceptron", "plots", "distributed", "sklearn"):
-        return import_module(f".{name}", __name__)
-    if name == "draw_network":
-        return import_module(".diagram", __name__).draw_network
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    _PACKAGES = ("datasets", "perceptron", "plots")
+    _EXTRAS = ("distributed", "sklearn")  # not in __all__, where `import *` would load them
+    _FUNCTIONS = {"draw_network": ".plots.diagram"}
 
+    __all__ = [*modules.__all__, *probability.__all__, *training.__all__]
+    __all__ += [*_PACKAGES, *_FUNCTIONS]
 
-def __dir__() -> list[str]:
-    return sorted(__all__)
+    def __getattr__(name: str) -> object:
+        if name in _FUNCTIONS:
+            return getattr(_import_module(_FUNCTIONS[name], __name__), name)
+        if name in _PACKAGES + _EXTRAS or f"{__name__}.{name}" in _MOVED:
+            return _import_module(f".{name}", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted(__all__)

@@ -27,13 +27,13 @@ from autograd_core import Tensor, no_grad, state
 from autograd_core.graph import ancestors, backpropagate
 
 from .checks import whole
-from .examples import Array, require_finite, table
-from .history import History
-from .metrics import as_input
-from .module import Module, RandomKey
-from .optimizers import Optimizer
-from .probability import numbers
-from .training import DivergenceError
+from .modules.module import Module, RandomKey
+from .probability.arithmetic import numbers
+from .training.examples import Array, require_finite, table
+from .training.history import History
+from .training.metrics import as_input
+from .training.optimizers import Optimizer
+from .training.trainer import DivergenceError
 
 __all__ = ["fit", "risk", "risk_and_gradient"]
 

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..modules import MLP, Linear, Module, Sequential, Threshold
 from .inputs import check_choice, check_count, check_positive, read_rows
 from .polygons import half_planes
-
-if TYPE_CHECKING:
-    from nn import MLP, Sequential
 
 GATES = ("and", "or", "not", "nand", "nor", "majority", "xor", "xnor")
 
@@ -132,20 +130,18 @@ class ThresholdNetwork:
 
     def to_module(self) -> Sequential:
         """The same network as `nn.Linear` and `nn.Threshold` layers, with biases of −θ."""
-        import nn
-
-        modules: list[nn.Module] = []
+        modules: list[Module] = []
         for weights, thresholds in self.layers:
-            linear = nn.Linear(weights.shape[1], len(weights), dtype="float64")
+            linear = Linear(weights.shape[1], len(weights), dtype="float64")
             linear.load_state_dict({"weight": weights, "bias": 0 - thresholds})
-            modules += [linear, nn.Threshold()]
-        return nn.Sequential(*modules)
+            modules += [linear, Threshold()]
+        return Sequential(*modules)
 
     def draw(self, **options: Any) -> Any:
         """A picture of the units and their weights. The options are those of `nn.draw_network`."""
-        import nn
+        from ..plots.diagram import draw_network
 
-        return nn.draw_network(self.to_module(), **options)
+        return draw_network(self.to_module(), **options)
 
     def soften(self, steepness: float = 10.0, *, dtype: Any = "float32") -> MLP:
         """An `nn.MLP` with σ(steepness·z) in place of each step, to train by gradient descent.
@@ -153,8 +149,6 @@ class ThresholdNetwork:
         Its output is a logit, above 0 for 1. The steeper it is, the closer it follows this
         network, and the smaller its gradients are away from the boundaries.
         """
-        import nn
-
         check_positive("steepness", steepness)
         state = {}
         for k, (weights, thresholds) in enumerate(self.layers):
@@ -169,7 +163,7 @@ class ThresholdNetwork:
                 weights, thresholds = weights / lengths[:, None], thresholds / lengths
             state[f"{2 * k}.weight"] = steepness * weights
             state[f"{2 * k}.bias"] = -steepness * thresholds
-        model = nn.MLP(self.sizes, activation="sigmoid", dtype=dtype)
+        model = MLP(self.sizes, activation="sigmoid", dtype=dtype)
         model.load_state_dict(state)
         return model
 

@@ -23,7 +23,7 @@ from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from ..checks import whole
-from ..examples import Array
+from ..training.examples import Array
 from .solvers import Adam, Data, Descent, Loss, Momentum, forward, lbfgs
 
 FLOATS = (np.float64, np.float32)

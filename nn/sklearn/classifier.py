@@ -14,8 +14,8 @@ from sklearn.utils.multiclass import check_classification_targets, unique_labels
 
 from autograd_core import ops
 
-from ..examples import Array
-from ..losses import binary_cross_entropy_with_logits, cross_entropy
+from ..probability.losses import binary_cross_entropy_with_logits, cross_entropy
+from ..training.examples import Array
 from .base import BaseMLP, is_stochastic, keep_parameters
 from .solvers import Data, Loss
 

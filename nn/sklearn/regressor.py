@@ -12,10 +12,10 @@ from sklearn.utils.metaestimators import available_if
 
 from autograd_core import ops
 
-from ..distributions import Bernoulli, Laplace, Poisson
-from ..examples import Array
-from ..losses import _NegativeLogLikelihood, _reduce, mse, nll
-from ..probability import numbers, quiet_log, times
+from ..probability.arithmetic import numbers, quiet_log, times
+from ..probability.distributions import Bernoulli, Laplace, Poisson
+from ..probability.losses import _NegativeLogLikelihood, _reduce, mse, nll
+from ..training.examples import Array
 from .base import BaseMLP, is_stochastic, keep_parameters
 from .solvers import Data, Loss
 

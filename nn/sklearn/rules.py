@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import perceptron
-from ..examples import Array
+from ..training.examples import Array
 from .base import FLOATS, all_or_nothing, keep_parameters
 
 

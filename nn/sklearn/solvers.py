@@ -12,10 +12,10 @@ import autograd_core as ag
 from autograd_core import ops
 from autograd_core.state import assign, read
 
-from ..examples import Array
-from ..module import Module, Parameter
-from ..optimizers import Optimizer
-from ..step import train_step
+from ..modules.module import Module, Parameter
+from ..training.examples import Array
+from ..training.optimizers import Optimizer
+from ..training.step import train_step
 
 ACTIVATIONS = {"identity": None, "logistic": ops.sigmoid, "tanh": ops.tanh, "relu": ops.relu}
 PADDED_WORK = 1 << 24  # rows × weights; past this, padding costs a fit more than compiling does

@@ -13,8 +13,8 @@ import autograd_core as ag
 from autograd_core.recording import as_array
 from autograd_core.trees import flatten, unflatten
 
-from .checks import whole
-from .probability import numbers
+from ..checks import whole
+from .arithmetic import numbers
 
 Array = np.ndarray[Any, Any]
 

@@ -13,13 +13,13 @@ import numpy as np
 
 from autograd_core import ops, state
 
-from .checks import like, real, whole
+from ..checks import like, real, whole
+from ..modules.module import Module, RandomKey, in_mode
+from ..probability.arithmetic import numbers
 from .examples import Array, Examples, examples, pieces
 from .history import History
 from .metrics import as_input, evaluating
-from .module import Module, RandomKey, in_mode
 from .optimizers import Optimizer
-from .probability import numbers
 from .step import train_step
 
 LOOK_SECONDS = 0.1  # between two looks at the losses and the progress bar

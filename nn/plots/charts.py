@@ -9,21 +9,12 @@ import numpy as np
 
 from autograd_core import Tensor, no_grad
 
-from .checks import choice, whole
-from .examples import Array, examples, table
-from .history import History
-from .metrics import decisions, predict, predicted_classes
-from .probability import numbers
-
-__all__ = ["confusion_matrix", "decision_boundary", "learning_curves", "loss_surface"]
-
-
-def _axes(ax: Any) -> Any:
-    if ax is not None:
-        return ax
-    from matplotlib import pyplot
-
-    return pyplot.subplots(layout="constrained")[1]
+from ..checks import whole
+from ..probability.arithmetic import numbers
+from ..training.canvas import axes, literal
+from ..training.examples import Array, examples, table
+from ..training.history import History
+from ..training.metrics import decisions, predict, predicted_classes
 
 
 def _grid(points: Array, margin: float, resolution: int) -> tuple[Array, Array]:
@@ -37,22 +28,7 @@ def _grid(points: Array, margin: float, resolution: int) -> tuple[Array, Array]:
 
 def learning_curves(history: History, ax: Any = None, *, metric: str = "loss") -> Any:
     """The loss or a metric over the epochs, in training and in validation."""
-    curves = {"loss": history.loss, "val_loss": history.val_loss, **history.metrics}
-    choice("metric", metric, {name: name for name in curves if not name.startswith("val_")})
-    ax = _axes(ax)
-    for label, name in (("training", metric), ("validation", f"val_{metric}")):
-        if values := curves.get(name):
-            marker = "o" if len(values) <= 30 else None
-            ax.plot(range(1, len(values) + 1), values, marker=marker, markersize=4, label=label)
-    if history.best_epoch is not None:
-        ax.axvline(history.best_epoch + 1, color="grey", linestyle=":", label="best epoch")
-    if losses := history.loss + history.val_loss:
-        ax.legend()
-        if metric == "loss" and 0 < 30 * min(losses) < max(losses):
-            ax.set_yscale("log")
-    ax.locator_params(axis="x", integer=True, min_n_ticks=1)
-    ax.set(xlabel="epoch", ylabel=_literal(metric))
-    return ax
+    return History.plot(history, ax, metric=metric)
 
 
 def decision_boundary(
@@ -87,7 +63,7 @@ def decision_boundary(
     )
     colours = palette(np.arange(len(classes)))
 
-    ax = _axes(ax)
+    ax = axes(ax)
     ax.imshow(
         np.searchsorted(classes, guesses).reshape(across.shape),
         cmap=ListedColormap(colours),
@@ -100,9 +76,9 @@ def decision_boundary(
         alpha=0.25,
     )
     for name, colour in zip(classes, colours, strict=True):
-        label = _literal(f"{name:g}" if isinstance(name, np.floating) else name)
+        label = literal(f"{name:g}" if isinstance(name, np.floating) else name)
         ax.scatter(*points[labels == name].T, color=colour, edgecolor="white", label=label)
-    first, second = map(_literal, x.columns) if hasattr(x, "columns") else ("$x_1$", "$x_2$")
+    first, second = map(literal, x.columns) if hasattr(x, "columns") else ("$x_1$", "$x_2$")
     ax.set(xlabel=first, ylabel=second)
     ax.legend(title="class")
     return ax
@@ -143,14 +119,14 @@ def loss_surface(
 
     from matplotlib.colors import BoundaryNorm
 
-    ax = _axes(ax)
+    ax = axes(ax)
     norm = BoundaryNorm(levels, 256)
     filled = ax.contourf(
         across, up, heights.reshape(across.shape), levels, cmap="Greys", norm=norm, alpha=0.6
     )
     ax.figure.colorbar(filled, ax=ax, label="loss", format="%.3g")
     for name, points in paths.items():
-        (line,) = ax.plot(*points.T, marker=".", markersize=4, linewidth=1, label=_literal(name))
+        (line,) = ax.plot(*points.T, marker=".", markersize=4, linewidth=1, label=literal(name))
         ax.scatter(*points[0], facecolor="white", edgecolor=line.get_color(), zorder=3)
     ax.set(xlabel="$w_1$", ylabel="$w_2$", xlim=across[0, [0, -1]], ylim=up[[0, -1], 0])
     if isinstance(path, dict):
@@ -183,21 +159,16 @@ def confusion_matrix(
     counts = np.zeros((classes, classes), int)
     np.add.at(counts, (actual, predicted), 1)
 
-    ax = _axes(ax)
+    ax = axes(ax)
     ax.imshow(counts, cmap="Blues", vmin=0)
     if classes <= 30:  # beyond that, text would hide the picture
         for row, column in np.argwhere(counts):
             colour = "white" if counts[row, column] > counts.max() / 2 else "black"
             style = {"ha": "center", "va": "center", "fontsize": min(10, 130 / classes)}
             ax.text(column, row, str(counts[row, column]), color=colour, **style)
-        labels = [_literal(name) for name in (range(classes) if names is None else names)]
+        labels = [literal(name) for name in (range(classes) if names is None else names)]
         slanted = {"rotation": 45, "ha": "right"} if max(map(len, labels)) > 3 else {}
         ax.set_xticks(range(classes), labels, **slanted)
         ax.set_yticks(range(classes), labels)
     ax.set(xlabel="predicted", ylabel="actual")
     return ax
-
-
-def _literal(text: Any) -> str:
-    """A user's text, which matplotlib must not read as mathematics."""
-    return str(text).replace("$", r"\$")

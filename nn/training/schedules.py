@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from .checks import real, whole
+from ..checks import real, whole
 
 
 class StepSchedule:

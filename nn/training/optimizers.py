@@ -15,7 +15,7 @@ from autograd_core import Tensor, ops
 from autograd_core.mode import current_mode
 from autograd_core.state import assign, read, read_grad
 
-from .checks import real
+from ..checks import real
 
 Schedule = Callable[[int], float]
 

@@ -12,9 +12,9 @@ from typing import Any
 from autograd_core import ops
 from autograd_core.op import shape_of
 
-from .checks import floats, like, operand
+from ..checks import floats, like, operand
+from .arithmetic import mismatch, probabilities, squared_error
 from .distributions import Bernoulli, Categorical
-from .probability import mismatch, probabilities, squared_error
 
 SMALLEST_PROBABILITY = 1e-30  # its reciprocal, the steepest gradient, still fits in float32
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from autograd_core import Tensor, no_grad, ops
 
-from .checks import operand, whole
+from ..checks import operand, whole
+from ..modules.module import Module, in_mode
+from ..probability.arithmetic import class_indices, numbers
 from .examples import Array, pieces, require_finite, table
-from .module import Module, in_mode
-from .probability import class_indices, numbers
 
 
 @contextmanager

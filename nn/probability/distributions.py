@@ -10,8 +10,8 @@ import numpy as np
 from autograd_core import ops
 from autograd_core.op import shape_of
 
-from .checks import floats, like, operand
-from .probability import (
+from ..checks import floats, like, operand
+from .arithmetic import (
     Shape,
     class_indices,
     numbers,

@@ -10,7 +10,7 @@ import numpy as np
 
 from autograd_core import Tensor, state
 
-from .module import Module, RandomKey, matched
+from ..modules.module import Module, RandomKey, matched
 from .optimizers import Optimizer
 
 VERSION = 1

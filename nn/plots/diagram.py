@@ -13,9 +13,9 @@ from autograd_core.explain import picture as pen
 from autograd_core.explain.numbers import count, number, subscript
 from autograd_core.explain.picture import Picture, tag, text
 
-from .activations import Identity
-from .layers import Linear, Sequential
-from .module import Module
+from ..modules.activations import Identity
+from ..modules.layers import Linear, Sequential
+from ..modules.module import Module
 
 MOST_NUMBERS = 12  # if no layer has more weights than this, they are written on their lines
 Point = tuple[float, float]  # in inches

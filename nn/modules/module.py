@@ -8,7 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from autograd_core import Tensor, state
+from autograd_core import Tensor, Value, ops, state
+from autograd_core.op import Operand
 from autograd_core.recording import as_array
 
 
@@ -19,6 +20,37 @@ class Parameter(Tensor):
 
     def __init__(self, data: Any, dtype: Any = None) -> None:
         super().__init__(data, requires_grad=True, dtype=dtype)
+
+
+class Buffer(Tensor):
+    """A module's state: a Tensor that is saved with it, and never trained.
+
+    >>> mean = Buffer([0.0, 0.0])
+    >>> mean.assign(0.9 * mean + 0.1 * np.array([1.0, 2.0]))
+    >>> mean
+    Buffer([0.1, 0.2])
+    """
+
+    __slots__ = ()
+
+    def __init__(self, data: Any, dtype: Any = None) -> None:
+        super().__init__(data, dtype=dtype)
+
+    def assign(self, value: Any) -> None:
+        """Replace the entries, eagerly or in compiled code. No graph is kept, and no gradient."""
+        value = state.read(value) if isinstance(value, Tensor | Value) else value  # type: ignore[arg-type]
+        value = value if isinstance(value, Operand) else as_array(value).copy()
+        if value.shape not in (self.shape, ()):
+            raise ValueError(
+                f"assign: the buffer has shape {self.shape} and the value {value.shape}. Reshape "
+                "the value, or make the buffer in that shape."
+            )
+        if value.dtype.kind == "f" and self.dtype.kind != "f":
+            raise TypeError(
+                f"assign: a buffer of {self.dtype} would round floats. Make it from floats, as in "
+                "nn.Buffer(0.0)."
+            )
+        state.assign(self, ops.astype(ops.broadcast_to(value, self.shape), self.dtype))
 
 
 class Module:

@@ -12,8 +12,8 @@ import numpy as np
 from autograd_core import Tensor, ops, state
 from autograd_core.op import shape_of
 
+from ..checks import choice, floats, like, real, whole
 from .activations import BY_NAME, GELU, Identity, LeakyReLU, ReLU, Softplus
-from .checks import choice, floats, like, real, whole
 from .initializers import glorot, he
 from .module import Module, Parameter, RandomKey
 

@@ -14,7 +14,7 @@ from autograd_core import ops
 from autograd_core.op import dtype_of, shape_of
 from autograd_core.variable import Variable
 
-from .checks import floats, like
+from ..checks import floats, like
 
 Shape = tuple[int, ...]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from autograd_core import ops
 
-from .checks import floats
+from ..checks import floats
 from .module import Module
 
 

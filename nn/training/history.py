@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..checks import choice
+from .canvas import axes, literal
+
 
 class History:
     """One number an epoch in each list.
@@ -34,9 +37,22 @@ class History:
 
     def plot(self, ax: Any = None, *, metric: str = "loss") -> Any:
         """Draw the learning curves of the loss or a metric, and return the matplotlib axes."""
-        from .plots import learning_curves
-
-        return learning_curves(self, ax, metric=metric)
+        curves = {"loss": self.loss, "val_loss": self.val_loss, **self.metrics}
+        choice("metric", metric, {name: name for name in curves if not name.startswith("val_")})
+        ax = axes(ax)
+        for label, name in (("training", metric), ("validation", f"val_{metric}")):
+            if values := curves.get(name):
+                marker = "o" if len(values) <= 30 else None
+                ax.plot(range(1, len(values) + 1), values, marker=marker, markersize=4, label=label)
+        if self.best_epoch is not None:
+            ax.axvline(self.best_epoch + 1, color="grey", linestyle=":", label="best epoch")
+        if losses := self.loss + self.val_loss:
+            ax.legend()
+            if metric == "loss" and 0 < 30 * min(losses) < max(losses):
+                ax.set_yscale("log")
+        ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+        ax.set(xlabel="epoch", ylabel=literal(metric))
+        return ax
 
     def __repr__(self) -> str:
         stopped = self.stopped and f"stopped={self.stopped!r}"

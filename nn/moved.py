@@ -1,0 +1,24 @@
+"""Module paths of earlier releases, and the modules that now hold their names.
+
+Programs import these paths, and pickles name them.
+"""
+
+MOVED = {
+    "nn.activations": ("nn.modules.activations",),
+    "nn.checkpoints": ("nn.training.checkpoints",),
+    "nn.diagram": ("nn.plots.diagram",),
+    "nn.distributions": ("nn.probability.distributions",),
+    "nn.examples": ("nn.training.examples",),
+    "nn.history": ("nn.training.history",),
+    "nn.initializers": ("nn.modules.initializers",),
+    "nn.layers": ("nn.modules.layers",),
+    "nn.likelihood": ("nn.probability.likelihood",),
+    "nn.losses": ("nn.probability.losses",),
+    "nn.metrics": ("nn.training.metrics",),
+    "nn.module": ("nn.modules.module",),
+    "nn.optimizers": ("nn.training.optimizers",),
+    "nn.probability": ("nn.probability.arithmetic",),
+    "nn.schedules": ("nn.training.schedules",),
+    "nn.step": ("nn.training.step",),
+    "nn.training": ("nn.training.trainer",),
+}

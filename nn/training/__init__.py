@@ -1,0 +1,28 @@
+"""Fitting a model to data: optimizers, the step, the trainer, its history and checkpoints."""
+
+from .checkpoints import load, save
+from .history import History
+from .metrics import accuracy, one_hot, predict
+from .optimizers import SGD, Adam, AdamW, Optimizer, RMSprop
+from .schedules import CosineSchedule, StepSchedule
+from .step import train_step
+from .trainer import DivergenceError, fit
+
+__all__ = [
+    "SGD",
+    "Adam",
+    "AdamW",
+    "CosineSchedule",
+    "DivergenceError",
+    "History",
+    "Optimizer",
+    "RMSprop",
+    "StepSchedule",
+    "accuracy",
+    "fit",
+    "load",
+    "one_hot",
+    "predict",
+    "save",
+    "train_step",
+]
