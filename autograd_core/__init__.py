@@ -1,34 +1,30 @@
 """Reverse-mode automatic differentiation on NumPy."""
 
-import sys
-from importlib import import_module
-from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
 
-from . import linalg, ops
-from .checking import gradcheck
-from .critical import critical_point
-from .errors import GradcheckError, LostGradientError, TraceError
-from .mode import no_grad
+from . import linalg, ops, transforms
+from .engine.errors import GradcheckError, LostGradientError, TraceError
+from .engine.mode import no_grad
+from .engine.tensor import Tensor
+from .engine.value import Value
+from .interop.old_paths import keep_importable as _keep_importable
+from .moved import MOVED as _MOVED
 from .ops import *  # noqa: F403
-from .primitives import primitive
-from .tensor import Tensor
-from .transforms import grad, hessian, hvp, jacobian, jvp, value_and_grad, vjp
-from .value import Value
+from .ops.custom import primitive
+from .transforms import *  # noqa: F403
+
+_keep_importable(_MOVED)
 
 if TYPE_CHECKING:
-    from .compiler.jit import jit
-    from .explain import NonFiniteError, detect_nonfinite, draw, explain, formula
-
-# These load on first use, so that importing the engine costs little more than NumPy.
-_LAZY = {
-    "jit": ".compiler",
-    "NonFiniteError": ".explain",
-    "detect_nonfinite": ".explain",
-    "draw": ".explain",
-    "explain": ".explain",
-    "formula": ".explain",
-}
+    from . import extend as extend
+    from .compiler.jit import jit as jit
+    from .explaining import NonFiniteError as NonFiniteError
+    from .explaining import detect_nonfinite as detect_nonfinite
+    from .explaining import draw as draw
+    from .explaining import explain as explain
+    from .explaining import formula as formula
+    from .tracing.trace import make_program as make_program
 
 __all__ = [
     "GradcheckError",
@@ -37,46 +33,39 @@ __all__ = [
     "Tensor",
     "TraceError",
     "Value",
-    "critical_point",
     "detect_nonfinite",
     "draw",
     "explain",
     "formula",
-    "grad",
-    "gradcheck",
-    "hessian",
-    "hvp",
-    "jacobian",
     "jit",
-    "jvp",
     "linalg",
+    "make_program",
     "no_grad",
     "primitive",
-    "value_and_grad",
-    "vjp",
 ]
 __all__ += ops.__all__
+__all__ += transforms.__all__
 
+if not TYPE_CHECKING:  # a checker that saw `__getattr__` would accept any misspelt name
+    # These load on first use, so that importing the engine costs little more than NumPy.
+    _PACKAGES = ("compiler", "extend")
+    _NAMES = {
+        "NonFiniteError": ".explaining",
+        "detect_nonfinite": ".explaining",
+        "draw": ".explaining",
+        "explain": ".explaining",
+        "formula": ".explaining",
+        "jit": ".compiler",
+        "make_program": ".tracing.trace",
+    }
 
-def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
+    def __getattr__(name: str) -> object:
+        if name in _NAMES:
+            globals()[name] = getattr(_import_module(_NAMES[name], __name__), name)
+            return globals()[name]
+        if name in _PACKAGES or f"{__name__}.{name}" in _MOVED:
+            return _import_module(f".{name}", __name__)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    globals()[name] = value = getattr(import_module(_LAZY[name], __name__), name)
-    return value
 
-
-def __dir__() -> list[str]:
-    return sorted(__all__)
-
-
-class _Package(ModuleType):
-    def __setattr__(self, name: str, value: Any) -> None:
-        # Importing a subpackage binds its name here, which would hide the function `explain`.
-        if not (name in _LAZY and isinstance(value, ModuleType)):
-            super().__setattr__(name, value)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return import_module, (__name__,)  # cloudpickle sends only plain modules by name
-
-
-sys.modules[__name__].__class__ = _Package
+    def __dir__() -> list[str]:
+        return sorted([*__all__, *_PACKAGES])

@@ -7,10 +7,10 @@ import sys
 import textwrap
 from pathlib import Path
 
-from .explain import NonFiniteError, detect_nonfinite, draw, explain, formula
-from .explain.expressions import FUNCTIONS, ExpressionError, build, parse_values
-from .explain.picture import FORMATS
-from .graph import ancestors
+from .engine.graph import ancestors
+from .explaining import NonFiniteError, detect_nonfinite, draw, explain, formula
+from .explaining.expressions import FUNCTIONS, ExpressionError, build, parse_values
+from .explaining.picture import FORMATS
 
 EXAMPLE = 'python -m autograd_core "tanh(w*x + b)" w=0.5 x=2 b=-1 -o graph.png'
 

@@ -6,7 +6,7 @@ import math
 from typing import Any, NamedTuple
 
 from . import ops
-from .op import dtype_of, pack, shape_of
+from .engine.operand import dtype_of, pack, shape_of
 from .ops import matrices
 from .ops.matrices import det, inv
 from .ops.reductions import Axis, axes_of

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from autograd_core.compiler.assembly import Function, Variable
-from autograd_core.compiler.emit import Source
-from autograd_core.compiler.machine_code import load, module_text
-from autograd_core.compiler.target import host
+from autograd_core.compiler.llvm.assembly import Function, Variable
+from autograd_core.compiler.llvm.emit import Source
+from autograd_core.compiler.llvm.machine_code import load, module_text
+from autograd_core.compiler.llvm.target import host
 
 from .race import race
 

@@ -4,8 +4,8 @@ from inspect import signature
 from pathlib import Path
 
 import autograd_core as ag
-from autograd_core import numpy_protocols
-from autograd_core.op import REGISTRY, Op
+from autograd_core.engine.op import REGISTRY, Op
+from autograd_core.interop import numpy_protocols
 
 INTRODUCTION = """\
 # Ops

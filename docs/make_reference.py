@@ -5,7 +5,7 @@ import re
 from importlib import import_module
 from pathlib import Path
 
-from autograd_core.op import Op
+from autograd_core.engine.op import Op
 
 MODULES = [
     "autograd_core",

@@ -3,11 +3,16 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
+from autograd_core import extend as _extend
+
 from . import modules, probability, training
 from .modules import *  # noqa: F403
 from .moved import MOVED as _MOVED
 from .probability import *  # noqa: F403
 from .training import *  # noqa: F403
+
+_extend.keep_importable(_MOVED)
+_extend.register_library(__name__)
 
 if TYPE_CHECKING:
     from . import datasets as datasets

@@ -8,8 +8,7 @@ from numbers import Integral, Real
 from typing import Any, TypeVar
 
 from autograd_core import ops
-from autograd_core.op import NUMBERS, Operand
-from autograd_core.recording import as_array
+from autograd_core.extend import NUMBERS, Operand, as_array
 
 T = TypeVar("T")
 

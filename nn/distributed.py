@@ -23,8 +23,9 @@ except ModuleNotFoundError as error:
         name=error.name,
     ) from error
 
-from autograd_core import Tensor, no_grad, state
-from autograd_core.graph import ancestors, backpropagate
+from autograd_core import Tensor, no_grad
+from autograd_core.engine.graph import ancestors, backpropagate
+from autograd_core.tracing import state
 
 from .checks import whole
 from .modules.module import Module, RandomKey

@@ -1,11 +1,9 @@
-"""Turns a function of arrays into native code, in a row of small passes.
+"""Turns a program of ops into native code, and runs it.
 
-trace       run the function on stand-ins, and note each op
-lower       rewrite each op in the small language of ir.py, which simplifies as it is built
-fuse        group expressions into kernels
-plan        give every stored array its place
-emit        write each kernel as vector code: loops.py, matmul.py and moves.py
-program     compile the kernels, and run them through runtime.ll
+passes/     lower it to a few kinds of expression, fuse those into kernels, plan their memory
+llvm/       write each kernel as vector code, and compile that
+runtime/    run the kernels
+jit.py      find the compiled program for a call
 """
 
 from .jit import jit

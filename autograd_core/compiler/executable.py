@@ -10,19 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import TraceError
-from ..graph import Node
-from ..mode import switch_mode
-from ..op import NUMBERS
-from ..recording import node_for
-from ..tensor import PRIVATE, Tensor
-from ..trees import flatten, unflatten
-from .guards import Guard
-from .listing import listing
-from .plan import plan
-from .program import Program, aligned_empty
-from .trace import Trace
-from .unrolled import Line
+from ..engine.errors import TraceError
+from ..engine.graph import PRIVATE, Node
+from ..engine.tensor import Tensor
+from ..interop.trees import unflatten
+from ..tracing.guards import Guard
+from ..tracing.program import Var
+from ..tracing.trace import Trace
+from ..tracing.unrolled import Line
+from .pipeline import compile_program
+from .runtime.native import aligned_empty
 
 
 def native_form(x: Any) -> Any:
@@ -46,21 +43,14 @@ class Executable:
         ignored: Iterable[tuple[Any, str]],
         flush_subnormals: bool,
     ) -> None:
-        trace = Trace()
-        examples = [x._data if isinstance(x, Node) else x for x in leaves]
-        stand_ins = [trace.input(x, name) for x, name in zip(examples, names, strict=True)]
-        args = [
-            node_for(s) if isinstance(x, Node) else s
-            for x, s in zip(leaves, stand_ins, strict=True)
-        ]
         generators = _generators(Guard(roots, ignored))
         before = pickle.dumps(generators)
-        try:
-            with switch_mode(recording=True, tracer=trace):
-                results, self._structure = flatten(function(*args))
-            outputs = [trace.read(x) if isinstance(x, Node) else trace.lift(x) for x in results]
-        finally:
-            trace.finished = True
+        trace = Trace()
+        program = trace.run(function, leaves, names)
+        if trace.wrote_own_tensor:  # such as an optimizer's first memory: state from now on
+            trace = Trace()
+            program = trace.run(function, leaves, names)
+        self.program, self._structure = program, program.structure
         if pickle.dumps(generators) != before:
             raise TraceError(
                 "the function drew from a random generator, and compiled code would repeat those "
@@ -68,25 +58,27 @@ class Executable:
             )
 
         self.guard = Guard(roots, ignored)
-        self._captured = list(trace.captured)
-        self._written: list[Any] = list(trace.written)
+        self._captured = list(program.reads)
+        self._written: list[Any] = list(program.writes)
         for node in self._captured:
             self.guard.watch(node, "requires_grad")
             if isinstance(node, Tensor):  # whatever replaces this array is in C order too
                 node._data = native_form(node._data)
             elif type(node._data) is not float:  # a comparison, which could become a float
                 self.guard.watch(node, "_data")
-        examples += [node._data for node in self._captured]
-        self._arguments = trace.inputs[: len(leaves)]
+        self._arguments = program.arguments
         self.has_integers = any(type(node._data) in (int, bool) for node in self._captured)
 
-        updates = {trace.captured[node].expr: new.expr for node, new in trace.written.items()}
-        self.plan = plan(
-            trace.builder, trace.inputs, [y.expr for y in outputs], updates, flush_subnormals
-        )
-        self.program = Program(self.plan, [type(x) is float for x in examples])
-        self._layouts = [(y.shape, y.dtype) for y in outputs]
-        self._finishers = [_finisher(y.example, x) for x, y in zip(results, outputs, strict=True)]
+        self.native = compile_program(program, flush_subnormals)
+        self.plan = self.native.plan
+        self._layouts = [(y.shape, y.dtype) for y in program.results]
+        self._finishers = list(map(_finisher, program.results, trace.results_were_nodes))
+
+    def run_eagerly(self, leaves: Sequence[Any]) -> None:
+        """Run the program op by op and change nothing, so that a failed check raises its error."""
+        inputs = [x._read() if isinstance(x, Node) else x for x in (*leaves, *self._captured)]
+        with np.errstate(all="ignore"):
+            self.program.run(*inputs)
 
     def state(self) -> list[Any]:
         """The captured nodes' data, with sole ownership of whatever the program overwrites."""
@@ -104,7 +96,7 @@ class Executable:
         """From plain arrays and floats to the inputs of `run`, or None if anything is different."""
         line, names = Line(), [f"x{i}" for i in range(len(self._arguments))]
         conditions = []
-        for x, expr, is_float in zip(names, self._arguments, self.program.is_float, strict=False):
+        for x, expr, is_float in zip(names, self._arguments, self.native.is_float, strict=False):
             conditions.append(f"type({x}) is {line(float if is_float else np.ndarray)}")
             if not is_float:
                 conditions += [f"{x}.shape == {expr.shape}", f"{x}.dtype == {line(expr.dtype)}"]
@@ -120,9 +112,9 @@ class Executable:
         """The result for the arguments and the state, or FAILED if a check did not pass."""
         if self._structure is None:
             output = np.empty(*self._layouts[0])
-            return self._finishers[0](output) if self.program.run((*inputs, output)) else FAILED
+            return self._finishers[0](output) if self.native.run((*inputs, output)) else FAILED
         outputs = [np.empty(*layout) for layout in self._layouts]
-        if not self.program.run((*inputs, *outputs)):
+        if not self.native.run((*inputs, *outputs)):
             return FAILED
         leaves = [finish(y) for finish, y in zip(self._finishers, outputs, strict=True)]
         return unflatten(self._structure, leaves)
@@ -132,27 +124,18 @@ class Executable:
         outputs = [np.empty((len(stacked[0]), *shape), dtype) for shape, dtype in self._layouts]
         objects = (*stacked, *shared, *self.state(), *outputs)
         moving = [*range(len(stacked)), *range(len(objects) - len(outputs), len(objects))]
-        self.program.repeat(objects, moving, completed)
+        self.native.repeat(objects, moving, completed)
         return unflatten(self._structure, outputs)
-
-    def fingerprint(self) -> Any:
-        """Equal for two traces exactly when they compute the same thing from the same state."""
-        constants = [expr.detail.tobytes() for expr in self.program.constants]
-        code = [code.address for code in self.program.codes]
-        settings = [repr(k.root.detail) for k in self.plan.kernels if k.root.kind == "numpy"]
-        # A tensor that the function makes for itself is a new one in every trace.
-        state = [np.asarray(node._data).tobytes() for node in self._captured]
-        return listing(self.plan), constants, code, settings, state
 
 
 FAILED = object()
 
 
-def _finisher(example: Any, result: Any) -> Callable[[Any], Any]:
+def _finisher(var: Var, was_node: bool) -> Callable[[Any], Any]:
     """Turns an output array into what eager code returned: a number, a scalar or an array."""
-    if type(example) in NUMBERS:
+    if var.form == "number":
         return np.ndarray.item
-    if isinstance(example, np.generic) and not isinstance(result, Node):
+    if var.form == "scalar" and not was_node:
         return lambda array: array[()]
     return np.asarray
 

@@ -12,16 +12,16 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import TraceError
-from ..graph import Node
-from ..mode import PLAIN, current_mode
-from ..op import NUMBERS
-from ..recording import as_array
-from ..trees import flatten, map_leaves, unflatten
-from ..variable import Variable
+from ..engine.errors import TraceError
+from ..engine.graph import Node
+from ..engine.mode import PLAIN, current_mode
+from ..engine.tensor import Tensor
+from ..engine.value import Value
+from ..interop.trees import map_leaves
+from ..tracing.arguments import Arguments
+from ..tracing.guards import DELETED
 from .executable import FAILED, Executable, native_form
-from .guards import DELETED
-from .listing import listing
+from .passes.listing import listing
 
 MAX_SIGNATURES = 64  # kept for one function
 MAX_RECENT = 3  # of those, how many a call tries before it works out its signature
@@ -37,59 +37,6 @@ def can_compile() -> bool:
         warnings.warn(message, RuntimeWarning, stacklevel=3)
         return False
     return True
-
-
-class Arguments:
-    """A call's arguments, split into run-time inputs and what is fixed when compiling."""
-
-    def __init__(
-        self, args: Sequence[Any], keywords: dict[str, Any], static: Sequence[int]
-    ) -> None:
-        fixed = {i % len(args) for i in static if -len(args) <= i < len(args)}
-        boxed = [Fixed(x) if i in fixed else x for i, x in enumerate(args)]
-        leaves, self._structure = flatten((boxed, keywords))
-        self._leaves = [_classify(x) for x in leaves]
-        self.dynamic = [x for x in self._leaves if not isinstance(x, Fixed)]
-        self.fixed = [x.value for x in self._leaves if isinstance(x, Fixed)]
-        self.signature = (self._structure, *map(_signature, self._leaves))
-
-    def rebuild(self, dynamic: Sequence[Any]) -> Any:
-        """(args, keywords), with these in place of the run-time inputs."""
-        remaining = iter(dynamic)
-        leaves = [x.value if isinstance(x, Fixed) else next(remaining) for x in self._leaves]
-        return unflatten(self._structure, leaves)
-
-
-class Fixed:
-    """An argument that is part of the program: a new value compiles a new one."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-
-def _classify(x: Any) -> Any:
-    if type(x) in NUMBERS or isinstance(x, Node | Fixed):
-        return x
-    if isinstance(x, np.number | np.bool):
-        return as_array(x)[()]
-    return as_array(x) if hasattr(x, "__array__") and not isinstance(x, str | type) else Fixed(x)
-
-
-def _signature(x: Any) -> Any:
-    if isinstance(x, Fixed):
-        leaves, structure = flatten(x.value)
-        key = structure, *((type(leaf), leaf) for leaf in leaves)  # 1, 1.0 and True differ
-        try:
-            hash(key)
-        except TypeError:
-            raise TypeError(
-                f"jit: an argument of type {type(x.value).__name__} is neither numbers nor "
-                "hashable. Pass arrays as ordinary arguments, and settings as hashable values."
-            ) from None
-        return key
-    if isinstance(x, Node):
-        return Node, _signature(x._data)
-    return type(x) if type(x) in NUMBERS else (type(x), x.shape, x.dtype)
 
 
 class Jitted:
@@ -133,9 +80,11 @@ class Jitted:
             return self._function(*args, **keywords)  # the caller wants the graph
         if not can_compile():
             result = self._function(*args, **keywords)
-            return map_leaves(lambda x: x.detach().data if isinstance(x, Variable) else x, result)
+            return map_leaves(
+                lambda x: x.detach().data if isinstance(x, Tensor | Value) else x, result
+            )
 
-        inputs = [native_form(x._freeze() if isinstance(x, Node) else x) for x in arguments.dynamic]
+        inputs = [native_form(x._read() if isinstance(x, Node) else x) for x in arguments.dynamic]
         executable = self._executable(arguments)
         result = executable.run((*inputs, *executable.state()))
         if result is FAILED:
@@ -143,6 +92,7 @@ class Jitted:
             executable = self._executables[arguments.signature] = self._compile(arguments)
             result = executable.run((*inputs, *executable.state()))
             if result is FAILED:
+                executable.run_eagerly(arguments.dynamic)
                 raise ValueError(
                     "a check failed in compiled code but passes eagerly, so a value is within "
                     "rounding of its limit. Give the check some room, or run without jit."
@@ -160,7 +110,7 @@ class Jitted:
             if len(self._executables) >= MAX_SIGNATURES:
                 self._executables, self._repeated = {}, {}
             self._executables[arguments.signature] = executable
-        elif self._check and self._compile(arguments).fingerprint() != executable.fingerprint():
+        elif self._check and self._compile(arguments).program != executable.program:
             del self._executables[arguments.signature]
             raise TraceError(
                 "jit(check=True): the function now traces to a different program, so it reads "
@@ -169,15 +119,7 @@ class Jitted:
         return executable
 
     def _compile(self, arguments: Arguments) -> Executable:
-        def of_leaves(*leaves: Any) -> Any:
-            args, keywords = arguments.rebuild(leaves)
-            return self._function(*args, **keywords)
-
-        code = getattr(self._function, "__code__", None)
-        names = list(code.co_varnames[: code.co_argcount]) if code else []
-        if len(names) < len(arguments.dynamic) or arguments.fixed:
-            names = [f"arg{i}" for i in range(len(arguments.dynamic))]
-        names = names[: len(arguments.dynamic)]
+        of_leaves, names = arguments.bind(self._function), arguments.names(self._function)
         roots = [self._function, *arguments.fixed]
         return Executable(
             of_leaves, arguments.dynamic, names, roots, self._ignored, self._flush_subnormals

@@ -40,6 +40,7 @@ from .arithmetic import cast as cast
 from .arithmetic import identity as identity
 from .arithmetic import item as item
 from .arithmetic import root as root
+from .arithmetic import stop_gradient as stop_gradient
 from .arranging import (
     atleast_1d,
     atleast_2d,

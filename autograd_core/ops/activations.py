@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..op import Op, define, dtype_of, elementwise, shape_of
+from ..engine.op import Op
+from ..engine.operand import dtype_of, shape_of
 from .arithmetic import astype, exp
+from .defining import define, elementwise
 from .logic import keep
 from .reductions import Axis, _sum, axes_of, restore_axes
 

@@ -8,11 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from ..op import NUMBERS, Op, define, dtype_of, elementwise, pack
+from ..engine.op import Op
+from ..engine.operand import NUMBERS, dtype_of, pack
+from .defining import define, elementwise
 from .logic import keep, logical_and, sidestep
 from .rounding import sign
 
 identity = elementwise("identity", lambda x: x, lambda x: x, lambda g, y, x: g, doc="x itself.")
+stop_gradient = elementwise(
+    "stop_gradient", lambda x: x, lambda x: x, None, doc="x itself, with no derivative."
+)
 negative = elementwise("negative", np.negative, operator.neg, lambda g, y, x: -g)
 add = elementwise("add", np.add, operator.add, lambda g, y, a, b: g, lambda g, y, a, b: g)
 subtract = elementwise(

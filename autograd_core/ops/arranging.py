@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from ..op import dtype_of, pack, shape_of
+from ..engine.operand import dtype_of, pack, shape_of
 from .arithmetic import astype
 from .indexing import index, scatter, split_index
 from .logic import keep, not_equal

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ..op import pack, shape_of
+from ..engine.operand import pack, shape_of
 from .arithmetic import multiply
 from .arranging import diagonal, ravel, squeeze
 from .products import matmul

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..op import Op, Operand, define, dtype_of, pack, shape_of
+from ..engine.op import Op
+from ..engine.operand import Operand, dtype_of, pack, shape_of
+from .defining import define
 
 # Index arrays are inputs of the op, so that compiled code can follow them. The rest of an index
 # is a fixed pattern, with this mark where each array goes.

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..op import dtype_of, pack, shape_of
+from ..engine.operand import dtype_of, pack, shape_of
 from .arithmetic import astype
 from .arranging import along, atleast_1d, atleast_2d, expand_dims, ravel
 from .shapes import broadcast_to, concatenate

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..op import Op, define, dtype_of, elementwise
+from ..engine.op import Op
+from ..engine.operand import dtype_of
+from .defining import define, elementwise
 
 less = elementwise("less", np.less, operator.lt, None, None)
 less_equal = elementwise("less_equal", np.less_equal, operator.le, None, None)

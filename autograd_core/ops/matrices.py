@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..op import Op, define
+from ..engine.op import Op
 from .arranging import tril
+from .defining import define
 from .products import matrix_transpose as _t
 from .reductions import sum
 

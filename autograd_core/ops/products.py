@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..op import define, shape_of
+from ..engine.operand import shape_of
+from .defining import define
 from .shapes import _reshape, _transpose
 
 

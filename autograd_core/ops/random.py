@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..op import define
+from .defining import define
 
 # Each round is x ^= x >> shift; x *= multiplier. These are MurmurHash3's finalising constants.
 MIXING_ROUNDS = ((16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1))

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ..op import define, dtype_of, shape_of
+from ..engine.operand import dtype_of, shape_of
 from .arithmetic import astype
+from .defining import define
 from .shapes import _broadcast_to, _reshape
 
 Axis = int | tuple[int, ...] | None

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..op import dtype_of, elementwise, pack
+from ..engine.operand import dtype_of, pack
+from .defining import elementwise
 from .logic import keep
 
 

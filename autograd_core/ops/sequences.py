@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..op import Op, define, dtype_of, shape_of
+from ..engine.op import Op
+from ..engine.operand import dtype_of, shape_of
 from .arranging import along, flat_if_none, flip, moveaxis, take_along_axis
+from .defining import define
 from .logic import not_equal
 from .reductions import Axis, _sum, axes_of, count_of, in_dtype, restore_axes
 from .shapes import broadcast_to, concatenate, reshape

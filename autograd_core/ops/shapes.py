@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from ..op import Op, Rule, define, dtype_of, shape_of
+from ..engine.op import Op, Rule
+from ..engine.operand import dtype_of, shape_of
+from .defining import define
 
 
 def as_shape(shape: Any) -> tuple[int, ...]:

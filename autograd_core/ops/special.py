@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..op import Op, Rule, elementwise
+from ..engine.op import Op, Rule
 from .arithmetic import exp, log
+from .defining import elementwise
 from .logic import logical_and, sidestep
 
 

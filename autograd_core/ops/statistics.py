@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..op import pack
+from ..engine.operand import pack
 from .arithmetic import root, square
 from .logic import equal, not_equal
 from .reductions import Axis, axes_of, count_of, in_dtype, mean, sum

@@ -6,8 +6,9 @@ import math
 
 import numpy as np
 
-from ..op import Op, elementwise
+from ..engine.op import Op
 from .arithmetic import quotient, sqrt
+from .defining import elementwise
 
 sin: Op = elementwise("sin", np.sin, math.sin, lambda g, y, x: g * cos(x))
 cos: Op = elementwise("cos", np.cos, math.cos, lambda g, y, x: -g * sin(x))

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..op import Operand, define, dtype_of, pack, shape_of
+from ..engine.operand import Operand, dtype_of, pack, shape_of
 from .arithmetic import add, astype
+from .defining import define
 from .indexing import getitem, join_index, scatter, split_index
 from .logic import keep, where
 from .shapes import broadcast_to

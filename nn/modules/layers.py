@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from autograd_core import Tensor, ops, state
-from autograd_core.op import shape_of
+from autograd_core import Tensor, ops
+from autograd_core.extend import shape_of
+from autograd_core.tracing import state
 
 from ..checks import choice, floats, like, real, whole
 from .activations import BY_NAME, GELU, Identity, LeakyReLU, ReLU, Softplus

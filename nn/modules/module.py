@@ -8,9 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from autograd_core import Tensor, Value, ops, state
-from autograd_core.op import Operand
-from autograd_core.recording import as_array
+from autograd_core import Tensor, Value, ops
+from autograd_core.extend import Operand, as_array
+from autograd_core.tracing import state
 
 
 class Parameter(Tensor):

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from autograd_core.explain import picture as pen
-from autograd_core.explain.numbers import count, number, subscript
-from autograd_core.explain.picture import Picture, tag, text
+from autograd_core.explaining import picture as pen
+from autograd_core.explaining.numbers import count, number, subscript
+from autograd_core.explaining.picture import Picture, tag, text
 
 from ..modules.activations import Identity
 from ..modules.layers import Linear, Sequential

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from autograd_core import ops
-from autograd_core.op import dtype_of, shape_of
-from autograd_core.variable import Variable
+from autograd_core.extend import Variable, dtype_of, shape_of
 
 from ..checks import floats, like
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from autograd_core import ops
-from autograd_core.op import shape_of
+from autograd_core.extend import shape_of
 
 from ..checks import floats, like, operand
 from .arithmetic import (

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 import autograd_core as ag
-from autograd_core.recording import as_array
-from autograd_core.trees import flatten, unflatten
+from autograd_core.extend import as_array, flatten, unflatten
 
 from ..checks import whole
 from .arithmetic import numbers

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from autograd_core import ops
-from autograd_core.op import shape_of
+from autograd_core.extend import shape_of
 
 from ..checks import floats, like, operand
 from .arithmetic import mismatch, probabilities, squared_error

@@ -10,7 +10,7 @@ from scipy import optimize, sparse
 
 import autograd_core as ag
 from autograd_core import ops
-from autograd_core.state import assign, read
+from autograd_core.extend import assign, read
 
 from ..modules.module import Module, Parameter
 from ..training.examples import Array

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from autograd_core import Tensor, state
+from autograd_core import Tensor
+from autograd_core.tracing import state
 
 from ..modules.module import Module, RandomKey, matched
 from .optimizers import Optimizer

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd_core import Tensor, state
-from autograd_core.recording import as_array
+from autograd_core import Tensor
+from autograd_core.extend import as_array
+from autograd_core.tracing import state
 
 Array = np.ndarray[Any, Any]
 

@@ -12,8 +12,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from autograd_core import Tensor, ops
-from autograd_core.mode import current_mode
-from autograd_core.state import assign, read, read_grad
+from autograd_core.engine.mode import current_mode
+from autograd_core.extend import assign, read, read_grad
 
 from ..checks import real
 
@@ -55,7 +55,7 @@ class Optimizer:
         self.steps = 0
         self._memory = {
             parameter: tuple(
-                Tensor._leaf(np.zeros(parameter.shape, parameter.dtype)) for _ in self._memories
+                Tensor(np.zeros(parameter.shape, parameter.dtype)) for _ in self._memories
             )
             for parameter in self.parameters
         }

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from autograd_core import Tensor, ops
-from autograd_core.graph import Node, ancestors, backpropagate
-from autograd_core.mode import PLAIN, current_mode
+from autograd_core.engine.graph import Node, ancestors, backpropagate
+from autograd_core.engine.mode import PLAIN, current_mode
 
 from .metrics import as_input
 
@@ -31,9 +31,7 @@ class TrainStep:
         if not compile:
             return
         from autograd_core.compiler.jit import Jitted, can_compile
-        from autograd_core.compiler.trace import OWN_PACKAGES
 
-        OWN_PACKAGES.add("nn")  # so that errors point past our code, at the user's
         step = _as_one_function(model, loss, optimizer)
 
         def step_on_rows(lr: Any, count: Any, rows: Any, *data: Any) -> Any:

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from autograd_core import ops, state
+from autograd_core import ops
+from autograd_core.tracing import state
 
 from ..checks import like, real, whole
 from ..modules.module import Module, RandomKey, in_mode

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special, stats
 
 import autograd_core as ag
-from autograd_core.op import REGISTRY
+from autograd_core.engine.op import REGISTRY
 from tests.autograd_core.helpers import numbers
 
 
@@ -63,6 +63,7 @@ like(np, "logical_and logical_or", *TIED, differentiable=False)
 like(np, "logical_not isfinite isnan isinf", ODD, differentiable=False)
 
 case("identity", lambda x: x, X)
+case("stop_gradient", lambda x: x, X, differentiable=False)
 case("root", np.sqrt, POSITIVE)
 case("quotient", np.divide, ROW, POSITIVE)
 case("relu", lambda x: x * (x > 0), X)

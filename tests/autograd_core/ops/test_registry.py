@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import autograd_core as ag
-from autograd_core.mode import switch_mode
-from autograd_core.op import REGISTRY
+from autograd_core.engine.mode import switch_mode
+from autograd_core.engine.op import REGISTRY
 from tests.autograd_core.helpers import (
     assert_forward_matches_reverse,
     assert_same,

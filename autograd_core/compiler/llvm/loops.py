@@ -1,0 +1,198 @@
+"""Emits fused maps, reductions and checks as loops, with vectors along the last axis."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+
+from ..passes.fuse import Kernel
+from ..passes.ir import FLOAT64, Expr, Shape
+from .assembly import SHORT_STRIDE, Function, Index, Lanes, Pointer, Variable, Vector
+from .maps import C_FUNCTIONS, MAPS
+from .target import Target
+
+LONG_SUM = 1024  # terms in one lane; past this a float32 total would drift, so float64 keeps it
+
+
+def merge_axes(shape: Shape, strides: Sequence[Shape]) -> tuple[Shape, list[Shape]]:
+    """The fewest axes that walk several arrays together, and each array's strides along them."""
+    axes: list[tuple[int, Shape]] = []
+    for length, steps in zip(shape, zip(*strides, strict=True), strict=True):
+        if length == 1:
+            continue
+        if axes and axes[-1][1] == tuple(step * length for step in steps):
+            length *= axes.pop()[0]
+        axes.append((length, steps))
+    axes = axes or [(1, (0,) * len(strides))]
+    return tuple(length for length, _ in axes), list(
+        zip(*(steps for _, steps in axes), strict=True)
+    )
+
+
+def vector_length(entries: int, limit: int) -> int:
+    """The smallest power of two that holds the entries, up to the limit."""
+    return min(limit, 1 << (entries - 1).bit_length())
+
+
+def each_vector(f: Function, length: int, count: int, body: Callable[[Index, Lanes], None]) -> None:
+    """Emit `body(start, lanes)` in a loop over full vectors, and once more for any remainder."""
+    whole = length - length % count
+    if whole:
+        with f.loop(0, whole, count) as start:
+            body(start, Lanes(count, count))
+    if whole < length:
+        body(whole, Lanes(count, length - whole))
+
+
+@contextmanager
+def nested_loops(f: Function, lengths: Sequence[int]) -> Iterator[list[Index]]:
+    with ExitStack() as stack:
+        yield [stack.enter_context(f.loop(0, length)) for length in lengths]
+
+
+def position(index: Sequence[Index], strides: Shape) -> Index:
+    terms = [i if s == 1 else i * s for i, s in zip(index, strides, strict=True) if s]
+    return sum(terms[1:], terms[0]) if terms else 0
+
+
+class Body:
+    """Computes a kernel's maps for one vector of entries, and stores the ones that are needed."""
+
+    def __init__(self, kernel: Kernel, buffers: dict[Expr, Pointer]) -> None:
+        self.kernel = kernel
+        self.maps = [member for member in kernel.members if member.kind == "map"]
+        users = [member for member in kernel.members if member is not kernel.product]
+        args = dict.fromkeys(arg for user in users for arg in user.args)
+        self.reads = [arg for arg in args if arg.source not in kernel.members]
+
+        operands = [*self.reads, *kernel.stored]
+        self.starts = {x: buffers[x.source] + x.offset for x in operands}
+        self.strides = {x: self._strides(x) for x in operands}
+        # A number that is the same for every entry is read once, before the loops.
+        self.uniform = {x: self.starts[x].read() for x in self.reads if not any(x.strides)}
+
+    def _strides(self, x: Expr) -> Shape:
+        looped = x.args[0].shape if x.kind == "reduce" and x is self.kernel.root else x.shape
+        return tuple(stride for n, stride in zip(looped, x.strides, strict=True) if n != 1)
+
+    def merge_axes(self) -> Shape:
+        shape, strides = merge_axes(self.kernel.shape, list(self.strides.values()))
+        if len(shape) == 2 and shape[1] <= SHORT_STRIDE and shape[0] >= 4 * shape[1]:
+            # Such short rows would leave most lanes empty, so the vectors run down the columns.
+            shape, strides = shape[::-1], [each[::-1] for each in strides]
+        self.strides = dict(zip(self.strides, strides, strict=True))
+        return shape
+
+    def address(self, x: Expr, index: Sequence[Index]) -> Pointer:
+        return self.starts[x] + position(index, self.strides[x])
+
+    def run(self, index: Sequence[Index], lanes: Lanes, product: Vector | None = None) -> Vector:
+        """Returns the vector that the root reduces or checks."""
+        values: dict[Expr | None, Vector] = {}
+        if product is not None:
+            values[self.kernel.product] = product
+        for x in self.reads:
+            if x in self.uniform:
+                values[x] = self.uniform[x].spread(lanes.length)
+            else:
+                values[x] = self.address(x, index).load(lanes, self.strides[x][-1])
+
+        def value_of(x: Expr) -> Vector:
+            return values[x] if x in values else values[x.source]
+
+        for member in self.maps:
+            args = map(value_of, member.args)
+            is_cast = member.name == "cast"
+            values[member] = next(args).cast(member.dtype) if is_cast else MAPS[member.name](*args)
+        for member in self.kernel.stored:
+            if member.kind != "reduce":
+                value = values[member]
+                if member in self.kernel.flushed:
+                    tiny = float(np.finfo(member.dtype).tiny)
+                    value = (value.intrinsic("fabs") < tiny).choose(0, value)
+                self.address(member, index).store(value, lanes, self.strides[member][-1])
+        root = self.kernel.root
+        return value_of(root.args[0] if root.kind in ("reduce", "check") else root)
+
+
+def emit_loops(f: Function, body: Body, target: Target) -> None:
+    kernel = body.kernel
+    shape = body.merge_axes()
+    floats = [x.dtype.itemsize for x in (*kernel.members, *body.reads) if x.dtype.kind == "f"]
+    limit = target.vector_bytes // max(floats, default=4)
+    if any(member.name in C_FUNCTIONS for member in body.maps):
+        limit = min(limit, 4)  # each lane is a call to compile, and gains nothing
+    elif kernel.root.kind == "reduce" and not body.maps and shape[-1] >= 4 * limit:
+        limit *= 4  # four registers, so that one addition need not wait for the last
+    count = vector_length(shape[-1], limit)
+    if kernel.root.kind == "reduce":
+        _emit_reduction(f, body, shape, count)
+        return
+
+    with nested_loops(f, shape[:-1]) as outer:
+
+        def step(start: Index, lanes: Lanes) -> None:
+            result = body.run([*outer, start], lanes)
+            if kernel.root.kind == "check":
+                f.fail_unless(_fold(result.padded(lanes, True), MAPS["logical_and"]))
+
+        each_vector(f, shape[-1], count, step)
+
+
+def _fold(x: Vector, combine: Callable[..., Vector]) -> Vector:
+    """Combine a vector's lanes into one scalar, half against half."""
+    while x.lanes > 1:
+        half = x.lanes // 2
+        x = combine(x.shuffle(range(half)), x.shuffle(range(half, x.lanes)))
+    return x.lane(0)
+
+
+def _neutral(root: Expr) -> float:
+    if root.name == "add":
+        return 0
+    if root.dtype.kind == "f":
+        return -math.inf if root.name == "maximum" else math.inf
+    return np.iinfo(root.dtype).min if root.name == "maximum" else np.iinfo(root.dtype).max
+
+
+def _emit_reduction(f: Function, body: Body, shape: Shape, count: int) -> None:
+    root = body.kernel.root
+    combine, neutral = MAPS[root.name], _neutral(root)
+    *outer_axes, last = range(len(shape))
+    kept = [axis for axis in outer_axes if body.strides[root][axis]]
+    reduced = [axis for axis in outer_axes if axis not in kept]
+    across_lanes = body.strides[root][last] == 0
+    terms = root.args[0].size // root.size // (count if across_lanes else 1)
+    is_long_sum = root.name == "add" and root.dtype.kind == "f" and terms > LONG_SUM
+    dtype = FLOAT64 if is_long_sum else root.dtype
+    index: list[Index] = [0] * len(shape)
+
+    @contextmanager
+    def loops_over(axes: list[int]) -> Iterator[None]:
+        with nested_loops(f, [shape[axis] for axis in axes]) as counters:
+            for axis, counter in zip(axes, counters, strict=True):
+                index[axis] = counter
+            yield
+
+    def add_to(total: Variable, start: Index, lanes: Lanes) -> None:
+        index[last] = start
+        term = body.run(index, lanes).padded(lanes, neutral)
+        total.set(combine(term.cast(dtype), total.get()))
+
+    def one_total_a_lane(start: Index, lanes: Lanes) -> None:
+        total = Variable(f.literal(neutral, dtype, count))
+        with loops_over(reduced):
+            add_to(total, start, lanes)
+        body.address(root, index).store(total.get().cast(root.dtype), lanes)
+
+    with loops_over(kept):
+        if across_lanes:
+            total = Variable(f.literal(neutral, dtype, count))
+            with loops_over(reduced):
+                each_vector(f, shape[last], count, lambda *where: add_to(total, *where))
+            body.address(root, index).write(_fold(total.get(), combine).cast(root.dtype))
+        else:
+            each_vector(f, shape[last], count, one_total_a_lane)

@@ -1,0 +1,150 @@
+"""Emits a matrix product, with the maps that were fused into it.
+
+The result is cut into panels of a few vectors' width, and each panel into tiles of a few rows. A
+tile's sums stay in registers for the whole depth of the product, then go through the fused maps
+while they are still in cache. A panel, or a band of it, is one task for a thread. Every entry is
+summed in the same order however the tasks are shared out, so results never vary.
+"""
+
+from __future__ import annotations
+
+from ..passes.ir import Expr
+from .assembly import Function, Index, Lanes, Pointer, Variable
+from .loops import Body, each_vector, vector_length
+from .moves import emit_copy, emit_transpose
+from .target import Target
+
+SHARED_WORK = 1 << 15  # vector multiplications; fewer are over before a thread could help
+CACHED_BYTES = 32 << 10  # a right-hand matrix up to this size is read where it lies
+
+
+def _ceil(a: int, b: int) -> int:
+    return -(-a // b)
+
+
+def _smaller(a: Index, b: Index) -> Index:
+    """b may be a run-time index only if a is one too."""
+    return min(a, b) if isinstance(a, int) else (a < b).choose(a, b)
+
+
+class Product:
+    def __init__(
+        self, f: Function, body: Body, buffers: dict[Expr, Pointer], target: Target
+    ) -> None:
+        assert body.kernel.product is not None
+        self.f, self.body, self.target = f, body, target
+        self.a, self.b = a, b = body.kernel.product.args
+        self.a_start, self.b_start = buffers[a.source] + a.offset, buffers[b.source] + b.offset
+        (self.rows, self.depth), self.columns, self.dtype = a.shape, b.shape[1], a.dtype
+
+        self.lanes = vector_length(self.columns, target.vector_bytes // a.dtype.itemsize)
+        self.panel_width = self.lanes * min(target.registers // 8, _ceil(self.columns, self.lanes))
+        self.panels = _ceil(self.columns, self.panel_width)
+        self.packs = b.strides[1] != 1 or b.size * b.dtype.itemsize > CACHED_BYTES
+        self.scratch_bytes = self.packs * self.depth * self.panel_width * a.dtype.itemsize
+
+        work = self.rows * self.depth * _ceil(self.columns, self.lanes)
+        self.shared_work = work if work >= SHARED_WORK else 0
+        bands = _ceil(target.threads, self.panels) if self.shared_work else 1
+        if self.shared_work and a.strides[0] == 1 and self.rows >= 2 * self.panel_width:
+            # A transposed left side makes a weight's gradient. Cut by rows, each core updates the
+            # half of the weight that it read in the forward pass, and still has in its cache.
+            bands = max(bands, min(target.threads, 2))
+        self.band_height = _ceil(self.rows, bands)
+        self.tasks = self.panels * _ceil(self.rows, self.band_height)
+
+    def emit(self) -> None:
+        f = self.f
+        left: Index = f.task % self.panels * self.panel_width if self.panels > 1 else 0
+        top: Index = f.task // self.panels * self.band_height if self.tasks > self.panels else 0
+        remainder = self.columns % self.panel_width
+        if self.panels == 1 or not remainder:
+            self._emit_panel(top, left, remainder or self.panel_width)
+            return
+        is_last = left.equals(self.columns - remainder)
+        with f.when(~is_last):
+            self._emit_panel(top, left, self.panel_width)
+        with f.when(is_last):
+            self._emit_panel(top, self.columns - remainder, remainder)
+
+    def _tile_height(self, vectors: int) -> int:
+        """The height that finishes a band in the fewest cycles, and leaves registers to spare."""
+
+        def cycles(height: int) -> float:
+            sums, loads, latency = height * vectors, height + vectors, 8
+            return _ceil(self.band_height, height) * (max(sums, loads, latency) + vectors / 2)
+
+        tallest = min((self.target.registers - vectors - 2) // vectors, 12, self.band_height)
+        return min(range(1, tallest + 1), key=cycles)
+
+    def _emit_panel(self, top: Index, left: Index, width: int) -> None:
+        f, lanes = self.f, self.lanes
+        vectors = [Lanes(lanes, min(lanes, width - start)) for start in range(0, width, lanes)]
+        padded = len(vectors) * lanes
+        panel, stride = self._right_panel(left, width, padded)
+        height = self._tile_height(len(vectors))
+        tile = f.allocate(self.dtype, height * padded)
+
+        bottom = _smaller(top + self.band_height, self.rows)
+        with f.loop(top, bottom, height) as first:
+            # The last tile slides up to stay inside the matrix, and skips the rows it repeats.
+            corner = _smaller(first, self.rows - height)
+            self._prefetch(corner, height, left, width)
+            # Apart from the maps, or LLVM would give their constants registers that the sums need.
+            with f.subroutine(self.a_start + corner * self.a.strides[0], panel, tile) as pointers:
+                self._emit_tile(*pointers, height=height, stride=stride, vectors=vectors)
+            with f.loop(first, _smaller(first + height, bottom)) as row:
+                sums = tile + (row - corner) * padded
+
+                def finish(start: Index, active: Lanes) -> None:
+                    self.body.run([row, left + start], active, (sums + start).read(lanes))
+
+                each_vector(f, width, lanes, finish)
+
+    def _prefetch(self, top: Index, height: int, left: Index, width: int) -> None:
+        """Ask for the large arrays that the maps will use. They arrive while the tile is summed."""
+        large = [
+            x for x in self.body.strides if x.source.size * x.dtype.itemsize > 4 * CACHED_BYTES
+        ]
+        # What the maps replace in place, they have also read.
+        operands = [x for x in large if x in self.body.reads] or large
+        with self.f.loop(0, height) as i:
+            for x in operands:
+                if self.body.strides[x][1] == 1:
+                    row = self.body.address(x, [top + i, left])
+                    for start in range(0, width, 64 // x.dtype.itemsize):
+                        (row + start).prefetch()
+
+    def _right_panel(self, left: Index, width: int, padded: int) -> tuple[Pointer, int]:
+        """The columns of b that a panel needs, with adjacent entries in each row; its stride."""
+        down, across = self.b.strides
+        start = self.b_start + left * across
+        if not self.packs:
+            return start, down
+        packed = self.f.scratch(self.dtype)
+        if down == 1 and across != 1:
+            emit_transpose(
+                self.f, (width, self.depth), (start, across), (packed, padded), self.lanes
+            )
+        else:
+            shape = (self.depth, width)
+            emit_copy(self.f, shape, (start, self.b.strides), (packed, (padded, 1)), self.lanes)
+        return packed, padded
+
+    def _emit_tile(
+        self, *pointers: Pointer, height: int, stride: int, vectors: list[Lanes]
+    ) -> None:
+        """Multiply a few rows of a by a panel of b, into the tile."""
+        rows, panel, tile = pointers
+        f, lanes, (down, across) = tile.f, self.lanes, self.a.strides
+        zeros = f.literal(0, self.dtype, lanes)
+        totals = [[Variable(zeros) for _ in vectors] for _ in range(height)]
+        with f.loop(0, self.depth) as k:
+            column, right = rows + k * across, panel + k * stride
+            entries = [(right + j * lanes).load(active) for j, active in enumerate(vectors)]
+            for i, row in enumerate(totals):
+                factor = (column + i * down).read().spread(lanes)
+                for total, entry in zip(row, entries, strict=True):
+                    total.set(factor.times_plus(entry, total.get()))
+        for i, total in enumerate(total for row in totals for total in row):
+            (tile + i * lanes).write(total.get())

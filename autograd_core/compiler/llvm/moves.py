@@ -1,0 +1,99 @@
+"""Emits the kernels that only move entries: copies, transposes, gathers and scatters."""
+
+from __future__ import annotations
+
+from ..passes.ir import Expr, Shape
+from .assembly import Function, Index, Lanes, Pointer, Vector
+from .loops import each_vector, merge_axes, nested_loops, position, vector_length
+from .target import Target
+
+Strided = tuple[Pointer, Shape]
+
+
+def emit_copy(f: Function, shape: Shape, source: Strided, destination: Strided, width: int) -> None:
+    shape, (reading, writing) = merge_axes(shape, [source[1], destination[1]])
+    with nested_loops(f, shape[:-1]) as outer:
+
+        def copy(start: Index, lanes: Lanes) -> None:
+            index = [*outer, start]
+            entries = (source[0] + position(index, reading)).load(lanes, reading[-1])
+            (destination[0] + position(index, writing)).store(entries, lanes, writing[-1])
+
+        each_vector(f, shape[-1], vector_length(shape[-1], width), copy)
+
+
+def emit_transpose(
+    f: Function,
+    shape: Shape,
+    source: tuple[Pointer, int],
+    destination: tuple[Pointer, int],
+    width: int,
+) -> None:
+    """Turn the rows of `source` into columns, a square of vectors at a time.
+
+    Each matrix comes with its row stride. The new rows are padded with zeros to whole vectors.
+    """
+
+    def band(top: Index, rows: Lanes) -> None:
+        def square(left: Index, columns: Lanes) -> None:
+            corner = source[0] + (top * source[1] + left)
+            vectors = [(corner + i * source[1]).load(columns) for i in range(rows.active)]
+            vectors += [vectors[0].like(0)] * (width - rows.active)
+            corner = destination[0] + (left * destination[1] + top)
+            for i, vector in enumerate(_transposed(vectors)[: columns.active]):
+                (corner + i * destination[1]).write(vector)
+
+        each_vector(f, shape[1], width, square)
+
+    each_vector(f, shape[0], width, band)
+
+
+def _transposed(rows: list[Vector]) -> list[Vector]:
+    """Riffle each row of the top half with its partner below; log₂ n riffles transpose n rows."""
+    n = len(rows)
+    low = [lane // 2 + n * (lane % 2) for lane in range(n)]
+    high = [lane + n // 2 for lane in low]
+    for _ in range(n.bit_length() - 1):
+        pairs = zip(rows[: n // 2], rows[n // 2 :], strict=True)
+        rows = [a.shuffle(order, b) for a, b in pairs for order in (low, high)]
+    return rows
+
+
+def emit_move(f: Function, root: Expr, buffers: dict[Expr, Pointer], target: Target) -> None:
+    """A take, a scatter, a paste or a pack."""
+    width = target.vector_bytes // max(root.dtype.itemsize, 4)
+    result = buffers[root]
+    starts = [buffers[arg.source] + arg.offset for arg in root.args]
+
+    if root.kind == "pack":
+        (matrix,) = root.args
+        columns_of_matrix = starts[0], matrix.strides[1]
+        emit_transpose(f, matrix.shape[::-1], columns_of_matrix, (result, root.shape[1]), width)
+        return
+
+    if root.kind == "scatter" or (
+        root.kind == "paste" and sum(x.size for x in root.args) < root.size
+    ):
+        zeros = f.literal(0, root.dtype, width)
+        each_vector(f, root.size, width, lambda start, lanes: (result + start).store(zeros, lanes))
+
+    if root.kind == "paste":
+        for piece, start, (offset, strides) in zip(root.args, starts, root.detail, strict=True):
+            emit_copy(f, piece.shape, (start, piece.strides), (result + offset, strides), width)
+        return
+
+    (matrix, rows), columns = root.args, root.shape[1]
+    row_stride, stride = matrix.strides
+    with f.loop(0, rows.size) as i:
+        row = (starts[1] + i * rows.strides[0]).read()
+        if root.kind == "take":
+            source, destination = starts[0] + row * row_stride, result + i * columns
+            emit_copy(f, (columns,), (source, (stride,)), (destination, (1,)), width)
+        else:
+            source, destination = starts[0] + i * row_stride, result + row * columns
+
+            def add(start: Index, lanes: Lanes) -> None:
+                entries = (source + start * stride).load(lanes, stride)
+                (destination + start).store((destination + start).load(lanes) + entries, lanes)
+
+            each_vector(f, columns, vector_length(columns, width), add)

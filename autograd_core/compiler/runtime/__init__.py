@@ -1,0 +1,1 @@
+"""Running compiled kernels: their table, their memory and their threads."""

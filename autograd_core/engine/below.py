@@ -1,0 +1,21 @@
+"""The one place where the engine reaches down into the folders that are built on it.
+
+Operators are spelt with ops, and NumPy and pickle call methods of ours. Those ops and methods
+import only op.py and operand.py, so there is no circle among the files.
+"""
+
+from .. import ops
+from ..interop import numpy_protocols, pickling
+from ..interop.methods import ArrayMethods
+from ..ops.promotion import narrowed, plain_constant
+from ..ops.selection import Selection
+
+__all__ = [
+    "ArrayMethods",
+    "Selection",
+    "narrowed",
+    "numpy_protocols",
+    "ops",
+    "pickling",
+    "plain_constant",
+]

@@ -1,0 +1,70 @@
+"""What ops take: Python numbers, NumPy arrays, lists of them, and operands."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+NUMBERS = (float, int, bool)
+FLOAT32, FLOAT64 = np.dtype("float32"), np.dtype("float64")
+
+
+class Operand:
+    """Anything that gives ops a meaning of its own: a node, a symbol or a traced array."""
+
+    __slots__ = ()
+    _priority: ClassVar[int]  # when kinds meet in one op, the highest applies it
+    _apply: ClassVar[Callable[..., Any]]  # (op, inputs, settings) -> the result
+    _stack: ClassVar[Callable[..., Any]]  # a list -> one operand
+
+
+def pack(x: Any) -> Any:
+    """A list or tuple as one array, tracked if any entry is. Anything else stays as it is."""
+    if type(x) is not list and type(x) is not tuple:
+        return x
+    operand = _operand_in(x)
+    return np.asarray(x) if operand is None else operand._stack(x)
+
+
+def _operand_in(x: Any) -> Operand | None:
+    if type(x) is not list and type(x) is not tuple:
+        return x if isinstance(x, Operand) else None
+    return next((found for found in map(_operand_in, x) if found is not None), None)
+
+
+def shape_of(x: Any) -> tuple[int, ...]:
+    """The shape of an array, an operand, a number or a list."""
+    try:
+        return x.shape
+    except AttributeError:
+        return () if type(x) in NUMBERS else np.shape(pack(x))
+
+
+def dtype_of(x: Any) -> np.dtype[Any]:
+    """The dtype of an array, an operand, a number or a list."""
+    try:
+        return x.dtype
+    except AttributeError:
+        return pack([x]).dtype
+
+
+def is_number(x: object) -> bool:
+    """Whether x is a Python number, or stands for one in a trace."""
+    return type(x) in NUMBERS or getattr(x, "is_number", False)
+
+
+def as_array(x: object) -> NDArray[Any]:
+    """`np.asarray`, for real numbers only."""
+    if type(x) is not np.ndarray and isinstance(x, np.ndarray) and hasattr(x, "mask"):
+        raise TypeError("a masked array would lose its mask here. Pass x.filled(value) instead.")
+    array = np.asarray(x)
+    if array.dtype.kind not in "fiub":
+        complex_ = "Complex numbers, and so FFTs, are not supported. " * (array.dtype.kind == "c")
+        raise TypeError(
+            f"expected real numbers, got {type(x).__name__} with dtype {array.dtype}. "
+            f"{complex_}Convert it to floats first."
+        )
+    return array

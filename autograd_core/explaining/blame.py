@@ -1,0 +1,153 @@
+"""`detect_nonfinite`: stop at the op that first makes a NaN or an infinity."""
+
+from __future__ import annotations
+
+import linecache
+import sys
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+from ..engine.graph import Node, backpropagate
+from ..engine.mode import switch_mode
+from ..engine.op import Op
+from . import numbers
+
+NOT_THE_USERS = {"autograd_core", "nn", "numpy", "contextlib"}
+REMEMBERED = 200_000  # how many of the latest ops keep their line, so that memory stays bounded
+
+ADVICE = {
+    "log": "Keep its input above 0. For probabilities, use log_sigmoid or log_softmax on logits.",
+    "exp": "Keep its input small, or use logsumexp, softmax or softplus, which do not overflow.",
+    "sqrt": "Keep its input above 0, where the slope is finite: add a small number such as 1e-12.",
+    "divide": "Keep the divisor away from 0.",
+    "power": "A fractional power needs a base above 0, and a large one may overflow.",
+}
+OTHER_ADVICE = (
+    "Keep the inputs in the op's domain. If they grew in training, lower the learning rate."
+)
+
+
+class NonFiniteError(FloatingPointError):
+    """An op made a NaN or an infinity from finite numbers.
+
+    `op` is its name, `phase` is "forward" or "backward", and `inputs` holds its input values.
+    `filename` and `lineno` locate the line of your code that applied it.
+    """
+
+    op: str
+    phase: str
+    inputs: tuple[Any, ...]
+    filename: str
+    lineno: int
+    what: str  # the message, less the place and the advice
+
+
+@contextmanager
+def detect_nonfinite() -> Iterator[None]:
+    """Inside this block, raise NonFiniteError where an op turns finite numbers into NaN or inf.
+
+    It watches ops on Values and Tensors in this thread, and their derivatives. Compiled functions
+    run eagerly meanwhile.
+    """
+    with switch_mode(watcher=Detector()), np.errstate(all="ignore"):  # we report, not NumPy
+        yield
+
+
+class Detector:
+    """The watcher that `detect_nonfinite` installs."""
+
+    def __init__(self) -> None:
+        self.lines: deque[tuple[int, tuple[str, int]]] = deque(maxlen=REMEMBERED)
+        self.excused: set[int] = set()  # nodes whose gradient came from a NaN or inf in the data
+
+    def forward(self, op: Op, inputs: list[Any], output: Any, node: Node) -> None:
+        line = _users_line()
+        self.lines.append((node._number, line))
+        if np.isfinite(output).all():
+            return
+        culprit = _culprit(op, output, inputs)
+        # A derivative that is itself tracked runs as ops. `backward` judges its result, after
+        # the branches that `where` did not select have been cleared.
+        if culprit is not None and not any(f.f_code is backpropagate.__code__ for f in _frames()):
+            bad, values, where = culprit
+            what = f"{_call(op, values)} made {bad}{where} in the forward pass"
+            raise _error(what, op, "forward", inputs, line)
+
+    def backward(self, node: Node, position: int, upstream: Any, share: Any, total: Any) -> None:
+        upstream, share, total = (
+            x._data if isinstance(x, Node) else x for x in (upstream, share, total)
+        )
+        if np.isfinite(total).all():
+            return
+        op, parent, inputs = node.op, node.parents[position], node._values[1:]
+        assert op is not None and parent is not None
+        receiver = parent.name or ("its input" if len(inputs) == 1 else f"input {position + 1}")
+        if culprit := _culprit(op, share, [upstream, *node._values]):
+            bad, (g, _, *values), where = culprit
+            what = (
+                f"{_call(op, values)} passed {bad}{where} to {receiver} in the backward pass, "
+                f"from an upstream gradient of {numbers.line(g)}"
+            )
+        elif np.isfinite(share).all() and parent._number not in self.excused:
+            what = (
+                f"{_call(op, inputs)} passed {numbers.line(share)} to {receiver} in the backward "
+                "pass, and the sum of the gradients there overflowed"
+            )
+        else:
+            self.excused.add(parent._number)
+            return
+        line = next((line for number, line in self.lines if number == node._number), None)
+        if line is None:
+            what += ". The op's own line is not on record, so this is where the pass began"
+        raise _error(what, op, "backward", inputs, line or _users_line())
+
+
+def _culprit(op: Op, result: Any, sources: Sequence[Any]) -> tuple[str, list[Any], str] | None:
+    """The first bad entry that finite numbers made, those numbers, and where; or None."""
+    bad = ~np.isfinite(result)
+    finite = [np.isfinite(x) for x in sources]
+    by_entry = op.kind == "elementwise" and bad.shape == np.broadcast_shapes(*map(np.shape, finite))
+    for mask in finite:
+        bad = bad & (mask if by_entry else mask.all())
+    if not bad.any():
+        return None
+    index = tuple(map(int, np.unravel_index(np.argmax(bad), bad.shape)))
+    values = [np.broadcast_to(x, bad.shape)[index] if by_entry else x for x in sources]
+    where = f" at entry {list(index)} ({bad.sum():,} of {bad.size:,} are bad)" if index else ""
+    return numbers.number(np.asarray(result)[index]), values, where
+
+
+def _call(op: Op, values: Sequence[Any]) -> str:
+    shown = [numbers.line(x) for x in values[:4]] + ["…"] * (len(values) > 4)
+    return f"{op.name}({', '.join(shown)})"
+
+
+def _error(
+    what: str, op: Op, phase: str, inputs: Sequence[Any], line: tuple[str, int]
+) -> NonFiniteError:
+    code = linecache.getline(*line).strip()
+    place = f"{what}, at {line[0]}, line {line[1]}" + (f":\n    {code}" if code else ".")
+    error = NonFiniteError(f"{place}\n{ADVICE.get(op.name, OTHER_ADVICE)}")
+    error.op, error.phase, (error.filename, error.lineno) = op.name, phase, line
+    error.what = what
+    error.inputs = tuple(x.copy() if isinstance(x, np.ndarray) else x for x in inputs)
+    return error
+
+
+def _frames() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def _users_line() -> tuple[str, int]:
+    for frame in _frames():
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in NOT_THE_USERS:
+            break
+    return frame.f_code.co_filename, frame.f_lineno

@@ -1,0 +1,124 @@
+"""Symbols: hand them to an op's derivative rule, and the rule returns its own formula."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..engine.graph import Node
+from ..engine.op import REGISTRY, Op
+from ..engine.operand import dtype_of, shape_of
+from ..engine.operators import Operators
+from .simplifying import rearranged, without_clutter
+
+
+class Symbol(Operators):
+    """A name, a constant, or an op applied to other symbols. It knows its value too."""
+
+    __slots__ = ("algebra", "args", "head", "name", "params", "value")
+    _priority = 2
+
+    def __init__(
+        self,
+        algebra: Algebra,
+        value: Any,
+        name: str | None = None,
+        head: str | None = None,
+        args: tuple[Symbol, ...] = (),
+        params: dict[str, Any] | None = None,
+    ) -> None:
+        self.algebra, self.value, self.name = algebra, value, name
+        self.head, self.args, self.params = head, args, params or {}
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return shape_of(self.value)
+
+    @property
+    def dtype(self) -> Any:
+        return dtype_of(self.value)
+
+    @property
+    def constant(self) -> Any:
+        """The Python number that this is, or None."""
+        is_constant = self.head is None and self.name is None and not self.shape
+        return self.value if is_constant else None
+
+    def __bool__(self) -> bool:
+        raise TypeError("a formula cannot follow an `if` on a value")
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        raise TypeError("a symbol is not an array")
+
+    @staticmethod
+    def _apply(op: Op, inputs: tuple[Any, ...], params: dict[str, Any]) -> Symbol:
+        algebra = next(x.algebra for x in inputs if isinstance(x, Symbol))
+        with np.errstate(all="ignore"):
+            return algebra.tidied(op, tuple(map(algebra.lift, inputs)), params)
+
+
+class Algebra:
+    """Makes symbols, so that equal expressions are one object and sharing can be seen."""
+
+    def __init__(self) -> None:
+        self.made: dict[Any, Symbol] = {}
+        self.as_typed = False  # whether to keep the order of the terms and factors
+
+    def lift(self, x: Any) -> Symbol:
+        if isinstance(x, Symbol):
+            return x
+        if isinstance(x, Node):  # captured by a user's rule
+            return Symbol(self, x._data, x.name)
+        if shape_of(x) and np.size(x) and np.all(x == np.ravel(x)[0]):
+            return self.spread(self.lift(np.ravel(x)[0]), shape_of(x))
+        if shape_of(x):
+            return self.made.setdefault(id(x), Symbol(self, x))
+        x = np.asarray(x).item()
+        return self.made.setdefault((type(x), x), Symbol(self, x))
+
+    def call(self, head: str, args: tuple[Symbol, ...], params: Any, value: Any) -> Symbol:
+        """`head(*args)` just as it stands."""
+        key = (head, *map(id, args), repr(params))
+        return self.made.setdefault(key, Symbol(self, value, None, head, args, params))
+
+    def raw(self, name: str, *args: Symbol) -> Symbol:
+        """One of our ops on symbols, with no tidying."""
+        return self.call(name, args, {}, REGISTRY[name](*(x.value for x in args)))
+
+    def tidied(self, op: Op, args: tuple[Symbol, ...], params: dict[str, Any]) -> Symbol:
+        value = op(*(x.value for x in args), **params)
+        result = None
+        if REGISTRY.get(op.name) is op:  # a user's op may share a name with one of ours
+            result = without_clutter(op, args, params, value)
+            if result is None and not self.as_typed:
+                result = rearranged(op, args, params, value)
+        if result is not None:
+            result = self.lift(result)
+            # Algebra can fail in floating point: 0 × inf is not 0, and a product may overflow.
+            if np.allclose(result.value, value, rtol=1e-5, atol=0, equal_nan=True):
+                return self.spread(result, shape_of(value))
+        return self.call(op.name, args, params, value)
+
+    def spread(self, x: Symbol, shape: tuple[int, ...]) -> Symbol:
+        if x.shape == shape:
+            return x
+        x = x.args[0] if x.head == "broadcast_to" else x
+        return self.call("broadcast_to", (x,), {"shape": shape}, np.broadcast_to(x.value, shape))
+
+
+def apply_rule(op: Op, position: int, g: Any, values: Any, params: dict[str, Any]) -> Symbol:
+    """The rule of one input of `op`, applied to symbols."""
+    rule = op.rules[position]
+    assert rule is not None
+    g = values[0].algebra.lift(g)
+    plain = [x if x.constant is None else x.constant for x in values]
+    try:
+        return g.algebra.lift(rule(g, *plain, **params))
+    except (TypeError, AttributeError, ValueError):
+        if REGISTRY.get(op.name) is op:
+            raise
+    # A user's rule may call code that takes only arrays. Then all we can give is its name.
+    with np.errstate(all="ignore"):
+        value = rule(g.value, *(x.value for x in values), **params)
+    return g.algebra.call(f"{op.name}_rule{position}", (g, *values[1:]), params, value)

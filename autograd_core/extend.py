@@ -1,0 +1,64 @@
+"""What a library needs to build on the engine. `nn` uses nothing else that `ag` lacks."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from .engine.op import REGISTRY, Op
+from .engine.operand import NUMBERS, Operand, as_array, dtype_of, is_number, shape_of
+from .engine.variable import Variable
+from .interop.old_paths import keep_importable
+from .interop.trees import flatten, map_leaves, unflatten
+from .ops.defining import define, elementwise
+from .tracing.refusals import register_library
+from .tracing.state import assign, is_plain, is_tracing, read, read_grad
+from .transforms.tape import gradients
+
+if TYPE_CHECKING:
+    from .compiler.jit import Jitted, can_compile
+    from .tracing.program import Equation, Program, Var
+
+__all__ = [
+    "NUMBERS",
+    "REGISTRY",
+    "Equation",
+    "Jitted",
+    "Op",
+    "Operand",
+    "Program",
+    "Var",
+    "Variable",
+    "as_array",
+    "assign",
+    "can_compile",
+    "define",
+    "dtype_of",
+    "elementwise",
+    "flatten",
+    "gradients",
+    "is_number",
+    "is_plain",
+    "is_tracing",
+    "keep_importable",
+    "map_leaves",
+    "read",
+    "read_grad",
+    "register_library",
+    "shape_of",
+    "unflatten",
+]
+
+if not TYPE_CHECKING:
+    _LAZY = {
+        "Equation": ".tracing.program",
+        "Jitted": ".compiler.jit",
+        "Program": ".tracing.program",
+        "Var": ".tracing.program",
+        "can_compile": ".compiler.jit",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_LAZY[name], __package__), name)

@@ -1,0 +1,106 @@
+"""The methods of a NumPy array, for every kind of operand."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from .. import ops
+from ..engine.operand import Operand
+from .numpy_protocols import UFUNCS
+
+
+def _method(function: Callable[..., Any]) -> Callable[..., Any]:
+    def method(self: Any, *args: Any, **keywords: Any) -> Any:
+        return function(self, *args, **keywords)
+
+    method.__doc__ = function.__doc__
+    return method
+
+
+def _both_ways(op: Callable[..., Any]) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    return (lambda self, other: op(self, other)), (lambda self, other: op(other, self))
+
+
+class ArrayMethods(Operand):
+    """Spells each op the way NumPy's arrays do. The arithmetic is in engine/operators.py."""
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+
+        @property
+        def shape(self) -> tuple[int, ...]: ...
+        @property
+        def dtype(self) -> Any: ...
+
+    __divmod__, __rdivmod__ = _both_ways(UFUNCS["divmod"])
+    __and__, __rand__ = _both_ways(UFUNCS["bitwise_and"])
+    __or__, __ror__ = _both_ways(UFUNCS["bitwise_or"])
+    __xor__, __rxor__ = _both_ways(UFUNCS["bitwise_xor"])
+    __invert__ = _method(UFUNCS["invert"])
+    __round__ = _method(ops.round)
+    __getitem__ = _method(ops.index)
+
+    __pandas_priority__ = 5000  # above a DataFrame's, so that `series * t` comes to us
+
+    sum, mean = _method(ops.sum), _method(ops.mean)
+    max, min = _method(ops.max), _method(ops.min)
+    exp, log, sqrt = _method(ops.exp), _method(ops.log), _method(ops.sqrt)
+    tanh, relu, sigmoid = _method(ops.tanh), _method(ops.relu), _method(ops.sigmoid)
+    var, std, prod = _method(ops.var), _method(ops.std), _method(ops.prod)
+    cumsum, cumprod = _method(ops.cumsum), _method(ops.cumprod)
+    argmax, argmin, argsort = _method(ops.argmax), _method(ops.argmin), _method(ops.argsort)
+    any, all = _method(ops.any), _method(ops.all)
+    clip, round, astype = _method(ops.clip), _method(ops.round), _method(ops.astype)
+    ravel, flatten, squeeze = _method(ops.ravel), _method(ops.ravel), _method(ops.squeeze)
+    swapaxes, repeat, take = _method(ops.swapaxes), _method(ops.repeat), _method(ops.take)
+    dot, diagonal, trace = _method(ops.dot), _method(ops.diagonal), _method(ops.trace)
+    copy = _method(ops.identity)
+    mT = property(ops.matrix_transpose)
+
+    @property
+    def at(self) -> ops.at:
+        """`t.at[i].set(v)` and `t.at[i].add(v)` give a copy with other entries at the index i."""
+        return ops.at(self)
+
+    def reshape(self, *shape: Any) -> Any:
+        """The same entries in another shape, given as a tuple or as separate lengths."""
+        return ops.reshape(self, shape[0] if len(shape) == 1 else shape)
+
+    def transpose(self, *axes: Any) -> Any:
+        """The axes in the given order, or reversed."""
+        return ops.transpose(self, axes[0] if len(axes) == 1 else axes or None)
+
+    @property
+    def T(self) -> Any:
+        """The axes reversed."""
+        return ops.transpose(self)
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        """The number of entries."""
+        return math.prod(self.shape)
+
+    def __pos__(self) -> Any:
+        return self
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a single number has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[row] for row in range(len(self)))
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        raise TypeError(
+            "assigning to entries would rewrite the graph's history. Use t = t.at[i].set(v), "
+            "or t.data[i] = v to edit a leaf."
+        )

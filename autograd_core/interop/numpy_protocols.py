@@ -1,0 +1,197 @@
+"""Makes `np.exp(t)`, `np.sum(t)` and `np.linalg.solve(a, t)` call our functions of those names."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from inspect import signature
+from typing import Any
+
+import numpy as np
+
+from .. import linalg, ops
+from ..engine.op import Op
+from ..engine.operand import Operand, dtype_of, shape_of
+from .trees import map_leaves
+
+Function = Callable[..., Any]
+
+
+def _on_booleans(symbol: str, logical: Function) -> Function:
+    def function(*inputs: Any) -> Any:
+        for x in inputs:
+            if dtype_of(x).kind != "b":
+                raise TypeError(
+                    f"`{symbol}` works on booleans here, not bit by bit; got {dtype_of(x)}. "
+                    "Compare first, in brackets, as in (x > 0) & (x < 1)."
+                )
+        return logical(*inputs)
+
+    return function
+
+
+def _on_shape(function: Function) -> Function:
+    """A NumPy function that looks only at the shape and the type of its first argument."""
+
+    def on_shape(x: Any, *args: Any, **keywords: Any) -> Any:
+        blank = np.broadcast_to(np.zeros((), dtype_of(x)), shape_of(x))
+        return function(blank, *args, **keywords)
+
+    return on_shape
+
+
+def _on_data(function: Function) -> Function:
+    """A NumPy function that gives positions, counts or truth values, so no gradient is lost."""
+
+    def data(x: Any) -> Any:
+        if not isinstance(x, Operand):
+            return x
+        action = f"np.{function.__name__}"  # what `jit` names when it refuses
+        return np.asarray(x._look(action) if hasattr(x, "_look") else x)
+
+    return lambda *args, **keywords: function(*map_leaves(data, args), **map_leaves(data, keywords))
+
+
+def _full_like(x: Any, fill_value: Any, dtype: Any = None) -> Any:
+    if not isinstance(fill_value, Operand):
+        return np.full(shape_of(x), fill_value, dtype or dtype_of(x))
+    return ops.broadcast_to(ops.astype(fill_value, dtype or dtype_of(x)), shape_of(x))
+
+
+def _where(condition: Any, *branches: Any) -> Any:
+    return ops.where(condition, *branches) if branches else _on_data(np.nonzero)(condition)
+
+
+def _same(x: Any) -> Any:
+    return x
+
+
+# Ufuncs go by name, NumPy's and SciPy's alike. Functions go by module and name.
+UFUNCS: dict[str, Function] = {name: getattr(ops, name) for name in ops.__all__} | {
+    "absolute": ops.abs,
+    "fabs": ops.abs,
+    "remainder": ops.mod,
+    "divmod": lambda a, b: (ops.floor_divide(a, b), ops.mod(a, b)),
+    "positive": _same,
+    "conjugate": _same,
+    "deg2rad": lambda x: x * (math.pi / 180),
+    "radians": lambda x: x * (math.pi / 180),
+    "rad2deg": lambda x: x * (180 / math.pi),
+    "degrees": lambda x: x * (180 / math.pi),
+    "bitwise_and": _on_booleans("&", ops.logical_and),
+    "bitwise_or": _on_booleans("|", ops.logical_or),
+    "bitwise_xor": _on_booleans("^", ops.logical_xor),
+    "invert": _on_booleans("~", ops.logical_not),
+    "psi": ops.digamma,
+    "expit": ops.sigmoid,
+    "log_expit": ops.log_sigmoid,
+}
+_REDUCTIONS: dict[str, Function] = {
+    "add": ops.sum,
+    "multiply": ops.prod,
+    "maximum": ops.max,
+    "minimum": ops.min,
+    "logaddexp": ops.logsumexp,
+}
+ON_SHAPE = ("shape", "ndim", "size", "zeros_like", "ones_like", "empty_like", "iscomplexobj")
+ON_DATA = (
+    *("allclose", "isclose", "array_equal", "count_nonzero"),
+    *("nonzero", "flatnonzero", "argwhere", "searchsorted"),
+)
+_FUNCTIONS: dict[str, Function] = {
+    **{f"numpy.{name}": getattr(ops, name) for name in ops.__all__},
+    **{f"numpy.linalg.{name}": getattr(linalg, name) for name in linalg.__all__},
+    **{f"numpy.{name}": _on_shape(getattr(np, name)) for name in ON_SHAPE},
+    **{f"numpy.{name}": _on_data(getattr(np, name)) for name in ON_DATA},
+    "numpy.amax": ops.max,
+    "numpy.amin": ops.min,
+    "numpy.around": ops.round,
+    "numpy.copy": ops.identity,
+    "numpy.real": _same,
+    "numpy.full_like": _full_like,
+    "numpy.where": _where,
+    "numpy.result_type": lambda *xs: np.result_type(
+        *(dtype_of(x) if isinstance(x, Operand) else x for x in xs)
+    ),
+}
+
+
+def _unsupported(name: str) -> TypeError:
+    return TypeError(
+        f"{name} has no differentiable version here. Write it with supported functions, define it "
+        "with ag.primitive, or call it on .numpy() if it needs no gradient."
+    )
+
+
+def _without_defaults(name: str, keywords: dict[str, Any]) -> dict[str, Any]:
+    if keywords.get("out") is not None:
+        raise TypeError(
+            f"{name}: a plain array cannot take this result in place, by `out=` or by an operator "
+            "such as `+=`, because it would lose the graph. Write `a = a + t` for `a += t`."
+        )
+    return {
+        key: value
+        for key, value in keywords.items()
+        if not (key in ("out", "dtype") and value is None) and not (key == "order" and value == "C")
+    }
+
+
+def call_ufunc(self: Any, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
+    name = ufunc.__name__
+    if method == "__call__" and not keywords and name in UFUNCS:
+        return UFUNCS[name](*inputs)
+    title = f"numpy.{name}" if getattr(np, name, None) is ufunc else name
+    title += "" if method == "__call__" else f".{method}"
+    keywords = _without_defaults(title, keywords)
+    if method == "reduce" and name in _REDUCTIONS:
+        return _call(title, _REDUCTIONS[name], inputs, {"axis": 0} | keywords)
+    if method not in ("__call__", "outer") or name not in UFUNCS:
+        raise _unsupported(title)
+    if keywords:
+        raise TypeError(
+            f"{title}: the keyword {next(iter(keywords))!r} has no differentiable version here. "
+            "Leave it out; np.where and .astype do the work of `where` and `dtype`."
+        )
+    if method == "outer":
+        a, b = inputs
+        inputs = (ops.reshape(a, shape_of(a) + (1,) * len(shape_of(b))), b)
+    return UFUNCS[name](*inputs)
+
+
+def call_function(self: Any, function: Any, types: Any, args: Any, keywords: Any) -> Any:
+    name = f"{function.__module__}.{function.__name__}"
+    if name not in _FUNCTIONS:
+        raise _unsupported(name)
+    return _call(name, _FUNCTIONS[name], args, keywords and _without_defaults(name, keywords))
+
+
+def _call(name: str, ours: Function, args: Any, keywords: dict[str, Any]) -> Any:
+    try:
+        if keywords and isinstance(ours, Op):  # a bare op takes its inputs by position only
+            raise TypeError(f"{name}: the keyword {next(iter(keywords))!r} is not supported here.")
+        return ours(*args, **keywords)
+    except TypeError:
+        accepted = signature(ours)
+        unknown = [key for key in keywords if key not in accepted.parameters]
+        try:
+            accepted.bind(*args, **keywords)
+        except TypeError as mismatch:
+            cause = f"the keyword {unknown[0]!r} is not supported" if unknown else mismatch
+            raise TypeError(
+                f"{name}: {cause}. The differentiable version takes "
+                f"({', '.join(accepted.parameters)}); pass arrays by position, the rest by keyword."
+            ) from None
+        raise
+
+
+def array_advice() -> str:
+    """What to do instead, for code that has just tried to make an array of a tracked value."""
+    return "Use ag.stack([...]) to join tracked values, or .numpy() for just the numbers."
+
+
+def float_advice() -> str:
+    """What to do instead, for code that has just tried to make a float of a tracked value."""
+    return (
+        "Use ag.exp, ag.log and so on in place of math's, a = ag.at(a)[i].set(t) in place of "
+        "a[i] = t, or .item() for just the number."
+    )

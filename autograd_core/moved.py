@@ -1,0 +1,54 @@
+"""Module paths of earlier releases, and where their names are now.
+
+Programs import these paths, and pickles name them. Each path lists the modules to look in. An
+entry `Old=module:new` is a name that has changed.
+"""
+
+_EXPLAINING = (
+    *("blame", "drawing", "expressions", "folding", "formulas", "notation", "numbers"),
+    *("passes", "picture", "simplifying", "symbols", "walkthrough"),
+)
+_PASSES = ("fuse", "ir", "listing", "lower", "plan")
+_LLVM = (
+    *("assembly", "emit", "loops", "machine_code", "maps", "matmul", "moves", "target"),
+    "vector_math",
+)
+_MOVED: dict[str, tuple[str, ...]] = {
+    "checking": ("transforms.checking",),
+    "critical": ("transforms.critical",),
+    "errors": ("engine.errors",),
+    "forward": ("transforms.forward",),
+    "graph": ("engine.graph",),
+    "mode": ("engine.mode",),
+    "numpy_protocols": ("interop.numpy_protocols",),
+    "op": ("engine.op", "engine.operand", "ops.defining"),
+    "operators": ("engine.operators",),
+    "pickling": ("interop.pickling", "reduce_node=engine.variable:Variable.__reduce__"),
+    "primitives": ("ops.custom",),
+    "recording": ("engine.graph", "engine.operand"),
+    "selection": ("ops.selection",),
+    "state": ("tracing.state",),
+    "tape": ("transforms.tape",),
+    "tensor": ("engine.tensor", "engine.graph"),
+    "transforms": ("transforms.derivatives",),
+    "trees": ("interop.trees",),
+    "value": ("engine.value",),
+    "variable": ("engine.variable",),
+    "explain": ("explaining",),
+    **{f"explain.{name}": (f"explaining.{name}",) for name in _EXPLAINING},
+    **{f"compiler.{name}": (f"compiler.passes.{name}",) for name in _PASSES},
+    **{f"compiler.{name}": (f"compiler.llvm.{name}",) for name in _LLVM},
+    "compiler.guards": ("tracing.guards",),
+    "compiler.program": ("compiler.runtime.native", "Program=compiler.runtime.native:Native"),
+    "compiler.runtime": ("compiler.runtime.runner",),
+    "compiler.trace": ("tracing.trace", "tracing.refusals"),
+    "compiler.unrolled": ("tracing.unrolled",),
+}
+
+
+def _in_full(entry: str) -> str:
+    old, equals, module = entry.rpartition("=")
+    return f"{old}{equals}autograd_core.{module}"
+
+
+MOVED = {_in_full(old): tuple(map(_in_full, homes)) for old, homes in _MOVED.items()}

@@ -1,0 +1,50 @@
+"""How a built-in op is defined and registered."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ..engine.op import REGISTRY, Kind, Op, Rule
+
+
+class EachInput:
+    """The rules of an op with any number of inputs.
+
+    `rule_for(position)` is the rule of the input at that position, or None if it has none.
+    """
+
+    def __init__(self, rule_for: Callable[[int], Rule | None]) -> None:
+        self.rule_for = rule_for
+
+    def __getitem__(self, position: int) -> Rule | None:
+        return self.rule_for(position)
+
+
+def define(
+    name: str,
+    kind: Kind,
+    forward: Callable[..., Any],
+    *rules: Rule | None,
+    each: Callable[[int], Rule | None] | None = None,
+    scalar: Callable[..., Any] | None = None,
+    selects: bool = False,
+    doc: str | None = None,
+) -> Op:
+    """Add a built-in op to the registry, which the tests and the op table are driven from."""
+    op = Op(name, kind, forward, EachInput(each) if each else rules, scalar, selects)
+    op.__doc__ = doc or f"`numpy.{name}`, for arrays, Values and Tensors."
+    REGISTRY[name] = op
+    return op
+
+
+def elementwise(
+    name: str,
+    forward: Callable[..., Any],
+    scalar: Callable[..., Any] | None,
+    *rules: Rule | None,
+    selects: bool = False,
+    doc: str | None = None,
+) -> Op:
+    """Define an op that acts entry by entry. The engine undoes broadcasting for its rules."""
+    return define(name, "elementwise", forward, *rules, scalar=scalar, selects=selects, doc=doc)

@@ -1,0 +1,87 @@
+"""A call's arguments: which are a program's inputs, and which are part of the program."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..engine.graph import Node
+from ..engine.operand import NUMBERS, Operand, as_array
+from ..interop.trees import flatten, unflatten
+
+
+class Arguments:
+    """A call's arguments, split into run-time inputs and what is fixed when compiling."""
+
+    def __init__(
+        self, args: Sequence[Any], keywords: dict[str, Any], static: Sequence[int]
+    ) -> None:
+        fixed = {i % len(args) for i in static if -len(args) <= i < len(args)}
+        boxed = [Fixed(x) if i in fixed else x for i, x in enumerate(args)]
+        leaves, self._structure = flatten((boxed, keywords))
+        self._leaves = [_classify(x) for x in leaves]
+        self.dynamic = [x for x in self._leaves if not isinstance(x, Fixed)]
+        self.fixed = [x.value for x in self._leaves if isinstance(x, Fixed)]
+        self.signature = (self._structure, *map(_signature, self._leaves))
+
+    @property
+    def layout(self) -> Any:
+        """How the arguments nest, and the fixed ones among them."""
+        return self._structure, [isinstance(x, Fixed) and _signature(x) for x in self._leaves]
+
+    def names(self, function: Callable[..., Any]) -> list[str]:
+        """A name for each run-time input: the function's own, where they match one to one."""
+        code = getattr(function, "__code__", None)
+        names = list(code.co_varnames[: code.co_argcount]) if code else []
+        if len(names) < len(self.dynamic) or self.fixed:
+            return [f"arg{i}" for i in range(len(self.dynamic))]
+        return names[: len(self.dynamic)]
+
+    def bind(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """`function` as one of the run-time inputs alone."""
+
+        def of_leaves(*leaves: Any) -> Any:
+            args, keywords = self.rebuild(leaves)
+            return function(*args, **keywords)
+
+        return of_leaves
+
+    def rebuild(self, dynamic: Sequence[Any]) -> Any:
+        """(args, keywords), with these in place of the run-time inputs."""
+        remaining = iter(dynamic)
+        leaves = [x.value if isinstance(x, Fixed) else next(remaining) for x in self._leaves]
+        return unflatten(self._structure, leaves)
+
+
+class Fixed:
+    """An argument that is part of the program: a new value compiles a new one."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def _classify(x: Any) -> Any:
+    if type(x) in NUMBERS or isinstance(x, Operand | Fixed):
+        return x
+    if isinstance(x, np.number | np.bool):
+        return as_array(x)[()]
+    return as_array(x) if hasattr(x, "__array__") and not isinstance(x, str | type) else Fixed(x)
+
+
+def _signature(x: Any) -> Any:
+    if isinstance(x, Fixed):
+        leaves, structure = flatten(x.value)
+        key = structure, *((type(leaf), leaf) for leaf in leaves)  # 1, 1.0 and True differ
+        try:
+            hash(key)
+        except TypeError:
+            raise TypeError(
+                f"jit: an argument of type {type(x.value).__name__} is neither numbers nor "
+                "hashable. Pass arrays as ordinary arguments, and settings as hashable values."
+            ) from None
+        return key
+    if isinstance(x, Node):
+        return Node, _signature(x._data)
+    return type(x) if type(x) in NUMBERS else (type(x), x.shape, x.dtype)

@@ -1,0 +1,79 @@
+"""The second-derivative test."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from ..engine.mode import no_grad
+from ..interop.trees import unflatten
+from .derivatives import grad, hessian
+from .tape import Tape, untracked
+
+Kind = Literal["minimum", "maximum", "saddle", "inconclusive", "not critical"]
+
+
+class CriticalPoint(NamedTuple):
+    """What `critical_point` found. The arrays run over all entries of x, in order."""
+
+    kind: Kind
+    gradient: np.ndarray[Any, Any]
+    hessian: np.ndarray[Any, Any]
+    eigenvalues: np.ndarray[Any, Any]  # ascending
+
+
+def critical_point(f: Callable[[Any], Any], x: Any, *, tol: float = 1e-5) -> CriticalPoint:
+    """Whether x is a minimum, a maximum or a saddle of f, by the eigenvalues of the Hessian.
+
+    x counts as critical if the gradient would vanish within `tol · max(1, |x|)` of it. An
+    eigenvalue counts as zero if the Hessian changes by as much over that distance. Neither test
+    depends on the scale of f.
+
+    >>> critical_point(lambda p: p[0] ** 2 + p[1] ** 2 + 3 * p[0] * p[1], [0.0, 0.0]).kind
+    'saddle'
+    """
+    if not tol > 0:
+        raise ValueError(f"critical_point: tol is a distance and must be above 0, got {tol}.")
+    tape = Tape("critical_point", f, [x])
+    leaves = [untracked(leaf) for leaf in tape.inputs]
+    ends = np.cumsum([np.size(leaf) for leaf in leaves], dtype=int)
+    if not ends.any():
+        raise ValueError("critical_point: x holds no numbers. Pass the point to examine.")
+
+    def of_vector(vector: Any) -> Any:
+        pairs = zip(leaves, ends, strict=True)
+        pieces = [vector[end - np.size(leaf) : end].reshape(np.shape(leaf)) for leaf, end in pairs]
+        return f(*unflatten(tape.input_structure, pieces))
+
+    point = np.concatenate([np.ravel(leaf) for leaf in leaves], dtype=float)
+    reach = tol * max(1, abs(point).max())
+    direction = np.random.default_rng(0).uniform(0.5, 1, point.size)
+    step = reach * direction / np.linalg.norm(direction)
+    with no_grad(), np.errstate(all="ignore"):
+        slope, curvature = grad(of_vector)(point), hessian(of_vector)(point)
+        # How far f is from its quadratic model nearby. At a kink the gradient itself jumps.
+        departures = [
+            np.linalg.norm(departure)
+            for s in (step, -step)
+            for departure in (
+                hessian(of_vector)(point + s) - curvature,
+                (grad(of_vector)(point + s) - slope - curvature @ s) / reach,
+            )
+        ]
+    if not np.isfinite([*departures, *slope]).all():
+        kind: Kind = "not critical" if (abs(slope) > 0).any() else "inconclusive"
+        return CriticalPoint(kind, slope, curvature, np.full(point.size, np.nan))
+
+    eigenvalues, axes = np.linalg.eigh((curvature + curvature.T) / 2)
+    eps = max(float(np.finfo(node.dtype).eps) for node in tape.order)
+    doubt = 2 * max(departures) + point.size * eps * abs(eigenvalues).max()
+    rising, falling = eigenvalues > doubt, eigenvalues < -doubt
+    if (abs(slope @ axes) > (abs(eigenvalues) + doubt) * reach).any():
+        kind = "not critical"
+    elif rising.any() and falling.any():
+        kind = "saddle"
+    else:
+        kind = "minimum" if rising.all() else "maximum" if falling.all() else "inconclusive"
+    return CriticalPoint(kind, slope, curvature, eigenvalues)
