@@ -10,6 +10,7 @@ from .engine.operand import dtype_of, pack, shape_of
 from .ops import matrices
 from .ops.matrices import det, inv
 from .ops.reductions import Axis, axes_of
+from .ops.signatures import typed
 
 __all__ = ["cholesky", "det", "inv", "norm", "slogdet", "solve"]
 
@@ -19,6 +20,7 @@ class SlogdetResult(NamedTuple):
     logabsdet: Any
 
 
+@typed
 def solve(a: Any, b: Any) -> Any:
     """The x for which `a @ x` is b. As in NumPy, b is a vector only if it has one axis."""
     if len(shape_of(b)) == 1:
@@ -31,6 +33,7 @@ def slogdet(a: Any) -> SlogdetResult:
     return SlogdetResult(matrices.det_sign(a), matrices.logabsdet(a))
 
 
+@typed
 def cholesky(a: Any, *, upper: bool = False) -> Any:
     """The lower triangular L for which `L @ L.T` is a. Only a's lower triangle is read."""
     if upper:
@@ -38,6 +41,7 @@ def cholesky(a: Any, *, upper: bool = False) -> Any:
     return matrices.cholesky(a)
 
 
+@typed
 def norm(x: Any, ord: Any = None, axis: Axis = None, keepdims: bool = False) -> Any:
     """A vector's p-norm, or a matrix's Frobenius, 1 or inf norm. Its gradient at 0 is 0."""
     x = pack(x)

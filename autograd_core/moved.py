@@ -8,6 +8,7 @@ _EXPLAINING = (
     *("blame", "drawing", "expressions", "folding", "formulas", "notation", "numbers"),
     *("passes", "picture", "simplifying", "symbols", "walkthrough"),
 )
+_COMPOSED = ("arranging", "contractions", "joining", "statistics", "updating")
 _PASSES = ("fuse", "ir", "listing", "lower", "plan")
 _LLVM = (
     *("assembly", "emit", "loops", "machine_code", "maps", "matmul", "moves", "target"),
@@ -22,6 +23,12 @@ _MOVED: dict[str, tuple[str, ...]] = {
     "mode": ("engine.mode",),
     "numpy_protocols": ("interop.numpy_protocols",),
     "op": ("engine.op", "engine.operand", "ops.defining"),
+    "ops": ("ops.composed",),
+    "ops.arithmetic": ("ops", "ops.casting", "ops.elementary"),
+    "ops.logic": ("ops",),
+    "ops.rounding": ("ops.piecewise", "ops.composed.entrywise"),
+    "ops.sequences": ("ops.composed.ordering",),
+    **{f"ops.{name}": (f"ops.composed.{name}",) for name in _COMPOSED},
     "operators": ("engine.operators",),
     "pickling": ("interop.pickling", "reduce_node=engine.variable:Variable.__reduce__"),
     "primitives": ("ops.custom",),

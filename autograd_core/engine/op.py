@@ -27,6 +27,8 @@ class Op:
     Inputs are positional and may be differentiated. Keywords are fixed settings, such as an axis.
     """
 
+    stacks = False  # it works on its inputs' last axes, and broadcasts the axes before them
+
     def __init__(
         self,
         name: str,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .below import ArrayMethods, numpy_protocols, ops
 from .op import Op
@@ -38,18 +38,19 @@ class Operators(ArrayMethods):
 
     __slots__ = ()
 
-    __add__, __radd__ = _both_ways(ops.add)
-    __sub__, __rsub__ = _both_ways(ops.subtract)
-    __mul__, __rmul__ = _both_ways(ops.multiply)
-    __truediv__, __rtruediv__ = _both_ways(ops.divide)
-    __pow__, __rpow__ = _both_ways(ops.power)
-    __matmul__, __rmatmul__ = _both_ways(ops.matmul)
-    __mod__, __rmod__ = _both_ways(ops.mod)
-    __floordiv__, __rfloordiv__ = _both_ways(ops.floor_divide)
-    __neg__, __abs__ = _unary(ops.negative), _unary(ops.abs)
-    __lt__, __gt__ = _both_ways(ops.less)[0], _both_ways(ops.greater)[0]
-    __le__, __ge__ = _both_ways(ops.less_equal)[0], _both_ways(ops.greater_equal)[0]
-    __eq__, __ne__ = _equality(ops.equal), _equality(ops.not_equal)
+    if not TYPE_CHECKING:  # ArrayMethods declares their types
+        __add__, __radd__ = _both_ways(ops.add)
+        __sub__, __rsub__ = _both_ways(ops.subtract)
+        __mul__, __rmul__ = _both_ways(ops.multiply)
+        __truediv__, __rtruediv__ = _both_ways(ops.divide)
+        __pow__, __rpow__ = _both_ways(ops.power)
+        __matmul__, __rmatmul__ = _both_ways(ops.matmul)
+        __mod__, __rmod__ = _both_ways(ops.mod)
+        __floordiv__, __rfloordiv__ = _both_ways(ops.floor_divide)
+        __neg__, __abs__ = _unary(ops.negative), _unary(ops.abs)
+        __lt__, __gt__ = _both_ways(ops.less)[0], _both_ways(ops.greater)[0]
+        __le__, __ge__ = _both_ways(ops.less_equal)[0], _both_ways(ops.greater_equal)[0]
+        __eq__, __ne__ = _equality(ops.equal), _equality(ops.not_equal)
     __hash__ = object.__hash__  # tables of nodes go by identity
 
     _stack = staticmethod(ops.stack)

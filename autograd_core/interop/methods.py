@@ -4,22 +4,35 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, overload
 
 from .. import ops
 from ..engine.operand import Operand
+from ..ops.signatures import Data
 from .numpy_protocols import UFUNCS
 
+if TYPE_CHECKING:
+    from ..engine.tensor import Tensor
+    from ..engine.value import Value
+    from ..ops.signatures import Function
 
-def _method(function: Callable[..., Any]) -> Callable[..., Any]:
-    def method(self: Any, *args: Any, **keywords: Any) -> Any:
+P = ParamSpec("P")
+S = TypeVar("S")
+
+
+def _method(function: Function[P]) -> Callable[Concatenate[S, P], S]:
+    def method(self: Any, /, *args: Any, **keywords: Any) -> Any:
         return function(self, *args, **keywords)
 
     method.__doc__ = function.__doc__
     return method
 
 
-def _both_ways(op: Callable[..., Any]) -> tuple[Callable[..., Any], Callable[..., Any]]:
+def _unary(op: Any) -> Callable[[S], S]:
+    return _method(op)  # type: ignore[return-value]
+
+
+def _both_ways(op: Callable[..., Any]) -> tuple[Callable[[S, Data], S], Callable[[S, Data], S]]:
     return (lambda self, other: op(self, other)), (lambda self, other: op(other, self))
 
 
@@ -35,11 +48,30 @@ class ArrayMethods(Operand):
         @property
         def dtype(self) -> Any: ...
 
+        @overload
+        def __add__(self: Value, other: Value | float, /) -> Value: ...  # type: ignore[misc, overload-overlap]
+        @overload
+        def __add__(self: Value, other: Data, /) -> Tensor: ...  # type: ignore[misc]
+        @overload
+        def __add__(self, other: Data, /) -> Self: ...
+        def __add__(self, other: Any, /) -> Any: ...
+        def __matmul__(self, other: Data, /) -> Self: ...
+        def __neg__(self) -> Self: ...
+        def __eq__(self, other: object) -> Any: ...
+        def __ne__(self, other: object) -> Any: ...
+
+        __sub__ = __mul__ = __truediv__ = __pow__ = __mod__ = __floordiv__ = __add__
+        __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rpow__ = __rmatmul__ = __add__
+        __rmod__ = __rfloordiv__ = __lt__ = __le__ = __gt__ = __ge__ = __add__
+        __abs__ = __neg__
+
+    __divmod__: Callable[..., Any]
+    __rdivmod__: Callable[..., Any]
     __divmod__, __rdivmod__ = _both_ways(UFUNCS["divmod"])
     __and__, __rand__ = _both_ways(UFUNCS["bitwise_and"])
     __or__, __ror__ = _both_ways(UFUNCS["bitwise_or"])
     __xor__, __rxor__ = _both_ways(UFUNCS["bitwise_xor"])
-    __invert__ = _method(UFUNCS["invert"])
+    __invert__ = _unary(UFUNCS["invert"])
     __round__ = _method(ops.round)
     __getitem__ = _method(ops.index)
 
@@ -47,8 +79,8 @@ class ArrayMethods(Operand):
 
     sum, mean = _method(ops.sum), _method(ops.mean)
     max, min = _method(ops.max), _method(ops.min)
-    exp, log, sqrt = _method(ops.exp), _method(ops.log), _method(ops.sqrt)
-    tanh, relu, sigmoid = _method(ops.tanh), _method(ops.relu), _method(ops.sigmoid)
+    exp, log, sqrt = _unary(ops.exp), _unary(ops.log), _unary(ops.sqrt)
+    tanh, relu, sigmoid = _unary(ops.tanh), _unary(ops.relu), _unary(ops.sigmoid)
     var, std, prod = _method(ops.var), _method(ops.std), _method(ops.prod)
     cumsum, cumprod = _method(ops.cumsum), _method(ops.cumprod)
     argmax, argmin, argsort = _method(ops.argmax), _method(ops.argmin), _method(ops.argsort)
@@ -57,26 +89,30 @@ class ArrayMethods(Operand):
     ravel, flatten, squeeze = _method(ops.ravel), _method(ops.ravel), _method(ops.squeeze)
     swapaxes, repeat, take = _method(ops.swapaxes), _method(ops.repeat), _method(ops.take)
     dot, diagonal, trace = _method(ops.dot), _method(ops.diagonal), _method(ops.trace)
-    copy = _method(ops.identity)
-    mT = property(ops.matrix_transpose)
+    copy = _unary(ops.identity)
 
     @property
     def at(self) -> ops.at:
         """`t.at[i].set(v)` and `t.at[i].add(v)` give a copy with other entries at the index i."""
         return ops.at(self)
 
-    def reshape(self, *shape: Any) -> Any:
+    def reshape(self, *shape: Any) -> Self:
         """The same entries in another shape, given as a tuple or as separate lengths."""
         return ops.reshape(self, shape[0] if len(shape) == 1 else shape)
 
-    def transpose(self, *axes: Any) -> Any:
+    def transpose(self, *axes: Any) -> Self:
         """The axes in the given order, or reversed."""
         return ops.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
     @property
-    def T(self) -> Any:
+    def T(self) -> Self:
         """The axes reversed."""
         return ops.transpose(self)
+
+    @property
+    def mT(self) -> Self:
+        """The last two axes swapped."""
+        return ops.matrix_transpose(self)
 
     @property
     def ndim(self) -> int:
@@ -88,7 +124,7 @@ class ArrayMethods(Operand):
         """The number of entries."""
         return math.prod(self.shape)
 
-    def __pos__(self) -> Any:
+    def __pos__(self) -> Self:
         return self
 
     def __len__(self) -> int:
@@ -96,7 +132,7 @@ class ArrayMethods(Operand):
             raise TypeError("a single number has no length")
         return self.shape[0]
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Self]:
         return (self[row] for row in range(len(self)))
 
     def __setitem__(self, index: Any, value: Any) -> None:

@@ -103,6 +103,7 @@ _FUNCTIONS: dict[str, Function] = {
     **{f"numpy.linalg.{name}": getattr(linalg, name) for name in linalg.__all__},
     **{f"numpy.{name}": _on_shape(getattr(np, name)) for name in ON_SHAPE},
     **{f"numpy.{name}": _on_data(getattr(np, name)) for name in ON_DATA},
+    "numpy.lib.stride_tricks.sliding_window_view": ops.sliding_window_view,
     "numpy.amax": ops.max,
     "numpy.amin": ops.min,
     "numpy.around": ops.round,

@@ -1,4 +1,7 @@
-"""Every op, one family a file. `__all__` is public; the other names here serve the library."""
+"""Every op, one family a file. Those here have derivative rules; those in composed/ need none.
+
+`__all__` is public. The other names serve the library.
+"""
 
 from . import matrices as matrices
 from .activations import (
@@ -12,36 +15,13 @@ from .activations import (
     softplus,
     tanh,
 )
-from .arithmetic import (
-    abs,
-    add,
-    astype,
-    cbrt,
-    clip,
-    divide,
-    exp,
-    exp2,
-    expm1,
-    log,
-    log1p,
-    log2,
-    log10,
-    maximum,
-    minimum,
-    multiply,
-    negative,
-    power,
-    reciprocal,
-    sqrt,
-    square,
-    subtract,
-)
-from .arithmetic import cast as cast
-from .arithmetic import identity as identity
-from .arithmetic import item as item
-from .arithmetic import root as root
-from .arithmetic import stop_gradient as stop_gradient
-from .arranging import (
+from .arithmetic import add, divide, multiply, negative, power, subtract
+from .casting import astype
+from .casting import cast as cast
+from .casting import identity as identity
+from .casting import item as item
+from .casting import stop_gradient as stop_gradient
+from .composed.arranging import (
     atleast_1d,
     atleast_2d,
     diag,
@@ -52,6 +32,7 @@ from .arranging import (
     ravel,
     repeat,
     roll,
+    sliding_window_view,
     squeeze,
     swapaxes,
     take,
@@ -60,11 +41,17 @@ from .arranging import (
     tril,
     triu,
 )
-from .contractions import dot, einsum, inner, outer, tensordot, trace
+from .composed.contractions import dot, einsum, inner, outer, tensordot, trace
+from .composed.entrywise import clip, logical_xor, reciprocal, round
+from .composed.joining import append, column_stack, hstack, pad, split, vstack
+from .composed.ordering import cumprod, diff, sort
+from .composed.statistics import all, any, std, var
+from .composed.updating import at
+from .elementary import cbrt, exp, exp2, expm1, log, log1p, log2, log10, sqrt, square
+from .elementary import root as root
 from .indexing import index as index
 from .indexing import pick as pick
 from .indexing import place as place
-from .joining import append, column_stack, hstack, pad, split, vstack
 from .logic import (
     equal,
     greater,
@@ -77,23 +64,21 @@ from .logic import (
     logical_and,
     logical_not,
     logical_or,
-    logical_xor,
     not_equal,
     where,
 )
 from .logic import keep as keep
 from .logic import require as require
 from .logic import sidestep as sidestep
+from .piecewise import abs, ceil, floor, floor_divide, maximum, minimum, mod, rint, sign
 from .products import matmul, matrix_transpose
 from .products import matmul_t as matmul_t
 from .random import uniform as uniform
 from .reductions import max, mean, min, sum
 from .reductions import unbroadcast as unbroadcast
-from .rounding import ceil, floor, floor_divide, mod, rint, round, sign
-from .sequences import argmax, argmin, argsort, cumprod, cumsum, diff, prod, sort
+from .sequences import argmax, argmin, argsort, cumsum, prod
 from .shapes import broadcast_to, concatenate, reshape, stack, transpose
 from .special import digamma, erf, erfc, gammaln, log_ndtr, xlogy
-from .statistics import all, any, std, var
 from .trigonometry import (
     arccos,
     arccosh,
@@ -109,7 +94,8 @@ from .trigonometry import (
     sinh,
     tan,
 )
-from .updating import at
+from .windowing import overlap_add as overlap_add
+from .windowing import windows as windows
 
 __all__ = [
     "abs",
@@ -210,6 +196,7 @@ __all__ = [
     "sign",
     "sin",
     "sinh",
+    "sliding_window_view",
     "softmax",
     "softplus",
     "sort",

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.op import Op
 from ..engine.operand import dtype_of, shape_of
-from .arithmetic import astype, exp
+from .casting import astype
 from .defining import define, elementwise
+from .elementary import exp
 from .logic import keep
 from .reductions import Axis, _sum, axes_of, restore_axes
+from .signatures import TypedOp, typed
 
 
 def _decay(x: Any) -> Any:
@@ -29,7 +30,7 @@ relu = elementwise(
     doc="max(x, 0). Its derivative at 0 is 0.",
 )
 
-sigmoid: Op = elementwise(
+sigmoid: TypedOp = elementwise(
     "sigmoid",
     lambda x: np.exp(np.minimum(x, 0)) / (1 + _decay(x)),
     lambda x: math.exp(min(x, 0)) / (1 + math.exp(-abs(x))),
@@ -74,6 +75,10 @@ def _log_softmax_forward(x: Any, axis: tuple[int, ...]) -> Any:
     return shifted - np.log(np.add.reduce(np.exp(shifted), axis, keepdims=True))
 
 
+def _log_softmax_rule(g: Any, y: Any, x: Any, axis: tuple[int, ...]) -> Any:
+    return g - exp(y) * _sum(g, axis=axis, keepdims=True)
+
+
 def _softmax_forward(x: Any, axis: tuple[int, ...]) -> Any:
     powers = np.exp(x - np.maximum.reduce(x, axis, keepdims=True))
     return powers / np.add.reduce(powers, axis, keepdims=True)
@@ -91,7 +96,7 @@ _log_softmax = define(
     "log_softmax",
     "general",
     _log_softmax_forward,
-    lambda g, y, x, axis: g - exp(y) * _sum(g, axis=axis, keepdims=True),
+    _log_softmax_rule,
     doc="log(softmax(x)).",
 )
 _softmax = define(
@@ -114,16 +119,19 @@ def _floats(x: Any) -> Any:
     return x if dtype_of(x).kind == "f" else astype(x, float)
 
 
+@typed
 def softmax(x: Any, axis: Axis = -1) -> Any:
     """exp(x), scaled to sum to 1 along `axis`."""
     return _softmax(_floats(x), axis=axes_of(x, axis if shape_of(x) else None))
 
 
+@typed
 def log_softmax(x: Any, axis: Axis = -1) -> Any:
     """log(softmax(x)), finite even where the softmax underflows."""
     return _log_softmax(_floats(x), axis=axes_of(x, axis if shape_of(x) else None))
 
 
+@typed
 def logsumexp(x: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
     """log(sum(exp(x))) over the given axes, or over all, without overflow."""
     return _logsumexp(_floats(x), axis=axes_of(x, axis), keepdims=keepdims)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ..engine.op import REGISTRY, Kind, Op, Rule
+from ..engine.op import REGISTRY, Kind, Rule
+from .signatures import TypedOp
 
 
 class EachInput:
@@ -29,10 +30,15 @@ def define(
     each: Callable[[int], Rule | None] | None = None,
     scalar: Callable[..., Any] | None = None,
     selects: bool = False,
+    stacks: bool = False,
     doc: str | None = None,
-) -> Op:
-    """Add a built-in op to the registry, which the tests and the op table are driven from."""
-    op = Op(name, kind, forward, EachInput(each) if each else rules, scalar, selects)
+) -> TypedOp:
+    """Add a built-in op to the registry, which the tests and the op table are driven from.
+
+    An op that takes `stacks` works on its inputs' last axes, and broadcasts the axes before them.
+    """
+    op = TypedOp(name, kind, forward, EachInput(each) if each else rules, scalar, selects)
+    op.stacks = stacks
     op.__doc__ = doc or f"`numpy.{name}`, for arrays, Values and Tensors."
     REGISTRY[name] = op
     return op
@@ -45,6 +51,6 @@ def elementwise(
     *rules: Rule | None,
     selects: bool = False,
     doc: str | None = None,
-) -> Op:
+) -> TypedOp:
     """Define an op that acts entry by entry. The engine undoes broadcasting for its rules."""
     return define(name, "elementwise", forward, *rules, scalar=scalar, selects=selects, doc=doc)

@@ -7,10 +7,11 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 
-from ..engine.op import Op
 from ..engine.operand import Operand, dtype_of, pack, shape_of
 from .defining import define
+from .signatures import TypedOp, typed
 
 # Index arrays are inputs of the op, so that compiled code can follow them. The rest of an index
 # is a fixed pattern, with this mark where each array goes.
@@ -76,10 +77,32 @@ scatter = define(
 )
 
 
+@typed
 def index(x: Any, key: Any) -> Any:
     """`x[key]`."""
     pattern, arrays = split_index(key)
     return getitem(x, *arrays, pattern=pattern)
+
+
+def along(x: Any, axis: int, key: Any) -> Any:
+    """x indexed by `key` on one axis."""
+    return index(x, (slice(None),) * normalize_axis_index(axis, len(shape_of(x))) + (key,))
+
+
+def _last_write(*arrays: Any, pattern: tuple[Any, ...], shape: tuple[int, ...]) -> Any:
+    key, writers = join_index(pattern, arrays), np.zeros(shape, np.intp)
+    turns = np.arange(writers[key].size).reshape(writers[key].shape)
+    writers[key] = turns
+    return writers[key] == turns
+
+
+last_write = define(
+    "last_write",
+    "general",
+    _last_write,
+    each=lambda position: None,
+    doc="For each entry that an index selects, whether no later one selects the same place.",
+)
 
 
 @lru_cache(maxsize=8)
@@ -122,7 +145,7 @@ pick = define(
     None,
     doc="From each row of x, the entry at that row's integer label.",
 )
-place: Op = define(
+place: TypedOp = define(
     "place",
     "linear",
     _place,

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.op import Op
 from ..engine.operand import dtype_of
 from .defining import define, elementwise
+from .signatures import TypedOp
 
 less = elementwise("less", np.less, operator.lt, None, None)
 less_equal = elementwise("less_equal", np.less_equal, operator.le, None, None)
@@ -28,11 +28,6 @@ isnan = elementwise("isnan", np.isnan, math.isnan, None)
 isinf = elementwise("isinf", np.isinf, math.isinf, None)
 
 
-def logical_xor(a: Any, b: Any) -> Any:
-    """Whether exactly one of a and b is true."""
-    return not_equal(logical_not(a), logical_not(b))
-
-
 _SAME_SIZE = {size: np.dtype(f"i{size}") for size in (2, 4, 8)}
 
 
@@ -43,7 +38,7 @@ def _keep(x: Any, mask: Any) -> Any:
     return np.where(mask, x, 0)
 
 
-keep: Op = elementwise(
+keep: TypedOp = elementwise(
     "keep",
     _keep,
     lambda x, mask: x if mask else type(x)(0),

@@ -2,36 +2,64 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from ..engine.op import Op
-from .arranging import tril
+from ..engine.operand import dtype_of, shape_of
 from .defining import define
+from .logic import keep
 from .products import matrix_transpose as _t
 from .reductions import sum
+from .signatures import TypedOp
 
 
-def _matrix_op(name: str, *rules: Any) -> Op:
+def _matrix_op(name: str, *rules: Any) -> TypedOp:
     doc = f"`numpy.linalg.{name}`, for arrays and Tensors."
-    return define(name, "general", getattr(np.linalg, name), *rules, doc=doc)
+    return define(name, "general", getattr(np.linalg, name), *rules, stacks=True, doc=doc)
 
 
 def _per_matrix(number: Any) -> Any:
     return number[..., None, None]
 
 
-# Here b is always a matrix; `linalg.solve` makes a vector into one.
-solve: Op = _matrix_op(
+def triangle(x: Any, lower: bool = True) -> Any:
+    """Square matrices with zeros outside one triangle."""
+    below = np.tri(shape_of(x)[-1], dtype=bool)
+    return keep(x, below if lower else below.T)
+
+
+def _solve_triangular(a: Any, b: Any, lower: bool) -> Any:
+    if a.ndim == b.ndim == 2 and a.shape[0] > 16:  # below that, SciPy's call costs more than LU
+        dtype = np.result_type(a, b, np.float32)
+        a, b = a.astype(dtype, copy=False), b.astype(dtype, copy=False)
+        return import_module("scipy.linalg").solve_triangular(a, b, lower=lower, check_finite=False)
+    # LU finds nothing to eliminate in an upper triangle, and so only substitutes.
+    if lower:
+        return np.linalg.solve(np.tril(a)[..., ::-1, ::-1], b[..., ::-1, :])[..., ::-1, :]
+    return np.linalg.solve(np.triu(a), b)
+
+
+# In both solves b is a matrix; `linalg.solve` makes a vector into one.
+solve: TypedOp = _matrix_op(
     "solve",
     lambda g, y, a, b: -solve(_t(a), g) @ _t(y),
     lambda g, y, a, b: solve(_t(a), g),
 )
+solve_triangular: TypedOp = define(
+    "solve_triangular",
+    "general",
+    _solve_triangular,
+    lambda g, y, a, b, lower: triangle(-solve_triangular(_t(a), g, lower=not lower) @ _t(y), lower),
+    lambda g, y, a, b, lower: solve_triangular(_t(a), g, lower=not lower),
+    stacks=True,
+    doc="`solve(a, b)` by substitution, reading only one triangle of a.",
+)
 inv = _matrix_op("inv", lambda g, y, a: -(_t(y) @ g @ _t(y)))
 
 # The textbook rule, det(a) · inv(a).T, fails at a singular matrix, where det is perfectly smooth.
-det: Op = _matrix_op("det", lambda g, y, a: _per_matrix(g) * _cofactors(a))
+det: TypedOp = _matrix_op("det", lambda g, y, a: _per_matrix(g) * _cofactors(a))
 
 LARGEST_BY_MINORS = 6
 
@@ -62,29 +90,42 @@ cofactors = define(
     "general",
     _cofactors_by_svd,
     _cofactors_rule,
+    stacks=True,
     doc="The gradient of the determinant, for singular matrices too.",
 )
 det_sign = define(
-    "det_sign", "general", lambda a: np.linalg.slogdet(a)[0], None, doc="The sign of det(a)."
+    "det_sign",
+    "general",
+    lambda a: np.linalg.slogdet(a)[0],
+    None,
+    stacks=True,
+    doc="The sign of det(a).",
 )
 logabsdet = define(
     "logabsdet",
     "general",
     lambda a: np.linalg.slogdet(a)[1],
     lambda g, y, a: _per_matrix(g) * _t(inv(a)),
+    stacks=True,
     doc="log |det(a)|.",
 )
 
 
+def onto_lower(x: Any) -> Any:
+    """The gradient x of a symmetric matrix, for an op that reads only the lower triangle."""
+    return _lower_half(x + _t(x))
+
+
 def _lower_half(x: Any) -> Any:
     """The lower triangle, with the diagonal halved."""
-    return (tril(x) + tril(x, -1)) / 2
+    n, dtype = shape_of(x)[-1], dtype_of(x)
+    return triangle(x) * (1 - np.eye(n, dtype=dtype) / 2)
 
 
 def _cholesky_rule(g: Any, y: Any, a: Any) -> Any:
-    # From da = dy yᵀ + y dyᵀ. NumPy reads only a's lower triangle, so the gradient lies there.
-    s = solve(_t(y), _t(solve(_t(y), _lower_half(_t(y) @ tril(g)))))
-    return _lower_half(s + _t(s))
+    # From da = dy yᵀ + y dyᵀ.
+    half = solve_triangular(_t(y), _lower_half(_t(y) @ triangle(g)), lower=False)
+    return onto_lower(solve_triangular(_t(y), _t(half), lower=False))
 
 
 cholesky = _matrix_op("cholesky", _cholesky_rule)

@@ -9,8 +9,10 @@ import numpy as np
 from ..engine.operand import shape_of
 from .defining import define
 from .shapes import _reshape, _transpose
+from .signatures import typed
 
 
+@typed
 def matrix_transpose(x: Any) -> Any:
     """The last two axes swapped."""
     n = len(shape_of(x))

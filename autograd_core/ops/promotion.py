@@ -8,7 +8,7 @@ import numpy as np
 
 from ..engine.op import Op
 from ..engine.operand import FLOAT32, FLOAT64, Operand, as_array, is_number
-from .arithmetic import astype, item
+from .casting import astype, item
 
 
 def plain_constant(x: Any) -> Any:

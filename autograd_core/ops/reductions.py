@@ -9,9 +9,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..engine.operand import dtype_of, shape_of
-from .arithmetic import astype
+from .casting import astype
 from .defining import define
 from .shapes import _broadcast_to, _reshape
+from .signatures import typed
 
 Axis = int | tuple[int, ...] | None
 
@@ -69,21 +70,25 @@ def in_dtype(x: Any, dtype: Any) -> Any:
     return x if dtype is None else astype(x, dtype)
 
 
+@typed
 def sum(x: Any, axis: Axis = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
     """The sum over the given axes, or over all."""
     return _sum(in_dtype(x, dtype), axis=axes_of(x, axis), keepdims=keepdims)
 
 
+@typed
 def mean(x: Any, axis: Axis = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
     """The mean over the given axes, or over all. A mean of nothing is an error."""
     return _mean(in_dtype(x, dtype), axis=axes_of(x, axis), keepdims=keepdims)
 
 
+@typed
 def max(x: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
     """The largest entry. Entries that tie share the gradient evenly."""
     return _max(x, axis=axes_of(x, axis), keepdims=keepdims)
 
 
+@typed
 def min(x: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
     """The smallest entry. Entries that tie share the gradient evenly."""
     return _min(x, axis=axes_of(x, axis), keepdims=keepdims)

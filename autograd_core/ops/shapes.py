@@ -11,15 +11,16 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ..engine.op import Op, Rule
-from ..engine.operand import dtype_of, shape_of
+from ..engine.operand import dtype_of, pack, shape_of
 from .defining import define
+from .signatures import TypedOp, typed
 
 
 def as_shape(shape: Any) -> tuple[int, ...]:
     return tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
 
 
-_reshape: Op = define(
+_reshape: TypedOp = define(
     "reshape",
     "linear",
     lambda x, shape: np.asarray(x).reshape(shape),
@@ -27,12 +28,20 @@ _reshape: Op = define(
 )
 
 
+@typed
 def reshape(x: Any, shape: Any) -> Any:
     """The same entries in another shape. One length may be -1."""
     return _reshape(x, shape=as_shape(shape))
 
 
-_transpose: Op = define(
+def flat_if_none(x: Any, axis: int | None) -> tuple[Any, int]:
+    """x and a non-negative axis, by NumPy's convention that `axis=None` means x in one row."""
+    if axis is None:
+        return reshape(x, math.prod(shape_of(x))), 0
+    return pack(x), normalize_axis_index(axis, len(shape_of(x)))
+
+
+_transpose: TypedOp = define(
     "transpose",
     "linear",
     lambda x, axes: np.asarray(x).transpose(axes),
@@ -40,6 +49,7 @@ _transpose: Op = define(
 )
 
 
+@typed
 def transpose(x: Any, axes: Sequence[int] | None = None) -> Any:
     """The axes in the given order, or reversed."""
     ndim = len(shape_of(x))
@@ -59,6 +69,7 @@ def _spread(x: Any, shape: tuple[int, ...]) -> Any:
 _broadcast_to = define("broadcast_to", "linear", _spread, lambda g, y, x, shape: g)
 
 
+@typed
 def broadcast_to(x: Any, shape: Any) -> Any:
     """x repeated along new axes, and along axes of length 1, to fill `shape`."""
     return _broadcast_to(x, shape=as_shape(shape))
@@ -97,6 +108,7 @@ def _join(op: Op, arrays: Sequence[Any], axis: int) -> Any:
     return _join(_concatenate, [op(*pieces[i : i + WIDEST_JOIN], axis=axis) for i in starts], axis)
 
 
+@typed
 def concatenate(arrays: Sequence[Any], axis: int | None = 0) -> Any:
     """The arrays joined along an axis that they already have; with None, all entries in a row."""
     if axis is None:
@@ -111,6 +123,7 @@ def _stack_rule(position: int) -> Rule:
 _stack = define("stack", "linear", lambda *pieces, axis: np.stack(pieces, axis), each=_stack_rule)
 
 
+@typed
 def stack(arrays: Sequence[Any], axis: int = 0) -> Any:
     """The arrays joined along a new axis."""
     return _join(_stack, arrays, axis)

@@ -6,12 +6,12 @@ import math
 
 import numpy as np
 
-from ..engine.op import Op
-from .arithmetic import quotient, sqrt
 from .defining import elementwise
+from .elementary import quotient, sqrt
+from .signatures import TypedOp
 
-sin: Op = elementwise("sin", np.sin, math.sin, lambda g, y, x: g * cos(x))
-cos: Op = elementwise("cos", np.cos, math.cos, lambda g, y, x: -g * sin(x))
+sin: TypedOp = elementwise("sin", np.sin, math.sin, lambda g, y, x: g * cos(x))
+cos: TypedOp = elementwise("cos", np.cos, math.cos, lambda g, y, x: -g * sin(x))
 tan = elementwise("tan", np.tan, math.tan, lambda g, y, x: g * (1 + y * y))
 
 # (1 − x)(1 + x) is 1 − x², without the rounding near x = ±1.
@@ -25,7 +25,7 @@ arctan2 = elementwise(
     lambda g, y, a, b: g * (b / hypot(a, b) / hypot(a, b)),  # a² + b² could overflow
     lambda g, y, a, b: -g * (a / hypot(a, b) / hypot(a, b)),
 )
-hypot: Op = elementwise(
+hypot: TypedOp = elementwise(
     "hypot",
     np.hypot,
     math.hypot,
@@ -33,8 +33,8 @@ hypot: Op = elementwise(
     lambda g, y, a, b: g * quotient(b, y),
 )
 
-sinh: Op = elementwise("sinh", np.sinh, math.sinh, lambda g, y, x: g * cosh(x))
-cosh: Op = elementwise("cosh", np.cosh, math.cosh, lambda g, y, x: g * sinh(x))
+sinh: TypedOp = elementwise("sinh", np.sinh, math.sinh, lambda g, y, x: g * cosh(x))
+cosh: TypedOp = elementwise("cosh", np.cosh, math.cosh, lambda g, y, x: g * sinh(x))
 arcsinh = elementwise("arcsinh", np.arcsinh, math.asinh, lambda g, y, x: g / hypot(x, 1))
 arccosh = elementwise(
     "arccosh", np.arccosh, math.acosh, lambda g, y, x: g / (sqrt(x - 1) * sqrt(x + 1))

@@ -114,9 +114,26 @@ case(
     call=lambda x: REGISTRY["last_write"](x.astype(int), pattern=("array",), shape=(3,)),
     differentiable=False,
 )
+case(
+    "windows",
+    lambda x: np.lib.stride_tricks.sliding_window_view(x, (3, 2))[:, ::2, ::2],
+    numbers(3, 4),
+    size=(2, 2),
+    stride=(1, 2),
+    dilation=(2, 1),
+)
+case(
+    "overlap_add",
+    lambda x: zeros_with(5, np.array([[0, 2], [2, 4]]), x),
+    numbers(2, 2),
+    lengths=(5,),
+    stride=(2,),
+    dilation=(2,),
+)
 
 case("matmul", np.matmul, numbers(2, 1, 2), X)
 case("matmul_t", lambda x, w: x @ w.T, numbers(2, 1, 3), X)
+case("solve_triangular", lambda a, b: np.linalg.solve(np.tril(a), b), STACKED, COLUMN, lower=True)
 case("cofactors", lambda a: np.linalg.det(a) * np.linalg.inv(a).T, SQUARE / 2)
 case("logabsdet", lambda a: np.log(np.abs(np.linalg.det(a))), STACKED)
 case("det_sign", lambda a: np.sign(np.linalg.det(a)), -SQUARE, differentiable=False)

@@ -5,6 +5,7 @@ import inspect
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
 
 import autograd_core as ag
@@ -69,6 +70,8 @@ FUNCTIONS = [
     lambda x: (np.flip(x), np.flip(x, -1), np.roll(x, 5), np.roll(x, (1, -6), (0, 1))),
     lambda x: (np.pad(x, 1), np.pad(x, ((0, 1), (2, 0)), constant_values=((1, 2), (3, 4)))),
     lambda x: [np.pad(x, (1, 5), mode) for mode in ("edge", "reflect", "symmetric", "wrap")],
+    lambda x: (sliding_window_view(x, (2, 3)), sliding_window_view(x, 2, axis=0)),
+    lambda x: (sliding_window_view(x, (2, 2), (1, 1)), sliding_window_view(x, (3, 1), (1, 0))),
     lambda x: (np.diff(x), np.diff(x, 2, axis=0), np.diff(x, prepend=0, append=x[:, :1])),
     lambda x: (np.diag(x), np.diag(x, -1), np.diag(x[0], 1), np.diagonal(cube(x), 1, 2, 1)),
     lambda x: (np.tril(x), np.triu(x, 1), np.tril(cube(x), -1), np.triu(x[0]), x.trace(1)),

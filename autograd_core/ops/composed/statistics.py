@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..engine.operand import pack
-from .arithmetic import root, square
-from .logic import equal, not_equal
-from .reductions import Axis, axes_of, count_of, in_dtype, mean, sum
+from ...engine.operand import pack
+from ..elementary import root, square
+from ..logic import equal, not_equal
+from ..reductions import Axis, axes_of, count_of, in_dtype, mean, sum
+from ..signatures import typed
 
 
+@typed
 def var(
     x: Any, axis: Axis = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False
 ) -> Any:
@@ -25,6 +27,7 @@ def var(
     return sum(square(deviations), axis, keepdims=keepdims) / float(count - ddof)
 
 
+@typed
 def std(
     x: Any, axis: Axis = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False
 ) -> Any:
@@ -32,11 +35,13 @@ def std(
     return root(var(x, axis, dtype, ddof=ddof, keepdims=keepdims))
 
 
+@typed
 def any(x: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
     """Whether some entry is true."""
     return sum(not_equal(x, 0), axis, keepdims=keepdims) > 0
 
 
+@typed
 def all(x: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
     """Whether every entry is true."""
     return sum(equal(x, 0), axis, keepdims=keepdims) == 0

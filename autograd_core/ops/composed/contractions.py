@@ -9,16 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ..engine.operand import pack, shape_of
-from .arithmetic import multiply
+from ...engine.operand import pack, shape_of
+from ..arithmetic import multiply
+from ..products import matmul
+from ..reductions import sum
+from ..shapes import reshape, transpose
+from ..signatures import typed
 from .arranging import diagonal, ravel, squeeze
-from .products import matmul
-from .reductions import sum
-from .shapes import reshape, transpose
 
 Labels = list[Any]  # a name for each axis of an operand
 
 
+@typed
 def dot(a: Any, b: Any) -> Any:
     """The sum of products over a's last axis and b's second to last, or only, axis."""
     ranks = len(shape_of(a)), len(shape_of(b))
@@ -27,21 +29,25 @@ def dot(a: Any, b: Any) -> Any:
     return matmul(a, b) if ranks[1] <= 2 else tensordot(a, b, (-1, -2))
 
 
+@typed
 def inner(a: Any, b: Any) -> Any:
     """The sum of products over the last axes of a and b."""
     return tensordot(a, b, (-1, -1)) if shape_of(a) and shape_of(b) else multiply(a, b)
 
 
+@typed
 def outer(a: Any, b: Any) -> Any:
     """The matrix of each entry of a times each entry of b."""
     return multiply(ravel(a)[:, None], ravel(b))
 
 
+@typed
 def trace(x: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
     """The sum of a diagonal."""
     return sum(diagonal(x, offset, axis1, axis2), -1)
 
 
+@typed
 def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
     """The sum of products over a's last and b's first `axes` axes, or over two lists of axes."""
     a_shape, b_shape = shape_of(a), shape_of(b)

@@ -8,28 +8,34 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..engine.operand import dtype_of, pack, shape_of
-from .arithmetic import astype
-from .arranging import along, atleast_1d, atleast_2d, expand_dims, ravel
-from .shapes import broadcast_to, concatenate
+from ...engine.operand import dtype_of, pack, shape_of
+from ..casting import astype
+from ..indexing import along
+from ..shapes import broadcast_to, concatenate
+from ..signatures import typed
+from .arranging import atleast_1d, atleast_2d, expand_dims, ravel
 
 
+@typed
 def hstack(arrays: Sequence[Any]) -> Any:
     """The arrays side by side: vectors end to end, others along their second axis."""
     pieces = [atleast_1d(x) for x in arrays]
     return concatenate(pieces, 1 if pieces and pieces[0].ndim > 1 else 0)
 
 
+@typed
 def vstack(arrays: Sequence[Any]) -> Any:
     """The arrays one below the other; a vector counts as a row."""
     return concatenate([atleast_2d(x) for x in arrays])
 
 
+@typed
 def column_stack(arrays: Sequence[Any]) -> Any:
     """The arrays side by side; a vector counts as a column."""
     return hstack([x if len(shape_of(x)) > 1 else expand_dims(ravel(x), 1) for x in arrays])
 
 
+@typed
 def append(x: Any, values: Any, axis: int | None = None) -> Any:
     """x followed by `values`."""
     return concatenate([x, values], axis)
@@ -45,6 +51,7 @@ def split(x: Any, indices_or_sections: int | Sequence[int], axis: int = 0) -> li
     ]
 
 
+@typed
 def pad(x: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = 0) -> Any:
     """x with a border. `mode` is "constant", "edge", "reflect", "symmetric" or "wrap"."""
     if mode not in ("constant", "edge", "reflect", "symmetric", "wrap"):

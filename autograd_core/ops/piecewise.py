@@ -1,4 +1,4 @@
-"""Steps and remainders. A step's derivative is 0, at the jump too."""
+"""Functions with jumps or kinks. A step's derivative is 0, at the jump too."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.operand import dtype_of, pack
 from .defining import elementwise
 from .logic import keep
 
@@ -26,9 +25,24 @@ mod = elementwise(
 )
 
 
-def round(x: Any, decimals: int = 0) -> Any:
-    """x rounded to so many decimals, halves to even."""
-    if decimals >= 0 and dtype_of(x).kind != "f":
-        return pack(x)
-    scale = 10.0 ** abs(decimals)
-    return rint(pack(x) * scale) / scale if decimals >= 0 else rint(pack(x) / scale) * scale
+abs = elementwise("abs", np.abs, operator.abs, lambda g, y, x: g * sign(x))
+
+
+def _if_larger(g: Any, a: Any, b: Any) -> Any:
+    return keep(g, a > b) + keep(g / 2, a == b)  # a tie is split evenly
+
+
+maximum = elementwise(
+    "maximum",
+    np.maximum,
+    None,
+    lambda g, y, a, b: _if_larger(g, a, b),
+    lambda g, y, a, b: _if_larger(g, b, a),
+)
+minimum = elementwise(
+    "minimum",
+    np.minimum,
+    None,
+    lambda g, y, a, b: _if_larger(g, b, a),
+    lambda g, y, a, b: _if_larger(g, a, b),
+)

@@ -6,28 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.operand import Operand, dtype_of, pack, shape_of
-from .arithmetic import add, astype
-from .defining import define
-from .indexing import getitem, join_index, scatter, split_index
-from .logic import keep, where
-from .shapes import broadcast_to
-
-
-def _last_write(*arrays: Any, pattern: tuple[Any, ...], shape: tuple[int, ...]) -> Any:
-    key, writers = join_index(pattern, arrays), np.zeros(shape, np.intp)
-    turns = np.arange(writers[key].size).reshape(writers[key].shape)
-    writers[key] = turns
-    return writers[key] == turns
-
-
-last_write = define(
-    "last_write",
-    "general",
-    _last_write,
-    each=lambda position: None,
-    doc="For each entry that an index selects, whether no later one selects the same place.",
-)
+from ...engine.operand import Operand, dtype_of, pack, shape_of
+from ..arithmetic import add
+from ..casting import astype
+from ..indexing import getitem, last_write, scatter, split_index
+from ..logic import keep, where
+from ..shapes import broadcast_to
 
 
 class at:

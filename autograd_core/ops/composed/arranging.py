@@ -1,4 +1,4 @@
-"""NumPy's ways to rearrange an array. Each is made of ops, so none needs a rule of its own."""
+"""NumPy's ways to rearrange an array."""
 
 from __future__ import annotations
 
@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from ..engine.operand import dtype_of, pack, shape_of
-from .arithmetic import astype
-from .indexing import index, scatter, split_index
-from .logic import keep, not_equal
-from .reductions import Axis, axes_of
-from .shapes import as_shape, broadcast_to, concatenate, reshape, transpose
+from ...engine.operand import dtype_of, shape_of
+from ..casting import astype
+from ..indexing import along, index, scatter, split_index
+from ..logic import keep, not_equal
+from ..reductions import Axis, axes_of
+from ..shapes import as_shape, broadcast_to, concatenate, flat_if_none, reshape, transpose
+from ..signatures import typed
+from ..windowing import windows
 
 
 def _blank(x: Any) -> np.ndarray[Any, Any]:
@@ -22,43 +24,37 @@ def _blank(x: Any) -> np.ndarray[Any, Any]:
     return np.broadcast_to(False, shape_of(x))
 
 
-def along(x: Any, axis: int, key: Any) -> Any:
-    """x indexed by `key` on one axis."""
-    return index(x, (slice(None),) * normalize_axis_index(axis, len(shape_of(x))) + (key,))
-
-
+@typed
 def ravel(x: Any) -> Any:
     """The entries in one row."""
     return reshape(x, math.prod(shape_of(x)))
 
 
-def flat_if_none(x: Any, axis: int | None) -> tuple[Any, int]:
-    """x and a non-negative axis, by NumPy's convention that `axis=None` means x in one row."""
-    if axis is None:
-        return ravel(x), 0
-    return pack(x), normalize_axis_index(axis, len(shape_of(x)))
-
-
+@typed
 def squeeze(x: Any, axis: Axis = None) -> Any:
     """x without the given axes of length 1, or without all of them."""
     return reshape(x, _blank(x).squeeze(axis).shape)
 
 
+@typed
 def expand_dims(x: Any, axis: int | tuple[int, ...]) -> Any:
     """x with new axes of length 1."""
     return reshape(x, np.expand_dims(_blank(x), axis).shape)
 
 
+@typed
 def atleast_1d(x: Any) -> Any:
     """x with at least one axis."""
     return reshape(x, np.atleast_1d(_blank(x)).shape)
 
 
+@typed
 def atleast_2d(x: Any) -> Any:
     """x with at least two axes; a vector becomes a row."""
     return reshape(x, np.atleast_2d(_blank(x)).shape)
 
 
+@typed
 def swapaxes(x: Any, axis1: int, axis2: int) -> Any:
     """x with two axes exchanged."""
     order = list(range(len(shape_of(x))))
@@ -67,12 +63,14 @@ def swapaxes(x: Any, axis1: int, axis2: int) -> Any:
     return transpose(x, order)
 
 
+@typed
 def moveaxis(x: Any, source: int | Sequence[int], destination: int | Sequence[int]) -> Any:
     """x with some axes in new places, and the others in their old order."""
     numbered = np.empty(range(len(shape_of(x))))  # each axis has its own number for a length
     return transpose(x, np.moveaxis(numbered, source, destination).shape)
 
 
+@typed
 def flip(x: Any, axis: Axis = None) -> Any:
     """The entries in reverse order along the given axes, or along all."""
     axes = axes_of(x, axis)
@@ -80,6 +78,7 @@ def flip(x: Any, axis: Axis = None) -> Any:
     return index(x, tuple(slice(None, None, step) for step in steps))
 
 
+@typed
 def roll(x: Any, shift: int | Sequence[int], axis: Axis = None) -> Any:
     """The entries shifted along an axis; those that leave at one end come in at the other."""
     if axis is None:
@@ -91,6 +90,7 @@ def roll(x: Any, shift: int | Sequence[int], axis: Axis = None) -> Any:
     return x
 
 
+@typed
 def tile(x: Any, reps: int | Sequence[int]) -> Any:
     """The whole of x, repeated so many times along each axis."""
     shape, counts = shape_of(x), as_shape(reps)
@@ -104,18 +104,21 @@ def tile(x: Any, reps: int | Sequence[int]) -> Any:
     return reshape(x, [count * n for count, n in pairs])
 
 
+@typed
 def repeat(x: Any, repeats: int | Sequence[int], axis: int | None = None) -> Any:
     """Each entry repeated so many times."""
     x, axis = flat_if_none(x, axis)
     return along(x, axis, np.arange(shape_of(x)[axis]).repeat(repeats))
 
 
+@typed
 def take(x: Any, indices: Any, axis: int | None = None) -> Any:
     """The entries at integer `indices` along an axis."""
     x, axis = flat_if_none(x, axis)
     return along(x, axis, astype(indices, np.intp) if dtype_of(indices).kind == "b" else indices)
 
 
+@typed
 def take_along_axis(x: Any, indices: Any, axis: int | None = -1) -> Any:
     """From each row along `axis`, the entries that the same row of `indices` names."""
     x, axis = flat_if_none(x, axis)
@@ -129,6 +132,33 @@ def take_along_axis(x: Any, indices: Any, axis: int | None = -1) -> Any:
     return index(x, tuple(key))
 
 
+@typed
+def sliding_window_view(
+    x: Any,
+    window_shape: int | Sequence[int],
+    axis: int | Sequence[int] | None = None,
+    *,
+    stride: int | Sequence[int] = 1,
+    dilation: int | Sequence[int] = 1,
+) -> Any:
+    """Every window of a shape, as new last axes: `stride` apart, their entries `dilation` apart."""
+    size, ndim = as_shape(window_shape), len(shape_of(x))
+    axes = normalize_axis_tuple(range(ndim) if axis is None else axis, ndim, allow_duplicate=True)
+    if len(size) != len(axes):
+        raise ValueError(
+            f"sliding_window_view: a window of shape {size} needs {len(size)} axes, and got "
+            f"{len(axes)} of shape {shape_of(x)}. Name them with `axis`."
+        )
+    strides, dilations = (as_shape(np.broadcast_to(n, len(size))) for n in (stride, dilation))
+    if axes == tuple(range(ndim - len(size), ndim)):
+        return windows(x, size=size, stride=strides, dilation=dilations)
+    for each, n, step, gap in zip(axes, size, strides, dilations, strict=True):
+        x = windows(moveaxis(x, each, -1), size=(n,), stride=(step,), dilation=(gap,))
+        x = moveaxis(x, -2, each)
+    return x
+
+
+@typed
 def diagonal(x: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
     """The entries [i, i + offset] of two axes, as a new last axis."""
     steps = np.arange(_blank(x).diagonal(offset, axis1, axis2).shape[-1])
@@ -136,6 +166,7 @@ def diagonal(x: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
     return index(x, (..., steps + max(-offset, 0), steps + max(offset, 0)))
 
 
+@typed
 def diag(x: Any, k: int = 0) -> Any:
     """A matrix's kth diagonal, or the matrix with a given vector on that diagonal."""
     shape = shape_of(x)
@@ -154,11 +185,13 @@ def _triangle(x: Any, k: int, lower: bool) -> Any:
     return not_equal(kept, 0) if dtype_of(x).kind == "b" else kept
 
 
+@typed
 def tril(x: Any, k: int = 0) -> Any:
     """x with zeros above its kth diagonal."""
     return _triangle(x, k, lower=True)
 
 
+@typed
 def triu(x: Any, k: int = 0) -> Any:
     """x with zeros below its kth diagonal."""
     return _triangle(x, k - 1, lower=False)

@@ -1,0 +1,46 @@
+"""Ops that keep their input's value, and change at most its type."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..engine.operand import dtype_of
+from .defining import define, elementwise
+from .signatures import typed
+
+identity = elementwise("identity", lambda x: x, lambda x: x, lambda g, y, x: g, doc="x itself.")
+stop_gradient = elementwise(
+    "stop_gradient", lambda x: x, lambda x: x, None, doc="x itself, with no derivative."
+)
+
+# The engine gives every gradient the type of its node, so these two rules have nothing to do.
+cast = define(
+    "cast",
+    "linear",
+    lambda x, dtype: np.asarray(x, dtype),
+    lambda g, y, x, dtype: g,
+    doc="x as an array of another floating-point type.",
+)
+item = define(
+    "item", "linear", float, lambda g, y, x: g, scalar=float, doc="A 0-d array as a Python float."
+)
+truncate = define(
+    "truncate",
+    "general",
+    lambda x, dtype: np.asarray(x).astype(dtype),
+    None,
+    doc="x as an array of integers or booleans, which has no derivative.",
+)
+
+
+@typed
+def astype(x: Any, dtype: Any) -> Any:
+    """x with entries of another type. Integers and booleans carry no gradient."""
+    dtype = np.dtype(dtype)
+    if hasattr(x, "dtype") and dtype_of(x) == dtype:
+        return x
+    if dtype.kind not in "iub" and dtype not in (np.float32, np.float64):
+        raise TypeError(f"astype: expected float32, float64, an integer type or bool, got {dtype}.")
+    return (cast if dtype.kind == "f" else truncate)(x, dtype=dtype)

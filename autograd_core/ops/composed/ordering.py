@@ -1,0 +1,46 @@
+"""Compositions that depend on the order of entries."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...engine.operand import dtype_of, shape_of
+from ..indexing import along
+from ..logic import not_equal
+from ..reductions import _sum, in_dtype
+from ..sequences import _argsort, running_product
+from ..shapes import broadcast_to, concatenate, flat_if_none
+from ..signatures import typed
+from .arranging import take_along_axis
+
+
+@typed
+def cumprod(x: Any, axis: int | None = None, dtype: Any = None) -> Any:
+    """The running product along an axis, or over all entries."""
+    x, axis = flat_if_none(in_dtype(x, dtype), axis)
+    if dtype_of(x).kind != "f":
+        x = _sum(x, axis=(), keepdims=False)  # widens small integers, as NumPy's product does
+    return running_product(x, axis)
+
+
+@typed
+def diff(x: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
+    """The differences of neighbours along an axis, taken n times."""
+    if n < 0:
+        raise ValueError(f"diff: n counts differences, so it must be 0 or more; got {n}.")
+    x, axis = flat_if_none(x, axis)
+    if n and (prepend is not None or append is not None):
+        edge = tuple(1 if i == axis else length for i, length in enumerate(shape_of(x)))
+        pieces = [piece for piece in (prepend, x, append) if piece is not None]
+        x = concatenate([p if shape_of(p) else broadcast_to(p, edge) for p in pieces], axis)
+    for _ in range(n):
+        later, earlier = along(x, axis, slice(1, None)), along(x, axis, slice(-1))
+        x = not_equal(later, earlier) if dtype_of(x).kind == "b" else later - earlier
+    return x
+
+
+@typed
+def sort(x: Any, axis: int | None = -1, kind: str | None = None) -> Any:
+    """The entries in ascending order. Equal entries keep their order, whatever the `kind`."""
+    x, axis = flat_if_none(x, axis)
+    return take_along_axis(x, _argsort(x, axis=axis), axis)
