@@ -10,6 +10,7 @@ from .engine.operand import NUMBERS, Operand, as_array, dtype_of, is_number, sha
 from .engine.variable import Variable
 from .interop.old_paths import keep_importable
 from .interop.trees import flatten, map_leaves, unflatten
+from .ops import keep, matmul_t, pick, place, require, sidestep
 from .ops.defining import define, elementwise
 from .tracing.refusals import register_library
 from .tracing.state import assign, is_plain, is_tracing, read, read_grad
@@ -40,12 +41,18 @@ __all__ = [
     "is_number",
     "is_plain",
     "is_tracing",
+    "keep",
     "keep_importable",
     "map_leaves",
+    "matmul_t",
+    "pick",
+    "place",
     "read",
     "read_grad",
     "register_library",
+    "require",
     "shape_of",
+    "sidestep",
     "unflatten",
 ]
 

@@ -11,7 +11,7 @@ MOVED = {
     "nn.examples": ("nn.training.examples",),
     "nn.history": ("nn.training.history",),
     "nn.initializers": ("nn.modules.initializers",),
-    "nn.layers": ("nn.modules.layers",),
+    "nn.layers": ("nn.modules.layers", "nn.modules.normalization"),
     "nn.likelihood": ("nn.probability.likelihood",),
     "nn.losses": ("nn.probability.losses",),
     "nn.metrics": ("nn.training.metrics",),

@@ -12,20 +12,29 @@ from .activations import (
     Tanh,
     Threshold,
 )
+from .convolution import AvgPool2d, Conv1d, Conv2d, MaxPool2d
 from .initializers import glorot, he
-from .layers import MLP, Dropout, LayerNorm, Linear, Sequential
+from .layers import MLP, Dropout, Embedding, Flatten, Linear, Sequential
 from .module import Buffer, Module, Parameter
+from .normalization import BatchNorm, LayerNorm
 
 __all__ = [
     "GELU",
     "MLP",
+    "AvgPool2d",
+    "BatchNorm",
     "Buffer",
     "ClippedLinear",
+    "Conv1d",
+    "Conv2d",
     "Dropout",
+    "Embedding",
+    "Flatten",
     "Identity",
     "LayerNorm",
     "LeakyReLU",
     "Linear",
+    "MaxPool2d",
     "Module",
     "Parameter",
     "ReLU",

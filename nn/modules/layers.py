@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
+import autograd_core as ag
 from autograd_core import Tensor, ops
-from autograd_core.extend import shape_of
-from autograd_core.tracing import state
+from autograd_core.extend import assign, dtype_of, keep, matmul_t, read, require, shape_of
 
-from ..checks import choice, floats, like, real, whole
+from ..checks import choice, floats, operand, real, whole
 from .activations import BY_NAME, GELU, Identity, LeakyReLU, ReLU, Softplus
-from .initializers import glorot, he
+from .initializers import Initializer, initial
+from .inputs import rows
 from .module import Module, Parameter, RandomKey
 
 Layer = Callable[[Any], Any]
@@ -33,53 +36,74 @@ class Linear(Module):
         out_features: int,
         bias: bool = True,
         *,
-        init: str | Callable[..., Any] = "glorot",
+        init: str | Initializer = "glorot",
         seed: Any = None,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
     ) -> None:
         self.in_features = whole("in_features", in_features)
         self.out_features = whole("out_features", out_features)
-        draw = init if callable(init) else choice("init", init, {"glorot": glorot, "he": he})
         shape = (self.out_features, self.in_features)
-        self.weight = Parameter(draw(shape, np.random.default_rng(seed)), dtype)
+        self.weight = Parameter(initial(init, shape, seed), dtype)
         self.bias = Parameter(np.zeros(out_features), dtype) if bias else None
 
-    def forward(self, x: Any) -> Any:
-        product = ops.matmul_t(_rows(self, x, self.weight, self.in_features), self.weight)
+    def forward(self, x: Any) -> Tensor:
+        product = matmul_t(rows(self, x, self.weight, self.in_features), self.weight)
         return product if self.bias is None else product + self.bias
+
+    @staticmethod
+    def _size(in_features: int, out_features: int, **_: object) -> int:
+        return in_features * out_features
 
     def _settings(self) -> str:
         return f"{self.in_features}, {self.out_features}" + ", bias=False" * (self.bias is None)
 
 
-class LayerNorm(Module):
-    """Standardises each row to mean 0 and variance 1, then applies a learned scale and shift."""
+class Embedding(Module):
+    """A table with one learned row for each of `count` things. Index i gives `weight[i]`.
 
-    def __init__(self, features: int, eps: float = 1e-5, *, dtype: Any = "float32") -> None:
-        self.features, self.eps = whole("features", features), real("eps", eps)
-        self.weight = Parameter(np.ones(features), dtype)
-        self.bias = Parameter(np.zeros(features), dtype)
+    >>> Embedding(10, 4)([[3, 0, 3]]).shape
+    (1, 3, 4)
+    """
 
-    def forward(self, x: Any) -> Any:
-        x = _rows(self, x, self.weight, self.features)
-        centred = x - ops.mean(x, -1, keepdims=True)
-        variance = ops.mean(ops.square(centred), -1, keepdims=True)
-        return centred / ops.sqrt(variance + self.eps) * self.weight + self.bias
+    def __init__(
+        self, count: int, width: int, *, seed: Any = None, dtype: DTypeLike = "float32"
+    ) -> None:
+        self.count, self.width = whole("count", count), whole("width", width)
+        self.weight = Parameter(np.random.default_rng(seed).normal(size=(count, width)), dtype)
+
+    def forward(self, x: Any) -> Tensor:
+        x = operand(x)
+        valid = ag.logical_and(x >= 0, x < self.count)
+        if dtype_of(x).kind == "f":  # as a column of a table of floats is
+            valid = ag.logical_and(valid, x == ag.floor(x))
+        message = (
+            f"{self!r}: index {{}}, in input of shape {shape_of(x)}, is out of range for a "
+            f"weight of shape {self.weight.shape}. Pass whole numbers from 0 to {self.count - 1}, "
+            "or raise count."
+        )
+        require(valid, x, message=message)
+        return self.weight[ag.astype(x, "int64")]
+
+    @staticmethod
+    def _size(count: int, width: int, **_: object) -> int:
+        return count * width
 
     def _settings(self) -> str:
-        return str(self.features)
+        return f"{self.count}, {self.width}"
 
 
-def _rows(layer: Module, x: Any, weight: Tensor, features: int) -> Any:
-    """x in the weight's precision, if its rows have the length that the layer takes."""
-    if type(x) is not Tensor or x.dtype != weight.dtype:
-        x = like(x, weight)
-    if shape_of(x)[-1:] != (features,):
-        raise ValueError(
-            f"{layer!r} takes rows of {features} features, got shape {shape_of(x)}. Pass an "
-            f"array of shape (examples, {features}), or size the layer to fit the data."
-        )
-    return x
+class Flatten(Module):
+    """Puts all of an example's entries in one row: (batch, ...) becomes (batch, features)."""
+
+    def forward(self, x: Any) -> Tensor:
+        x = operand(x)
+        shape = shape_of(x)
+        if len(shape) < 2:
+            raise ValueError(
+                f"{self!r} takes input of shape (batch, ...), got shape {shape}. For a single "
+                "example, add the batch's axis with x[None]."
+            )
+        return ag.reshape(x, (shape[0], math.prod(shape[1:])))
 
 
 class Dropout(Module):
@@ -92,10 +116,10 @@ class Dropout(Module):
     def forward(self, x: Any) -> Any:
         if not self.training or self.p == 0:
             return x
-        x, key = floats(x), state.read(self.key)
+        x, key = floats(x), read(self.key)
         kept = ops.uniform(key, shape=shape_of(x)) >= self.p
-        state.assign(self.key, key + 1)
-        return ops.keep(x, kept) * (1 / (1 - self.p))
+        assign(self.key, key + 1)
+        return keep(x, kept) * (1 / (1 - self.p))
 
     def _settings(self) -> str:
         return f"{self.p:g}"
@@ -156,11 +180,11 @@ class MLP(Sequential):
         sizes: Sequence[int],
         activation: str | Layer = "relu",
         seed: Any = None,
-        dtype: Any = "float32",
+        dtype: DTypeLike = "float32",
         *,
         output: str | Layer = "linear",
         dropout: float = 0.0,
-        init: str | Callable[..., Any] | None = None,
+        init: str | Initializer | None = None,
     ) -> None:
         if np.ndim(sizes) != 1 or len(sizes) < 2:
             raise ValueError(

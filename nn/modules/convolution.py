@@ -1,0 +1,176 @@
+"""Layers that slide a window over a signal or an image. Input is (batch, channels, ...)."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+import autograd_core as ag
+from autograd_core import Tensor
+
+from ..checks import floats, like, whole
+from .initializers import Initializer, initial
+from .inputs import require_shape
+from .module import Module, Parameter
+
+Lengths = int | Sequence[int]  # one for all of a window's axes, or one for each
+
+
+class _Sliding(Module):
+    """A layer that computes one number from each window of its padded input."""
+
+    _axes: ClassVar[tuple[str, ...]] = ("height", "width")
+    padding: str | tuple[int, ...]
+
+    def __init__(
+        self, kernel_size: Lengths, stride: Lengths, padding: Lengths | str, dilation: Lengths = 1
+    ) -> None:
+        self.kernel_size = self._lengths("kernel_size", kernel_size)
+        self.stride = self._lengths("stride", stride)
+        self.dilation = self._lengths("dilation", dilation)
+        if not isinstance(padding, str) or padding == "valid":
+            self.padding = self._lengths("padding", 0 if isinstance(padding, str) else padding, 0)
+        elif padding == "same" and max(self.stride) == 1:
+            self.padding = padding
+        else:
+            raise ValueError(
+                f'{type(self).__name__}: padding is a number of zeros, "valid", or with stride 1 '
+                f'"same"; got {padding!r} with stride {stride}.'
+            )
+
+    def _lengths(self, name: str, given: Any, least: int = 1) -> tuple[int, ...]:
+        lengths = given if np.ndim(given) else [given] * len(self._axes)
+        if len(lengths) != len(self._axes):
+            raise ValueError(
+                f"{type(self).__name__}: {name} is one number, or one for each of "
+                f"({', '.join(self._axes)}); got {given!r}."
+            )
+        return tuple(whole(name, n, least) for n in lengths)
+
+    def _windows(self, x: Any, channels: int | str = "channels", fill: float = 0.0) -> Any:
+        """x as (batch, channels, *where the window is, *where in the window)."""
+        require_shape(self, x, "batch", channels, *self._axes)
+        spans = tuple(d * (k - 1) + 1 for k, d in zip(self.kernel_size, self.dilation, strict=True))
+        if isinstance(self.padding, str):
+            borders = [((span - 1) // 2, span // 2) for span in spans]
+        else:
+            borders = [(n, n) for n in self.padding]
+        if any(n + sum(b) < span for n, b, span in zip(x.shape[2:], borders, spans, strict=True)):
+            raise ValueError(
+                f"{self!r} has a window of shape {spans}, which does not fit in input of shape "
+                f"{x.shape}. Pad the input, or shrink it less in the layers before."
+            )
+        if any(map(sum, borders)):
+            x = ag.pad(x, [(0, 0), (0, 0), *borders], constant_values=fill)
+        spatial = tuple(range(2, x.ndim))
+        return ag.sliding_window_view(
+            x, self.kernel_size, spatial, stride=self.stride, dilation=self.dilation
+        )
+
+    def _describe(self, **usual: tuple[int, ...] | int) -> str:
+        """The kernel's size, and the settings that are not the usual ones."""
+
+        def short(x: Any) -> Any:
+            return x[0] if isinstance(x, tuple) and len(set(x)) == 1 else x
+
+        given = {name: short(getattr(self, name)) for name in usual}
+        unusual = [f"{name}={x!r}" for name, x in given.items() if x != short(usual[name])]
+        return ", ".join([str(short(self.kernel_size)), *unusual])
+
+
+class _Convolution(_Sliding):
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: Lengths,
+        stride: Lengths = 1,
+        padding: Lengths | Literal["same", "valid"] = 0,
+        dilation: Lengths = 1,
+        *,
+        bias: bool = True,
+        init: str | Initializer = "he",
+        seed: Any = None,
+        dtype: DTypeLike = "float32",
+    ) -> None:
+        super().__init__(kernel_size, stride, padding, dilation)
+        self.in_channels = whole("in_channels", in_channels)
+        self.out_channels = whole("out_channels", out_channels)
+        shape = (self.out_channels, self.in_channels, *self.kernel_size)
+        self.weight = Parameter(initial(init, shape, seed), dtype)
+        self.bias = Parameter(np.zeros(out_channels), dtype) if bias else None
+
+    def forward(self, x: Any) -> Tensor:
+        windows = self._windows(like(x, self.weight), self.in_channels)
+        within = range(-len(self._axes), 0)
+        # Each window, in all its channels, is one row of input to a Linear layer.
+        y = ag.tensordot(windows, self.weight, ([1, *within], [1, *within]))
+        return ag.moveaxis(y if self.bias is None else y + self.bias, -1, 1)
+
+    @classmethod
+    def _size(cls, in_channels: int, out_channels: int, kernel_size: Any, **_: object) -> int:
+        window = math.prod(kernel_size) if np.ndim(kernel_size) else kernel_size ** len(cls._axes)
+        return in_channels * out_channels * window
+
+    def _settings(self) -> str:
+        window = self._describe(stride=1, padding=0, dilation=1)
+        biased = ", bias=False" * (self.bias is None)
+        return f"{self.in_channels}, {self.out_channels}, {window}{biased}"
+
+
+class Conv1d(_Convolution):
+    """Slides `out_channels` filters along signals of shape (batch, in_channels, length).
+
+    `weight` is (out_channels, in_channels, kernel_size). The settings are those of `Conv2d`.
+    """
+
+    _axes = ("length",)
+
+
+class Conv2d(_Convolution):
+    """Slides `out_channels` filters over images of shape (batch, in_channels, height, width).
+
+    `weight` is (out_channels, in_channels, *kernel_size). A filter moves by `stride`, and its
+    entries lie `dilation` apart. `padding` adds zeros on each side; "same" keeps the image's size.
+
+    >>> Conv2d(1, 8, 3)(np.ones((5, 1, 28, 28))).shape
+    (5, 8, 26, 26)
+    """
+
+
+class _Pool(_Sliding):
+    def __init__(
+        self, kernel_size: Lengths, stride: Lengths | None = None, padding: Lengths = 0
+    ) -> None:
+        stride = kernel_size if stride is None else stride
+        borders = self._lengths("padding", padding, 0)
+        super().__init__(kernel_size, stride, borders)
+        if any(2 * n > k for n, k in zip(borders, self.kernel_size, strict=True)):
+            raise ValueError(f"{self!r}: padding may be at most half the window. Pad less.")
+
+    def _settings(self) -> str:
+        return self._describe(stride=self.kernel_size, padding=0)
+
+
+class MaxPool2d(_Pool):
+    """The largest entry of each window, channel by channel. By default windows lie side by side.
+
+    Entries that tie share the gradient evenly.
+    """
+
+    def forward(self, x: Any) -> Tensor:
+        return ag.max(self._windows(floats(x), fill=-math.inf), (-2, -1))
+
+
+class AvgPool2d(_Pool):
+    """The mean of each window, channel by channel. By default windows lie side by side.
+
+    Padding counts as zeros.
+    """
+
+    def forward(self, x: Any) -> Tensor:
+        return ag.mean(self._windows(floats(x)), (-2, -1))

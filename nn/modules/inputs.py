@@ -1,0 +1,35 @@
+"""What layers check about their input."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from autograd_core import Tensor
+from autograd_core.extend import shape_of
+
+from ..checks import like
+from .module import Module
+
+
+def rows(layer: Module, x: Any, weight: Tensor, features: int) -> Any:
+    """x in the weight's precision, if its rows have the length that the layer takes."""
+    if type(x) is not Tensor or x.dtype != weight.dtype:
+        x = like(x, weight)
+    if shape_of(x)[-1:] != (features,):
+        raise ValueError(
+            f"{layer!r} takes rows of {features} features, got shape {shape_of(x)}. Pass an "
+            f"array of shape (examples, {features}), or size the layer to fit the data."
+        )
+    return x
+
+
+def require_shape(layer: Module, x: Any, *axes: int | str, what: str = "input") -> None:
+    """Raise unless x has these axes. A number is a length, and a name allows any."""
+    shape = shape_of(x)
+    if len(shape) != len(axes) or any(
+        isinstance(axis, int) and axis != n for axis, n in zip(axes, shape, strict=True)
+    ):
+        raise ValueError(
+            f"{layer!r} takes {what} of shape ({', '.join(map(str, axes))}), got shape {shape}. "
+            f"Reshape or transpose the {what}, or size the layer to fit it."
+        )

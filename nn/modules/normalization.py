@@ -1,0 +1,116 @@
+"""Layers that standardise their input: along each row, or down the batch."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+import autograd_core as ag
+from autograd_core import Tensor
+from autograd_core.extend import shape_of
+from autograd_core.ops import stop_gradient
+
+from ..checks import like, real, whole
+from .inputs import require_shape, rows
+from .module import Buffer, Module, Parameter
+
+
+class LayerNorm(Module):
+    """Standardises each row to mean 0 and variance 1, then applies a learned scale and shift."""
+
+    def __init__(self, features: int, eps: float = 1e-5, *, dtype: DTypeLike = "float32") -> None:
+        self.features, self.eps = whole("features", features), real("eps", eps)
+        self.weight = Parameter(np.ones(features), dtype)
+        self.bias = Parameter(np.zeros(features), dtype)
+
+    def forward(self, x: Any) -> Tensor:
+        _, centred = _centre(rows(self, x, self.weight, self.features), -1)
+        # In units of the largest entry no square overflows. The result is the same in any unit.
+        floor = math.sqrt(self.eps)
+        unit = stop_gradient(ag.max(ag.abs(centred), -1, keepdims=True)) + floor
+        z = centred / unit
+        variance = ag.mean(ag.square(z), -1, keepdims=True)
+        return z / ag.sqrt(variance + ag.square(floor / unit)) * self.weight + self.bias
+
+    @staticmethod
+    def _size(features: int, **_: object) -> int:
+        return 2 * features
+
+    def _settings(self) -> str:
+        return str(self.features)
+
+
+class BatchNorm(Module):
+    """Standardises each feature over the batch, then applies a learned scale and shift.
+
+    The input is (batch, features) or (batch, channels, ...). Training uses the batch's mean and
+    variance, and moves the running ones the share `momentum` towards them. Evaluation uses those.
+    """
+
+    def __init__(
+        self,
+        features: int,
+        eps: float = 1e-5,
+        momentum: float = 0.1,
+        *,
+        seed: Any = None,  # as every layer with weights takes; this one draws nothing
+        dtype: DTypeLike = "float32",
+    ) -> None:
+        self.features, self.eps = whole("features", features), real("eps", eps)
+        self.momentum = 1.0 if momentum == 1 else real("momentum", momentum, below=1)
+        self.weight = Parameter(np.ones(features), dtype)
+        self.bias = Parameter(np.zeros(features), dtype)
+        self.running_mean = Buffer(np.zeros(features), dtype)
+        self.running_var = Buffer(np.ones(features), dtype)
+        self.num_batches_tracked = Buffer(0, "int64")
+
+    def forward(self, x: Any) -> Tensor:
+        x = like(x, self.weight)
+        positions = shape_of(x)[2:]
+        require_shape(self, x, "batch", self.features, *positions)
+        column = (self.features,) + (1,) * len(positions)  # one number for each feature
+        if self.training:
+            axes = (0, *range(2, x.ndim))
+            mean, centred = _centre(x, axes)
+            variance = ag.mean(ag.square(centred), axes, keepdims=True)
+            self._remember(mean.reshape(-1), variance.reshape(-1), x.shape)
+        else:
+            centred = x - self.running_mean.reshape(column)
+            variance = self.running_var.reshape(column)
+        scale = self.weight.reshape(column) / ag.sqrt(variance + self.eps)
+        return centred * scale + self.bias.reshape(column)
+
+    def _remember(self, mean: Any, variance: Any, shape: tuple[int, ...]) -> None:
+        count = math.prod(shape) // self.features
+        if count < 2:
+            raise ValueError(
+                f"{self!r} needs at least 2 rows to measure a variance in training, got shape "
+                f"{shape}. Choose a batch_size that leaves no last batch of one row. To predict, "
+                "use nn.predict, or call model.eval() first."
+            )
+        unbiased = variance * (count / (count - 1))
+        for running, new in ((self.running_mean, mean), (self.running_var, unbiased)):
+            running.assign((1 - self.momentum) * running + self.momentum * new)
+        self.num_batches_tracked.assign(self.num_batches_tracked + 1)
+
+    @staticmethod
+    def _size(features: int, **_: object) -> int:
+        return 4 * features
+
+    def _settings(self) -> str:
+        return str(self.features)
+
+
+def _centre(x: Any, axes: int | tuple[int, ...]) -> tuple[Any, Any]:
+    """x's mean, and x less that mean.
+
+    The mean of large entries is rounded, and dividing by a small deviation would blow that error
+    up. What is left after subtracting it is small, so a second mean measures the error well.
+    """
+    rough = stop_gradient(ag.mean(x, axes, keepdims=True))
+    rest = x - rough
+    error = ag.mean(rest, axes, keepdims=True)
+    return rough + error, rest - error
