@@ -191,6 +191,8 @@ def backpropagate(
                     share = rule(*args, **params) if params else rule(*args)
                 except ZeroDivisionError:  # Python floats refuse 1/0; NumPy's give inf
                     share = rule(*map(numpy_float, args), **params)
+                if share is None:
+                    continue  # the outputs of a loop that matter do not depend on this input
                 if masks or op.selects:
                     share = selection.restrict(node, position, share, first=total is None)
                 if type(share) is not float or type(parent._data) is not float:

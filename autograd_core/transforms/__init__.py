@@ -3,8 +3,10 @@
 from .checking import gradcheck
 from .critical import critical_point
 from .derivatives import grad, hessian, hvp, jacobian, jvp, value_and_grad, vjp
+from .loops import cond, scan, while_loop
 
 __all__ = [
+    "cond",
     "critical_point",
     "grad",
     "gradcheck",
@@ -12,6 +14,8 @@ __all__ = [
     "hvp",
     "jacobian",
     "jvp",
+    "scan",
     "value_and_grad",
     "vjp",
+    "while_loop",
 ]

@@ -41,8 +41,15 @@ def push_forward(tape: Tape, input_tangents: Sequence[Any]) -> list[Any]:
                 for position, parent in enumerate(node.parents)
                 if parent in tangents and node.op.rules[position] is not None
             }
-            if moving:
-                values = live_values(node) if tape.tracked else node._values
+            if not moving:
+                continue
+            values = live_values(node) if tape.tracked else node._values
+            if hasattr(node.op, "push_forward"):  # a loop or a branch: control/base.py
+                tangents[node] = node.op.push_forward(values[1:], moving, node._params["settings"])
+            elif type(outputs := moving.get(0)) is dict:  # one of its outputs
+                if node._params["position"] in outputs:
+                    tangents[node] = node._fit(outputs[node._params["position"]])
+            else:
                 given = {position: masks.get(node.parents[position]) for position in moving}
                 tangents[node] = node._fit(_tangent(node, values, moving, given))
                 masks[node] = _mask(node, given)

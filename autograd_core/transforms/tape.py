@@ -21,24 +21,30 @@ from ..interop.trees import Structure, flatten, leaves_like, unflatten
 class Tape:
     """The graph of `f(*primals)`, from the primals' leaves to the result's.
 
-    `caller` is the transform's name, for error messages.
+    `caller` is the transform's name, for error messages. `variable` makes a leaf's node.
     """
 
-    def __init__(self, caller: str, f: Callable[..., Any], primals: Sequence[Any]) -> None:
+    def __init__(
+        self,
+        caller: str,
+        f: Callable[..., Any],
+        primals: Sequence[Any],
+        variable: Callable[[Any], Node] | None = None,
+    ) -> None:
         self.caller = caller
         leaves, self.input_structure = flatten(tuple(primals))
         advice = "Pass other things by keyword, or leave them out of argnums."
         leaves = [self._numeric(leaf, "differentiate in", advice) for leaf in leaves]
         start = next_number()
         with switch_mode(recording=True, transforming=True):
-            self.inputs = [_fresh_variable(leaf) for leaf in leaves]
+            self.inputs = list(map(variable or _fresh_variable, leaves))
             result = f(*unflatten(self.input_structure, self.inputs))
         if result is None:
             raise TypeError(f"{caller}: the function returned None. Is a `return` missing?")
         leaves, self.output_structure = flatten(result)
         self.outputs = [self._numeric(y, "differentiate", "Return only those.") for y in leaves]
 
-        made_here = ancestors(filter(_is_tracked, self.outputs), since=start)
+        made_here = ancestors(filter(is_tracked, self.outputs), since=start)
         # If the result depends on a tracked node from before this call, then someone outside may
         # differentiate it, and our derivatives have to be graphs themselves.
         self.tracked = current_mode().recording and any(
@@ -69,7 +75,7 @@ class Tape:
         """Each input's gradient, given each output's. None leaves an output out."""
         seeds: dict[Node, Any] = {}
         for y, weight in zip(self.outputs, cotangents, strict=True):
-            if weight is not None and _is_tracked(y):
+            if weight is not None and is_tracked(y):
                 seeds[y] = y._fit(weight) + seeds[y] if y in seeds else y._fit(weight)
         gradients = backpropagate(self.order, seeds, differentiable=self.tracked)
         return [x._fit(0.0) if gradients[x] is None else gradients[x] for x in self.inputs]
@@ -99,7 +105,7 @@ class Tape:
         return unflatten(structure, map(self._hand_out, leaves))
 
     def _hand_out(self, x: Any) -> Any:
-        if _is_tracked(x):
+        if is_tracked(x):
             return x
         x = untracked(x)
         if not is_number(x) and not isinstance(x, Operand):
@@ -120,7 +126,7 @@ def gradients(value: Variable, tensors: Sequence[Variable]) -> list[Any]:
     return [found.get(tensor) for tensor in tensors]
 
 
-def _is_tracked(x: Any) -> bool:
+def is_tracked(x: Any) -> bool:
     return isinstance(x, Node) and x.requires_grad
 
 
@@ -131,7 +137,7 @@ def untracked(x: Any) -> Any:
 
 def _fresh_variable(x: Any) -> Node:
     """A node of its own for each argument, so that nested derivatives never confuse theirs."""
-    if _is_tracked(x):
+    if is_tracked(x):
         return ops.identity(x)
     x = untracked(x)
     if is_number(x) or type(x) is np.float64 or getattr(x, "is_numpy_float", False):

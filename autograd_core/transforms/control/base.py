@@ -1,0 +1,188 @@
+"""An op that holds sub-programs, and how its several outputs enter a graph.
+
+A node has one value and one gradient. So the op becomes a hub, whose value is all the outputs, and
+each output is a node that takes its part of the hub. Backwards, the hub collects their gradients,
+and then finds the shares of all its inputs at once.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from ...engine.graph import Node, next_number, node_for
+from ...engine.mode import current_mode
+from ...engine.op import Op
+from ...engine.operand import FLOAT64
+from ...ops.defining import EachInput
+from ...tracing.program import Program, Var
+from ...tracing.trace import example_of
+from ..tape import is_tracked, untracked
+
+# One for each input or output. Usually it says yes or no; as a set of bits it can follow many
+# inputs through a program at once.
+Marks = Sequence[int]
+Settings = dict[str, Any]
+
+
+class Control(Op):
+    """A subclass says how to run, what its outputs are like, and what its derivatives are."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, "general", self.run, EachInput(lambda i: partial(self._share, i)))
+
+    def run(self, *inputs: Any, **settings: Any) -> tuple[Any, ...]:
+        """The outputs, by plain Python, from arrays or from nodes."""
+        raise NotImplementedError
+
+    def outputs_like(self, settings: Settings) -> list[Any]:
+        """Zeros like the outputs."""
+        raise NotImplementedError
+
+    def reach(self, marks: Marks, settings: Settings, smooth: bool) -> tuple[Marks, Marks]:
+        """The marks of the inputs at any step, and of the outputs. See `follow`."""
+        raise NotImplementedError
+
+    def pull_back(
+        self, weights: Weights, hub: Any, inputs: Sequence[Any], moving: Marks, settings: Settings
+    ) -> dict[int, Any]:
+        """The gradient of each moving input that has one, by position."""
+        raise NotImplementedError
+
+    def with_tangents(self, ins: Marks, outs: Marks, settings: Settings) -> Settings:
+        """The settings under which each marked input and output is followed by its tangent."""
+        raise NotImplementedError
+
+    def tracked(self, inputs: Sequence[Any], settings: Settings) -> Sequence[Any]:
+        """The outputs as part of a graph. Here a loop arranges to keep what `pull_back` needs."""
+        values = list(map(untracked, inputs))
+        moving = list(map(is_tracked, inputs))
+        hub = node_for(self(*values, **settings), True, object.__new__(Hub))
+        hub.op, hub._values = self, (hub._data, *values)
+        hub.parents = tuple(x if is_tracked(x) else None for x in inputs)
+        hub._params = {"moving": moving, "settings": settings}
+        hub.moves = self.reach(moving, settings, True)[1]
+        next_number()  # for the outputs
+        return [output_of(hub, i) for i in range(len(hub._data))]
+
+    def __call__(self, *inputs: Any, **settings: Any) -> tuple[Any, ...]:
+        mode = current_mode()
+        tracer: Any = mode.tracer
+        if mode.recording and any(map(is_tracked, inputs)):
+            if tracer is None and not settings.get("counted"):
+                return self.run(*inputs, **settings)  # an ordinary graph, which can be drawn
+            return tuple(self.tracked(inputs, settings))
+        values = list(map(untracked, inputs))
+        if tracer is None:
+            return self.run(*values, **settings)
+        return tracer.record_several(self, values, settings, self.outputs_like(settings))
+
+    def _share(
+        self, position: int, g: Gradients, hub: Any, *inputs: Any, moving: Marks, settings: Settings
+    ) -> Any:
+        if g.shares is None:
+            g.shares = self.pull_back(g.weights, hub, inputs, moving, settings)
+        return g.shares.get(position)
+
+    def push_forward(
+        self, inputs: Sequence[Any], tangents: dict[int, Any], settings: Settings
+    ) -> dict[int, Any]:
+        """The tangent of each output that moves, given those of some inputs."""
+        ins, outs = self.reach([i in tangents for i in range(len(inputs))], settings, True)
+        paired = []
+        for i, x in enumerate(inputs):
+            paired.append(x)
+            if ins[i]:
+                paired.append(tangents[i] if i in tangents else zeros_like(Var(example_of(x))))
+        results = self(*paired, **self.with_tangents(ins, outs, settings))
+        return {i: results[i + rank + 1] for rank, i in enumerate(marked(outs))}
+
+
+class Hub(Node):
+    """The node of all the outputs of one loop or branch."""
+
+    __slots__ = ("moves",)
+    moves: Marks  # which outputs have a derivative
+    shape, dtype = (), FLOAT64
+
+    def _fit(self, share: Any) -> Any:
+        return share
+
+
+Weights = list[tuple[int, Any]]  # (an output's position, a part of its gradient)
+
+
+@dataclass
+class Gradients:
+    """A hub's gradient."""
+
+    weights: Weights
+    shares: dict[int, Any] | None = None
+
+    def __add__(self, other: Gradients) -> Gradients:
+        return Gradients(self.weights + other.weights)
+
+
+OUTPUT = Op(
+    "output",
+    "general",
+    lambda outputs, position: outputs[position],
+    [lambda g, y, hub, position: Gradients([(position, g)])],
+)
+
+
+def output_of(hub: Any, position: int) -> Any:
+    """One output, from a hub or from its value."""
+    if not isinstance(hub, Hub):
+        return hub[position]
+    if not hub.moves[position]:
+        return hub._data[position]
+    node = node_for(hub._data[position], requires_grad=True)
+    node.op, node.parents, node._values = OUTPUT, (hub,), (node._data, hub._data)
+    node._params = {"position": position}
+    node._number = hub._number + 1  # whenever it is asked for, it was made with the hub
+    return node
+
+
+def follow(program: Program, marks: Marks, smooth: bool) -> list[int]:
+    """For each output, the marks of the inputs that it depends on; if `smooth`, differentiably."""
+    known = dict(zip(program.inputs, marks, strict=True))
+    for op, inputs, settings, outputs in program.equations:
+        given = [known.get(x, 0) for x in inputs]
+        if not any(given):
+            continue
+        if isinstance(op, Control):
+            made = op.reach(given, settings, smooth)[1]
+        else:
+            made = [union([m for i, m in enumerate(given) if not smooth or op.rules[i]])]
+        for y, mark in zip(outputs, made, strict=True):
+            known[y] = mark if not smooth or y.dtype.kind == "f" else 0
+    return [known.get(y, 0) for y in program.outputs]
+
+
+def follow_round(body: Program, marks: Marks, carry: range, smooth: bool) -> tuple[Marks, Marks]:
+    """`follow` for a loop, whose first outputs return as the inputs at `carry`."""
+    ins = list(marks)
+    while True:
+        outs, before = follow(body, ins, smooth), list(ins)
+        for i, position in enumerate(carry):
+            outs[i] = ins[position] = ins[position] | outs[i]
+        if ins == before:
+            return ins, outs
+
+
+def union(marks: Marks) -> int:
+    total = 0
+    for mark in marks:
+        total |= mark
+    return total
+
+
+def marked(marks: Marks) -> list[int]:
+    return [i for i, mark in enumerate(marks) if mark]
+
+
+def zeros_like(var: Var) -> Any:
+    return Var(var.blank()).blank()  # even for a constant

@@ -1,0 +1,70 @@
+"""New sub-programs from old ones. To transform a program is to trace it under the transform."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ...engine.graph import node_for
+from ...tracing.program import Program
+from ...tracing.trace import Trace
+from ..carries import converted
+from ..forward import push_forward
+from ..tape import Tape
+from .base import Marks, Weights, marked, zeros_like
+
+
+def program_of(f: Callable[..., Sequence[Any]], like: Sequence[Any]) -> Program:
+    """The program of a function of ours, which reaches nothing but its arguments."""
+    program = Trace(exact=False).run(f, like)
+    assert not program.reads
+    return Program(program.inputs, program.equations, program.outputs).pruned()
+
+
+def inputs_like(program: Program) -> list[Any]:
+    return list(map(zeros_like, program.inputs))
+
+
+def used_inputs(program: Program) -> list[bool]:
+    used = {*program.outputs, *(x for equation in program.equations for x in equation.inputs)}
+    return [x in used for x in program.inputs]
+
+
+def _tape(program: Program, inputs: Sequence[Any], moving: Sequence[int]) -> Tape:
+    def of_moving(*variables: Any) -> list[Any]:
+        # All floats are nodes, since a NumPy scalar that meets a node gives up its precision.
+        given = [node_for(x) if x.dtype.kind == "f" else x for x in inputs]
+        for i, x in zip(moving, variables, strict=True):
+            given[i] = x
+        return program.run(*given)
+
+    return Tape("grad", of_moving, [inputs[i] for i in moving], lambda x: node_for(x, True))
+
+
+def pulled_back(
+    program: Program, inputs: Sequence[Any], moving: Sequence[int], weights: Weights
+) -> list[Any]:
+    """Run the program, and return the gradients of the inputs at the positions `moving`."""
+    totals: list[Any] = [None] * len(program.outputs)
+    for i, g in weights:
+        totals[i] = g if totals[i] is None else totals[i] + g
+    return _tape(program, inputs, moving).pull_back(totals)
+
+
+def pushed_forward(program: Program, ins: Marks, outs: Marks) -> Program:
+    """The program in which each marked input and output is followed by its tangent."""
+
+    def run(*paired: Any) -> list[Any]:
+        given = iter(paired)
+        pairs = [(next(given), next(given) if mark else None) for mark in ins]
+        tape = _tape(program, [x for x, _ in pairs], marked(ins))
+        tangents = push_forward(tape, [pairs[i][1] for i in marked(ins)])
+        results = zip(tape.outputs, tangents, program.outputs, outs, strict=True)
+        return [
+            converted(value, zeros_like(var))
+            for y, tangent, var, mark in results
+            for value in ([y, tangent] if mark else [y])
+        ]
+
+    pairs = zip(inputs_like(program), ins, strict=True)
+    return program_of(run, [each for x, mark in pairs for each in ([x, x] if mark else [x])])

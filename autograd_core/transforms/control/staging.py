@@ -1,0 +1,179 @@
+"""From the user's functions to ops that hold closed programs.
+
+Whatever a function reaches outside itself becomes an input of the op. A tensor that it assigns to
+is carried from step to step, and assigned once when the op has run.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...engine.errors import TraceError
+from ...engine.graph import Node, node_for
+from ...engine.mode import current_mode
+from ...engine.operand import dtype_of
+from ...interop.trees import map_leaves, unflatten
+from ...tracing import state
+from ...tracing.program import Program, Var
+from ...tracing.refusals import users_line
+from ...tracing.trace import Trace, example_of
+from ..carries import converted, is_weak, leaves_matching, numeric_leaves
+from ..tape import untracked
+from .base import zeros_like
+from .bodies import inputs_like, program_of
+from .cond_op import COND
+from .scan_op import SCAN
+from .while_op import WHILE
+
+
+class Body:
+    """A user's function, traced on `leaves`."""
+
+    def __init__(self, f: Callable[..., Any], leaves: Sequence[Any]) -> None:
+        trace = Trace(exact=False)
+        self.program = trace.run(f, leaves)
+        if trace.wrote_own_tensor:  # such as an optimizer's first memory: state from now on
+            trace = Trace(exact=False)
+            self.program = trace.run(f, leaves)
+        self.were_nodes = trace.results_were_nodes
+        self.like = list(map(zeros_like, self.program.results))
+
+    def hand_out(self, results: Sequence[Any]) -> list[Any]:
+        """These results, as nodes where the function returned nodes."""
+        pairs = zip(results, self.were_nodes, strict=True)
+        return [node_for(y) if was and not isinstance(y, Node) else y for y, was in pairs]
+
+
+class Surroundings:
+    """What some bodies reach: the `fixed` values that they only read, and the `written` ones."""
+
+    def __init__(self, *bodies: Body) -> None:
+        written = dict.fromkeys(x for body in bodies for x in body.program.writes)
+        reads = dict.fromkeys(x for body in bodies for x in body.program.reads)
+        self.fixed, self.written = [x for x in reads if x not in written], list(written)
+
+    def inputs(self) -> list[Any]:
+        return [*self.fixed, *map(untracked, self.written)]
+
+    def close(self, body: Body) -> Program:
+        """The program `(*fixed, *written, *arguments) -> (*written, *results)`."""
+        program = body.program
+        old = dict(zip(program.reads, program.inputs[len(program.arguments) :], strict=True))
+        old = {x: old.get(x) or Var(example_of(x)) for x in (*self.fixed, *self.written)}
+        new = old | dict(zip(program.writes, program.outputs[len(program.results) :], strict=True))
+        outputs = (*(new[x] for x in self.written), *program.results)
+        return Program((*old.values(), *program.arguments), program.equations, outputs).pruned()
+
+    def update(self, outputs: Sequence[Any]) -> Sequence[Any]:
+        """Assign the first outputs to the written tensors, and return the rest."""
+        for tensor, new in zip(self.written, outputs, strict=False):
+            state.assign(tensor, untracked(new))
+        return outputs[len(self.written) :]
+
+
+def _settled(f: Callable[..., Any], carry: list[Any], x: Sequence[Any]) -> tuple[Body, list[Any]]:
+    """The body of a loop, and its first carry, with Python numbers in the types that they take."""
+    while True:
+        body = Body(f, [*carry, *x])
+        pairs = list(zip(carry, body.like, strict=False))
+        if all((is_weak(a), dtype_of(a)) == (is_weak(b), dtype_of(b)) for a, b in pairs):
+            return body, carry
+        carry = [converted(a, b) for a, b in pairs]
+
+
+def first_row(x: Any, axis: int = 0) -> Any:
+    """An example of x's slices along an axis: a node, if x is one."""
+    rows = np.moveaxis(example_of(x), axis, 0)
+    row = rows[0] if len(rows) else np.zeros(rows.shape[1:], rows.dtype)[()]
+    return node_for(row) if isinstance(x, Node) else row
+
+
+def staged_scan(
+    step: Callable[..., Any], carry: list[Any], xs: list[Any], length: int, reverse: bool
+) -> tuple[list[Any], Any]:
+    def of_leaves(*leaves: Any) -> Any:
+        new, y = step(leaves[: len(carry)], leaves[len(carry) :])
+        leaves_of_y, structure = numeric_leaves("scan", "y", y)
+        return new, unflatten(structure, leaves_of_y)
+
+    body, carry = _settled(of_leaves, carry, list(map(first_row, xs)))
+    return unflatten(
+        body.program.structure, body.hand_out(run_scan(body, carry, xs, length, reverse))
+    )
+
+
+def run_scan(
+    body: Body, carry: Sequence[Any], xs: Sequence[Any], length: int, reverse: bool
+) -> Sequence[Any]:
+    if length == 0:
+        return [
+            *carry,
+            *(np.zeros((0, *np.shape(y)), dtype_of(y)) for y in body.like[len(carry) :]),
+        ]
+    around = Surroundings(body)
+    outputs = SCAN(
+        *around.inputs(),
+        *carry,
+        *xs,
+        body=around.close(body),
+        fixed=len(around.fixed),
+        carries=len(around.written) + len(carry),
+        length=length,
+        reverse=reverse,
+        counted=False,
+    )
+    return around.update(outputs)
+
+
+def staged_while(
+    goes_on: Callable[..., Any], step: Callable[..., Any], carry: list[Any]
+) -> list[Any]:
+    body, carry = _settled(step, carry, [])
+    condition = Body(goes_on, carry)
+    if condition.program.writes:
+        raise TraceError(
+            f"while_loop: the condition changes a tensor, which cannot be compiled.\n{users_line()}"
+            "\nMake the change in the body, and carry what the condition needs."
+        )
+    around = Surroundings(condition, body)
+    test = around.close(condition)
+    outputs = WHILE(
+        *around.inputs(),
+        *carry,
+        condition=Program(test.inputs, test.equations, test.outputs[-1:]),
+        body=around.close(body),
+        fixed=len(around.fixed),
+    )
+    return body.hand_out(around.update(outputs))
+
+
+def staged_cond(
+    predicate: Any, if_true: Callable[..., Any], if_false: Callable[..., Any], operands: Any
+) -> Any:
+    # As stand-ins, fixed operands too are computed with only if their branch is taken.
+    tracer: Any = current_mode().tracer
+    operands = map_leaves(
+        lambda x: tracer.lift(x) if isinstance(x, np.ndarray | np.floating | float) else x, operands
+    )
+
+    def first_branch() -> Any:
+        leaves, structure = numeric_leaves("cond", "the result", if_true(*operands))
+        return unflatten(structure, leaves)
+
+    first = Body(first_branch, [])
+    structure = first.program.structure
+    second = Body(
+        lambda: leaves_matching("cond", "the result", first.like, structure, if_false(*operands)),
+        [],
+    )
+    around = Surroundings(first, second)
+    closed, other = around.close(first), around.close(second)
+    like = list(map(zeros_like, other.outputs))  # the second branch had the last word on the types
+    retyped = program_of(
+        lambda *xs: list(map(converted, closed.run(*xs), like)), inputs_like(closed)
+    )
+    outputs = around.update(COND(predicate, *around.inputs(), if_true=retyped, if_false=other))
+    return unflatten(structure, second.hand_out(first.hand_out(outputs)))

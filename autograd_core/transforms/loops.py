@@ -1,0 +1,198 @@
+"""Loops and branches. Eagerly they are the Python below; in a trace each is one op (control/)."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .. import ops
+from ..engine.graph import Node, ancestors, next_number
+from ..engine.mode import current_mode
+from ..engine.operand import dtype_of, shape_of
+from ..interop.trees import Structure, leaf_paths, unflatten
+from ..tracing.refusals import users_line
+from .carries import common_length, converted, leaves_matching, numeric_leaves, one_truth
+
+Carry = TypeVar("Carry")
+Result = TypeVar("Result")
+
+# A derivative needs every step's values, and an endless loop would fill the memory with them.
+WHILE_LOOP_BYTES = 2**29
+NODE_BYTES = 300  # beside its array
+
+
+def scan(
+    f: Callable[[Carry, Any], tuple[Carry, Any]],
+    init: Carry,
+    xs: Any = None,
+    length: int | None = None,
+    reverse: bool = False,
+) -> tuple[Carry, Any]:
+    """Run `carry, y = f(carry, x)` for each row x of `xs`. Returns the last carry and the ys.
+
+    The carry, `xs` and y may be trees, and y may be None. The carry keeps its shapes and types.
+    Without `xs`, x is None and `length` counts the steps. With `reverse` the last row comes first,
+    and each y still lies at its x's row. Compiled, the loop is one op, however long it is.
+
+    >>> total, running = scan(lambda total, x: (total + x, total + x), 0.0, np.arange(4.0))
+    >>> running
+    array([0., 1., 3., 6.])
+    """
+    _check_functions("scan", "scan(f, init, xs)", f)
+    carry, structure = numeric_leaves("scan", "the carry", init)
+    columns, xs_structure = numeric_leaves("scan", "xs", xs)
+    length = _steps(columns, xs_structure, length)
+
+    def step(carry: Sequence[Any], x: Sequence[Any]) -> tuple[list[Any], Any]:
+        result = f(unflatten(structure, carry), unflatten(xs_structure, x))
+        if not isinstance(result, tuple | list) or len(result) != 2:
+            got = f"{len(result)} items" if isinstance(result, tuple | list) else "one value"
+            raise TypeError(
+                f"scan: f must return a pair (carry, y), got {got if result is not None else None}"
+                f".\n{users_line()}\nIf there is nothing to collect, return (carry, None)."
+            )
+        return leaves_matching("scan", "the carry", carry, structure, result[0]), result[1]
+
+    if current_mode().tracer is not None or length == 0:  # with no step, only a trace finds the ys
+        from .control.staging import staged_scan
+
+        carry, ys = staged_scan(step, carry, columns, length, bool(reverse))
+        return unflatten(structure, carry), ys
+
+    carry, rows, y_structure = list(map(_own, carry)), list[list[Any]](), None
+    for _, *x in zip(range(length), *(rows_of(x, reverse) for x in columns), strict=True):
+        carry, y = step(carry, list(map(_own, x)))
+        if rows:
+            leaves = leaves_matching("scan", "y", rows[-1], y_structure, y)
+        else:
+            leaves, y_structure = numeric_leaves("scan", "y", y)
+        rows.append(list(map(_own, leaves)))
+    ys = [
+        ops.stack([converted(y, column[-1]) for y in (column[::-1] if reverse else column)])
+        for column in zip(*rows, strict=True)
+    ]
+    return unflatten(structure, carry), unflatten(y_structure, ys)
+
+
+def while_loop(
+    condition: Callable[[Carry], Any], body: Callable[[Carry], Carry], init: Carry
+) -> Carry:
+    """Run `carry = body(carry)` while `condition(carry)` holds. Returns the last carry.
+
+    The carry may be a tree, and keeps its shapes and types. The derivative is that of the steps
+    that ran. It needs their values, and a loop that would keep over 512 MiB of them raises.
+
+    >>> while_loop(lambda x: x < 100, lambda x: 2 * x, 1.0)
+    128.0
+    """
+    _check_functions("while_loop", "while_loop(condition, body, init)", condition, body)
+    carry, structure = numeric_leaves("while_loop", "the carry", init)
+
+    def goes_on(*carry: Any) -> Any:
+        return one_truth("while_loop", "the condition", condition(unflatten(structure, carry)))
+
+    def step(*carry: Any) -> list[Any]:
+        result = body(unflatten(structure, carry))
+        return leaves_matching("while_loop", "the carry", carry, structure, result)
+
+    if current_mode().tracer is not None:
+        from .control.staging import staged_while
+
+        return unflatten(structure, staged_while(goes_on, step, carry))
+    return unflatten(structure, repeat_while(goes_on, step, list(map(_own, carry))))
+
+
+def cond(
+    predicate: object,
+    if_true: Callable[..., Result],
+    if_false: Callable[..., Result],
+    *operands: Any,
+) -> Result:
+    """`if_true(*operands)` if the predicate holds, else `if_false(*operands)`.
+
+    Unlike `if`, it can be compiled and batched; then both results need the same shapes and types.
+    Unlike `where`, it does not run the other branch.
+
+    >>> cond(4.0 > 0, ops.sqrt, lambda x: 0.0, 4.0)
+    2.0
+    """
+    _check_functions("cond", "cond(x > 0, lambda x: x, lambda x: -x, x)", if_true, if_false)
+    predicate = one_truth("cond", "the predicate", predicate)
+    if current_mode().tracer is not None and not isinstance(predicate, bool | np.ndarray | np.bool):
+        from .control.staging import staged_cond
+
+        return staged_cond(predicate, if_true, if_false, operands)
+    return if_true(*operands) if predicate else if_false(*operands)
+
+
+def repeat_while(
+    goes_on: Callable[..., Any], step: Callable[..., list[Any]], carry: list[Any]
+) -> list[Any]:
+    """The eager loop, which keeps an eye on the size of the graph that it leaves behind."""
+    kept = steps = 0
+    while goes_on(*carry):
+        start = next_number()
+        carry = step(*carry)
+        tracked = [x for x in carry if isinstance(x, Node) and x.requires_grad]
+        made = [node for node in ancestors(tracked, since=start) if node._number > start]
+        kept += sum(NODE_BYTES + getattr(node._data, "nbytes", 0) for node in made)
+        steps += 1
+        if kept > WHILE_LOOP_BYTES:
+            raise ValueError(too_long(steps))
+    return carry
+
+
+def too_long(steps: int) -> str:
+    return (
+        f"while_loop: still running after {steps:,} steps. A loop that is differentiated keeps "
+        f"every step's values, and these have reached the limit of {WHILE_LOOP_BYTES >> 20} MiB. "
+        "Check that the condition can become false. If the loop needs no derivative, run it "
+        "under ag.no_grad()."
+    )
+
+
+def rows_of(x: Any, reverse: bool = False) -> Iterator[Any]:
+    """The rows of x in turn."""
+    # The gradient of a row is as large as what it was cut from, so long tensors are cut in stages.
+    length = len(x)
+    size = -(-length // 64) if isinstance(x, Node) and x.requires_grad and length > 256 else 1
+    starts = range(0, length, size)
+    for start in reversed(starts) if reverse else starts:
+        if size == 1:
+            yield x[start]
+        else:
+            yield from rows_of(x[start : start + size], reverse)
+
+
+def _steps(columns: list[Any], structure: Structure, length: int | None) -> int:
+    if length is not None and (not isinstance(length, int | np.integer) or length < 0):
+        raise ValueError(
+            f"scan: length must be a fixed integer from 0 up, got {length!r}.\n{users_line()}\n"
+            "For a number of steps that depends on values, use ag.while_loop."
+        )
+    lengths = {} if length is None else {"length": int(length)}
+    for x, path in zip(columns, leaf_paths(structure), strict=True):
+        if not shape_of(x):
+            raise ValueError(
+                f"scan: xs{path} is a single {dtype_of(x)}, and has no rows.\n{users_line()}\n"
+                "Pass an array: a list counts as a tree of arrays. For a count, write length=."
+            )
+        lengths[f"xs{path}"] = shape_of(x)[0]
+    if not lengths:
+        raise ValueError("scan: nothing tells the number of steps. Pass xs or length=.")
+    return common_length("scan", lengths, "Give every array in xs one row for each step.")
+
+
+def _own(x: Any) -> Any:
+    """A step may edit its arrays in place. That must reach neither the caller's nor the ys."""
+    return x.copy() if type(x) is np.ndarray else x
+
+
+def _check_functions(caller: str, usage: str, *functions: object) -> None:
+    for f in functions:
+        if not callable(f):
+            raise TypeError(
+                f"{caller}: expected a function, got {type(f).__name__}. Write {usage}."
+            )
