@@ -14,6 +14,7 @@ from .. import ops
 from ..engine.graph import Node
 from ..engine.operand import Operand, as_array, dtype_of, is_number, shape_of
 from ..interop.trees import Structure, flatten, leaf_paths, leaves_like, unflatten
+from ..ops.casting import truncate
 from ..tracing.refusals import users_line
 
 
@@ -76,7 +77,7 @@ def converted(x: Any, like: Any) -> Any:
         return x
     if is_weak(like):
         return x + dtype.type(0).item()
-    return (ops.cast if dtype.kind == "f" else ops.truncate)(x, dtype=dtype)[()]
+    return (ops.cast if dtype.kind == "f" else truncate)(x, dtype=dtype)[()]
 
 
 def _describe(x: Any) -> str:

@@ -96,7 +96,7 @@ class Scan(Control):
 
         # The new carry: the old one's gradient, and the sums so far for what all steps share.
         first = settings["fixed"]
-        start = {}
+        start: dict[int, Any] = {}
         for i, g in weights:
             if i < carries:
                 start[first + i] = start[first + i] + g if first + i in start else g
