@@ -12,6 +12,7 @@ from .interop.old_paths import keep_importable as _keep_importable
 from .moved import MOVED as _MOVED
 from .ops import *  # noqa: F403
 from .ops.custom import primitive
+from .tracing.groups import group
 from .transforms import *  # noqa: F403
 
 _keep_importable(_MOVED)
@@ -37,6 +38,7 @@ __all__ = [
     "draw",
     "explain",
     "formula",
+    "group",
     "jit",
     "linalg",
     "make_program",

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from .engine.graph import ancestors
 from .explaining import NonFiniteError, detect_nonfinite, draw, explain, formula
-from .explaining.expressions import FUNCTIONS, ExpressionError, build, parse_values
-from .explaining.picture import FORMATS
+from .explaining.formulas.expressions import FUNCTIONS, ExpressionError, build, parse_values
+from .explaining.graphs.picture import FORMATS
 
 EXAMPLE = 'python -m autograd_core "tanh(w*x + b)" w=0.5 x=2 b=-1 -o graph.png'
 
@@ -80,10 +80,15 @@ def main(arguments: list[str] | None = None) -> None:
         is_page = path.suffix.lower() == ".html"
         try:
             (explain(y) if is_page else draw(y, local=options.local, heat=options.heat)).save(path)
+        except ImportError as error:
+            parser.error(str(error))
         except OSError as error:
             parser.error(f"cannot write {path}: {error.strerror}.")
         print(f"Wrote {path}")
 
 
 if __name__ == "__main__":
+    # Redirected on Windows, these would be cp1252, which has no v₁ and no minus sign.
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     main()

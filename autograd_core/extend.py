@@ -5,6 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from .engine.graph import ancestors
 from .engine.op import REGISTRY, Op
 from .engine.operand import NUMBERS, Operand, as_array, dtype_of, is_number, shape_of
 from .engine.variable import Variable
@@ -12,12 +13,16 @@ from .interop.old_paths import keep_importable
 from .interop.trees import flatten, map_leaves, unflatten
 from .ops import keep, matmul_t, pick, place, require, sidestep
 from .ops.defining import define, elementwise
+from .tracing.groups import begin_group, end_group
 from .tracing.refusals import register_library
 from .tracing.state import assign, is_plain, is_tracing, read, read_grad
 from .transforms.tape import gradients
 
 if TYPE_CHECKING:
     from .compiler.jit import Jitted, can_compile
+    from .explaining.graphs import pen
+    from .explaining.graphs.picture import Picture
+    from .explaining.pages.player import Player
     from .tracing.program import Equation, Program, Var
 
 __all__ = [
@@ -27,15 +32,20 @@ __all__ = [
     "Jitted",
     "Op",
     "Operand",
+    "Picture",
+    "Player",
     "Program",
     "Var",
     "Variable",
+    "ancestors",
     "as_array",
     "assign",
+    "begin_group",
     "can_compile",
     "define",
     "dtype_of",
     "elementwise",
+    "end_group",
     "flatten",
     "gradients",
     "is_number",
@@ -45,6 +55,7 @@ __all__ = [
     "keep_importable",
     "map_leaves",
     "matmul_t",
+    "pen",
     "pick",
     "place",
     "read",
@@ -60,9 +71,12 @@ if not TYPE_CHECKING:
     _LAZY = {
         "Equation": ".tracing.program",
         "Jitted": ".compiler.jit",
+        "Picture": ".explaining.graphs.picture",
+        "Player": ".explaining.pages.player",
         "Program": ".tracing.program",
         "Var": ".tracing.program",
         "can_compile": ".compiler.jit",
+        "pen": ".explaining.graphs",
     }
 
     def __getattr__(name: str) -> object:

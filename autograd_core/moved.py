@@ -4,10 +4,20 @@ Programs import these paths, and pickles name them. Each path lists the modules 
 entry `Old=module:new` is a name that has changed.
 """
 
-_EXPLAINING = (
-    *("blame", "drawing", "expressions", "folding", "formulas", "notation", "numbers"),
-    *("passes", "picture", "simplifying", "symbols", "walkthrough"),
-)
+_EXPLAINING = {
+    "blame": ("blame",),
+    "drawing": ("graphs.drawing",),
+    "expressions": ("formulas.expressions",),
+    "folding": ("graphs.folding",),
+    "formulas": ("formulas.formula",),
+    "notation": ("formulas.notation",),
+    "numbers": ("numbers",),
+    "passes": ("graphs.passes", "entries"),
+    "picture": ("graphs.picture", "graphs.pen"),
+    "simplifying": ("formulas.simplifying",),
+    "symbols": ("formulas.symbols", "formulas.algebra"),
+    "walkthrough": ("walkthrough.steps",),
+}
 _COMPOSED = ("arranging", "contractions", "joining", "statistics", "updating")
 _PASSES = ("fuse", "ir", "listing", "lower", "plan")
 _LLVM = (
@@ -42,7 +52,10 @@ _MOVED: dict[str, tuple[str, ...]] = {
     "value": ("engine.value",),
     "variable": ("engine.variable",),
     "explain": ("explaining",),
-    **{f"explain.{name}": (f"explaining.{name}",) for name in _EXPLAINING},
+    **{
+        f"explain.{name}": tuple(f"explaining.{home}" for home in homes)
+        for name, homes in _EXPLAINING.items()
+    },
     **{f"compiler.{name}": (f"compiler.passes.{name}",) for name in _PASSES},
     **{f"compiler.{name}": (f"compiler.llvm.{name}",) for name in _LLVM},
     "compiler.guards": ("tracing.guards",),

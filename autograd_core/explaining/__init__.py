@@ -1,8 +1,8 @@
 """Ways to see backpropagation. They read the graph, and change no `.grad`."""
 
 from .blame import NonFiniteError, detect_nonfinite
-from .drawing import draw
-from .formulas import formula
-from .walkthrough import explain
+from .formulas.formula import formula
+from .graphs.drawing import draw
+from .walkthrough.steps import explain
 
 __all__ = ["NonFiniteError", "detect_nonfinite", "draw", "explain", "formula"]

@@ -12,6 +12,7 @@ from ..engine.graph import Node, ancestors, next_number
 from ..engine.mode import current_mode
 from ..engine.operand import dtype_of, shape_of
 from ..interop.trees import Structure, leaf_paths, unflatten
+from ..tracing.groups import begin_group, end_group
 from ..tracing.refusals import users_line
 from .carries import common_length, converted, leaves_matching, numeric_leaves, one_truth
 
@@ -61,9 +62,10 @@ def scan(
         carry, ys = staged_scan(step, carry, columns, length, bool(reverse))
         return unflatten(structure, carry), ys
 
+    start = begin_group()  # pictures show the loop as one box
     carry, rows, y_structure = list(map(_own, carry)), list[list[Any]](), None
     for _, *x in zip(range(length), *(rows_of(x, reverse) for x in columns), strict=True):
-        carry, y = step(carry, list(map(_own, x)))
+        carry, y = end_group(begin_group(), step(carry, list(map(_own, x))), "step")
         if rows:
             leaves = leaves_matching("scan", "y", rows[-1], y_structure, y)
         else:
@@ -73,6 +75,7 @@ def scan(
         ops.stack([converted(y, column[-1]) for y in (column[::-1] if reverse else column)])
         for column in zip(*rows, strict=True)
     ]
+    end_group(start, (carry, ys), "scan", length)
     return unflatten(structure, carry), unflatten(y_structure, ys)
 
 
@@ -131,17 +134,17 @@ def repeat_while(
     goes_on: Callable[..., Any], step: Callable[..., list[Any]], carry: list[Any]
 ) -> list[Any]:
     """The eager loop, which keeps an eye on the size of the graph that it leaves behind."""
-    kept = steps = 0
+    first, kept, steps = begin_group(), 0, 0
     while goes_on(*carry):
         start = next_number()
-        carry = step(*carry)
+        carry = end_group(start, step(*carry), "step")
         tracked = [x for x in carry if isinstance(x, Node) and x.requires_grad]
         made = [node for node in ancestors(tracked, since=start) if node._number > start]
         kept += sum(NODE_BYTES + getattr(node._data, "nbytes", 0) for node in made)
         steps += 1
         if kept > WHILE_LOOP_BYTES:
             raise ValueError(too_long(steps))
-    return carry
+    return end_group(first, carry, "while_loop", steps)
 
 
 def too_long(steps: int) -> str:

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from autograd_core import Tensor, Value, ops
-from autograd_core.extend import Operand, as_array
+from autograd_core.extend import Operand, as_array, begin_group, end_group
 from autograd_core.tracing import state
 
 
@@ -67,7 +67,8 @@ class Module:
         raise NotImplementedError(f"{type(self).__name__} needs a method forward(self, x).")
 
     def __call__(self, *inputs: Any, **options: Any) -> Any:
-        return self.forward(*inputs, **options)
+        start = begin_group()  # so that a picture can show this call as one box
+        return end_group(start, self.forward(*inputs, **options), type(self).__name__, "module")
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)

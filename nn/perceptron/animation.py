@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from io import BytesIO
+from io import BytesIO, StringIO
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,9 +21,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from autograd_core.extend import Player
+
 POSITIVE, NEGATIVE, WEIGHTS, POCKET = "#0072b2", "#d55e00", "#7b3294", "#009e73"
 SHADES = ("#fbeee4", "#e3f0f8")  # where the answer is negative, and positive
 SIZE, DPI = (5.6, 4.0), 80
+PLAYER_SIZE = (4.2, 5.0)  # with the legend underneath, so that it can be read on a phone
 
 
 def animate(
@@ -79,7 +82,7 @@ class Animation:
         grid = np.meshgrid(*np.linspace(low, high, 200).T)
         scores = history.scores(np.column_stack([axis.ravel() for axis in grid]), step)
         sides = (scores > 0).reshape(grid[0].shape)
-        ax.contourf(*grid, sides, levels=[-1, 0.5, 2], colors=SHADES)
+        ax.contourf(*grid, sides, levels=[-1, 0.5, 2], colors=SHADES).set_rasterized(True)
         self._draw_examples(ax, step)
         self._draw_weights(ax, step, before=self._steps[max(index % len(self) - 1, 0)])
         errors = np.count_nonzero((history.scores(self._x, step) > 0) != self._positive)
@@ -143,21 +146,31 @@ class Animation:
         if path.suffix.lower() == ".gif":
             path.write_bytes(self._gif)
         elif path.suffix.lower() == ".html":
-            path.write_text(self.player(), encoding="utf-8")
+            self.player().save(path)
         else:
             raise ValueError(f"An animation is saved as .gif or .html, got {path.name!r}.")
 
-    def player(self) -> str:
-        """HTML for matplotlib's player, which can pause and step. It is larger than the GIF."""
-        from matplotlib.animation import FuncAnimation
+    def player(self) -> Player:
+        """The HTML of a player that can pause and step. It shows itself in a notebook."""
+        from matplotlib import rc_context
 
-        figure = new_figure()
-        frames = FuncAnimation(figure, self._redraw, len(self), fargs=(figure,))
-        return frames.to_jshtml(fps=self._fps, default_mode="once")  # type: ignore[arg-type]
+        from autograd_core.extend import Player
 
-    def _redraw(self, index: int, figure: Figure) -> list[Any]:
-        figure.clear()
-        return [self.frame(index, figure.add_axes((0.14, 0.125, 0.565, 0.79)))]
+        figure, frames = new_figure(PLAYER_SIZE), []
+        ax = figure.add_axes((0.16, 0.27, 0.8, 0.7))
+        for index in range(len(self)):
+            for artist in [*ax.lines, *ax.collections, *ax.texts]:  # new axes would be slow
+                artist.remove()
+            self.frame(index, ax, legend=False)
+            caption, svg = ax.get_title(), StringIO()
+            ax.set_title("")
+            if not index:
+                figure.legend(loc="lower center", ncols=2, frameon=False, fontsize=10)
+            # Text stays text, and the same run gives the same bytes.
+            with rc_context({"svg.fonttype": "none", "svg.hashsalt": "", "savefig.bbox": None}):
+                figure.savefig(svg, format="svg", dpi=DPI, metadata={"Date": None})
+            frames.append((caption, [svg.getvalue()]))
+        return Player(frames, title="A decision boundary, update by update", fps=self._fps)
 
     @cached_property
     def _gif(self) -> bytes:
@@ -165,7 +178,8 @@ class Animation:
 
         figure, images = new_figure(), []
         for index in range(len(self)):
-            self._redraw(index, figure)
+            figure.clear()
+            self.frame(index, figure.add_axes((0.14, 0.125, 0.565, 0.79)))
             pixels = BytesIO()
             figure.savefig(pixels, format="png", dpi=DPI)
             images.append(Image.open(pixels).convert("RGB"))
@@ -178,19 +192,16 @@ class Animation:
         return gif.getvalue()
 
     def _repr_html_(self) -> str:
-        from base64 import b64encode
-
-        source = f"data:image/gif;base64,{b64encode(self._gif).decode()}"
-        return f'<img alt="A decision boundary, update by update" src="{source}">'
+        return self.player()._repr_html_()
 
     def __repr__(self) -> str:
         return f"<Animation: {len(self)} frames of {self._history.updates[-1]} updates>"
 
 
-def new_figure() -> Figure:
+def new_figure(size: tuple[float, float] = SIZE) -> Figure:
     """A figure that pyplot does not know of, so that a notebook does not show it as well."""
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=SIZE, dpi=DPI)
+    figure = Figure(figsize=size, dpi=DPI)
     figure.set_layout_engine("none")  # whatever the user's style: a frame has fixed margins
     return figure

@@ -1,5 +1,6 @@
 """Pictures of networks and of training. Each chart draws on `ax`, or on a new figure."""
 
 from .charts import confusion_matrix, decision_boundary, learning_curves, loss_surface
+from .replay import Replay
 
-__all__ = ["confusion_matrix", "decision_boundary", "learning_curves", "loss_surface"]
+__all__ = ["Replay", "confusion_matrix", "decision_boundary", "learning_curves", "loss_surface"]

@@ -6,24 +6,17 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autograd_core import Tensor, no_grad
 
 from ..checks import whole
 from ..probability.arithmetic import numbers
 from ..training.canvas import axes, literal
-from ..training.examples import Array, examples, table
+from ..training.examples import table
 from ..training.history import History
 from ..training.metrics import decisions, predict, predicted_classes
-
-
-def _grid(points: Array, margin: float, resolution: int) -> tuple[Array, Array]:
-    """A mesh over the points' bounding box, and a margin."""
-    low, high = points.min(0).astype(float), points.max(0).astype(float)
-    pad = np.where(high > low, margin * (high - low), 1.0)
-    lines = np.linspace(low - pad, high + pad, whole("resolution", resolution, least=2))
-    across, up = np.meshgrid(lines[:, 0], lines[:, 1])
-    return across, up
+from .plane import grid, labelled_points
 
 
 def learning_curves(history: History, ax: Any = None, *, metric: str = "loss") -> Any:
@@ -41,15 +34,8 @@ def decision_boundary(
     from matplotlib import colormaps
     from matplotlib.colors import ListedColormap
 
-    points, labels = examples(x, np.zeros(len(y))).arrays[0], np.asarray(y)
-    if points.shape[1:] != (2,):
-        raise ValueError(
-            f"decision_boundary draws two features, got x of shape {points.shape}. Train the model "
-            "on two columns."
-        )
-    if labels.ndim == 2:
-        labels = labels.argmax(1) if labels.shape[1] > 1 else labels[:, 0]
-    across, up = _grid(points, 0.1, resolution)
+    points, labels = labelled_points("decision_boundary", x, y)
+    across, up = grid(points, 0.1, resolution)
     mesh = np.column_stack([across.ravel(), up.ravel()])
     if hasattr(model, "predict"):
         guesses = np.asarray(model.predict(mesh))
@@ -91,11 +77,13 @@ def loss_surface(
     *,
     limits: Sequence[Sequence[float]] | None = None,
     resolution: int = 60,
+    levels: int | ArrayLike | None = None,
 ) -> Any:
     """The contours of `loss(w)` over two weights, with the path that an optimizer took.
 
     `path` lists the points w, or is a dict of such lists by name. `limits` is
-    ((left, right), (bottom, top)); by default the picture fits the paths.
+    ((left, right), (bottom, top)); by default the picture fits the paths. `levels` lists the
+    heights of the contours, or counts evenly spaced ones.
     """
     paths = {} if path is None else path if isinstance(path, dict) else {"path": path}
     paths = {name: table("path", points) for name, points in paths.items()}
@@ -106,14 +94,17 @@ def loss_surface(
             f"top)); got shapes {[points.shape for points in [*paths.values(), *corners]]}."
         )
     known = np.concatenate(corners)
-    across, up = _grid(known[np.isfinite(known).all(1)], 0.3 if limits is None else 0, resolution)
+    across, up = grid(known[np.isfinite(known).all(1)], 0.3 if limits is None else 0, resolution)
     with no_grad(), np.errstate(all="ignore"):
         mesh = np.column_stack([across.ravel(), up.ravel()])
         heights = np.ma.masked_invalid([numbers(loss(Tensor(w))).item() for w in mesh])
     if not heights.count():
         raise ValueError("loss_surface: the loss is nowhere finite here. Choose other limits.")
-    # Levels at quantiles show a narrow valley as well as its steep walls.
-    levels = np.unique(np.quantile(heights.compressed(), np.linspace(0, 1, 16) ** 1.5))
+    if levels is None:  # evenly spaced in √loss: even rings round a bowl, and a valley still shows
+        levels = heights.min() + np.ptp(heights.compressed()) * np.linspace(0, 1, 16) ** 2
+    elif np.ndim(levels) == 0:
+        levels = np.linspace(heights.min(), heights.max(), whole("levels", levels, least=2))
+    levels = np.unique(levels)
     if len(levels) == 1:
         levels = levels + np.array([-0.5, 0.5])
 

@@ -9,9 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd_core.explaining import picture as pen
-from autograd_core.explaining.numbers import count, number, subscript
-from autograd_core.explaining.picture import Picture, tag, text
+from autograd_core.extend import Picture, pen
 
 from ..modules.activations import Identity
 from ..modules.layers import Linear, Sequential
@@ -65,17 +63,17 @@ def draw_network(
 
     for k, column in enumerate(columns):
         x, slots = k * gap, _slots(column.size, max_units)
-        write(tag(_heading(column, k == len(columns) - 1), padding=4), x, top + 0.42)
+        write(pen.tag(_heading(column, k == len(columns) - 1), padding=4), x, top + 0.42)
         for slot, unit in enumerate(slots):
             y = ((len(slots) - 1) / 2 - slot) * row
             if unit is None:
-                write(text("⋮", pen.LINE, 18, bold=True), x, y)
+                write(pen.text("⋮", pen.LINE, 18, bold=True), x, y)
                 continue
             column.places[unit] = (x, y)
             label = ""
             if tiny and column.bias is not None:
-                bias = text(number(column.bias[unit], 3), size=15)
-                label = f"<{text('bias', pen.FAINT, 11)}<br/>{bias}>"
+                bias = pen.text(pen.number(column.bias[unit], 3), size=15)
+                label = f"<{pen.text('bias', pen.FAINT, 11)}<br/>{bias}>"
             graph.node(
                 f"n{k}_{unit}",
                 label,
@@ -92,7 +90,7 @@ def draw_network(
             if k in (0, len(columns) - 1):
                 name = (output_names if k else input_names)[unit]
                 away = diameter / 2 + 0.16 + 0.06 * len(name)
-                write(tag(text(name, size=15)), x + (away if k else -away), y)
+                write(pen.tag(pen.text(name, size=15)), x + (away if k else -away), y)
 
     for k, (before, column) in enumerate(pairwise(columns)):
         lines = [(j, i) for i in column.places for j in before.places if column.weight[i, j] != 0]
@@ -105,7 +103,7 @@ def draw_network(
             for (j, i), spot in zip(lines, spots, strict=True):
                 weight = column.weight[i, j]
                 fill = pen.PALE_BLUE if weight > 0 else pen.PALE_ORANGE
-                write(tag(text(number(weight, 3)), fill), *spot)
+                write(pen.tag(pen.text(pen.number(weight, 3)), fill), *spot)
 
     keys = [
         pen.key("positive weight", pen.PALE_BLUE, pen.BLUE),
@@ -157,11 +155,11 @@ def _columns(model: Any) -> list[Column]:
 
 def _names(which: str, names: Sequence[str] | None, stem: str, size: int) -> list[str]:
     if names is None:
-        return [stem + subscript(i + 1) for i in range(size)] if size > 1 else [stem]
+        return [stem + pen.subscript(i + 1) for i in range(size)] if size > 1 else [stem]
     if len(names) != size:
         raise ValueError(
-            f"draw_network: the network has {count(size, which[:-1])}, and `{which}` has "
-            f"{count(len(names), 'name')}. Give one name for each."
+            f"draw_network: the network has {pen.count(size, which[:-1])}, and `{which}` has "
+            f"{pen.count(len(names), 'name')}. Give one name for each."
         )
     return [str(name) for name in names]
 
@@ -176,9 +174,9 @@ def _slots(size: int, most: int) -> list[int | None]:
 
 def _heading(column: Column, is_last: bool) -> str:
     noun = "input" if column.weight is None else "output" if is_last else "unit"
-    title = text(count(column.size, noun), size=15, bold=True)
+    title = pen.text(pen.count(column.size, noun), size=15, bold=True)
     after = ", ".join(column.after) or ("" if column.weight is None else "linear")
-    return f"{title}<br/>{text(after, pen.FAINT)}" if after else title
+    return f"{title}<br/>{pen.text(after, pen.FAINT)}" if after else title
 
 
 def _line(weight: float, largest: float, tiny: bool) -> dict[str, str]:

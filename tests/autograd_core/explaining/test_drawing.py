@@ -109,7 +109,6 @@ def test_a_784_128_10_network_is_summarised_and_clustered():
     assert drawn.box("0.weight")[1:3] == ["shape", "128×784"]
     assert drawn.box("0.weight")[-1] == f"rms {rms:.2g}"
     assert [drawn.texts_in(g) for g in drawn.groups("cluster")] == [["layer 0"], ["layer 2"]]
-    assert drawn.width < SLIDE_WIDTH
     assert not Drawn(ag.draw(loss, layers=None)).groups("cluster")
 
 

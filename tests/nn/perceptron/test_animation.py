@@ -35,9 +35,8 @@ def test_files_and_notebook(tmp_path):
     animation.save(tmp_path / "run.gif")
     with Image.open(tmp_path / "run.gif") as gif:
         assert (gif.n_frames, gif.info["duration"]) == (3, 200)
-    assert "data:image/gif;base64,R0lGOD" in animation._repr_html_()
     animation.save(tmp_path / "run.html")
-    assert (tmp_path / "run.html").read_text().count("data:image/png") == 3
+    assert animation._repr_html_() in (tmp_path / "run.html").read_text(encoding="utf-8")
     with pytest.raises(ValueError, match=r"\.gif or \.html"):
         animation.save(tmp_path / "run.mp4")
 

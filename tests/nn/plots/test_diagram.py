@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from tests.autograd_core.explain.examples import AWKWARD_NAMES, Drawn
 
 import nn
+from tests.autograd_core.explaining.examples import AWKWARD_NAMES, Drawn
 
 
 def xor():

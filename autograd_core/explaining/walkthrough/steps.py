@@ -13,10 +13,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from . import numbers
-from .drawing import GRADIENT_INK, MAX_NODES, VALUE_INK, Diagram, contents
-from .folding import arrange
-from .passes import Passes, Step
+from .. import numbers
+from ..formulas.wording import definition, worked
+from ..graphs.drawing import GRADIENT_INK, MAX_NODES, VALUE_INK, Diagram, contents
+from ..graphs.folding import arrange
+from ..graphs.passes import Passes, Step
 
 MOST_ROWS = 100  # a longer table leaves out its middle
 Frame = dict[str, Any]  # what the page shows after one click
@@ -110,7 +111,7 @@ def _asset(name: str) -> str:
 
 def _cells(step: Step) -> tuple[str, ...]:
     return (
-        f"{step.node_name} = {step._entry.definition}",
+        f"{step.node_name} = {definition(step._entry)}",
         step.parent_name,
         numbers.line(step.upstream),
         f"× {'Jacobian' if step.local is None else numbers.line(step.local)}",
@@ -147,9 +148,9 @@ def _forward_frames(diagram: Diagram) -> list[Frame]:
             title = f"Compute {box.title}: {', '.join(contents(box))}."
         else:
             assert x is not None
-            title = f"Compute {x.name} = {x.definition}."
+            title = f"Compute {x.name} = {definition(x)}."
             if all(not np.ndim(source.value) for source in x.inputs):
-                terms = [_term("plain", x.definition, x.worked), _sign("=")]
+                terms = [_term("plain", definition(x), worked(x)), _sign("=")]
         if x is not None:
             terms.append(_term("value", x.name, numbers.line(x.value)))
         links = [(op, position) for op in box.ops for position in range(len(op.inputs))]
@@ -209,7 +210,7 @@ def _backward_frames(diagram: Diagram, passes: Passes) -> list[Frame]:
         is_summed = step.local is not None and np.shape(step.upstream) != np.shape(step.total)
         caption = "contribution" + ", summed over the copies" * is_summed
         terms += [_sign("="), _term("gradient", caption, numbers.line(step.contribution))]
-        title = f"{node} = {step._entry.definition} passes its gradient back to {parent}."
+        title = f"{node} = {definition(step._entry)} passes its gradient back to {parent}."
         has_nan = step.local is not None and not np.isfinite(step.local).all()
         if has_nan and np.isfinite(step.contribution).all():
             title += " A branch that was not selected passes back 0."

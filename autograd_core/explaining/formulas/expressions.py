@@ -10,10 +10,10 @@ import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
-from .. import ops
-from ..engine.op import Op
-from ..engine.value import Value
-from .numbers import count
+from ... import ops
+from ...engine.op import Op
+from ...engine.value import Value
+from ..numbers import count
 
 LONGEST = 400  # characters, which also bounds how deep an expression can be
 OPERATORS = {ast.Add: ops.add, ast.Sub: ops.subtract, ast.Mult: ops.multiply}

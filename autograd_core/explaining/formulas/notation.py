@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from . import numbers
+from .. import numbers
 from .symbols import Symbol
 
 PYTHON, SLIDE, LATEX = range(3)

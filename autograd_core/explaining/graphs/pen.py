@@ -1,68 +1,20 @@
-"""A Graphviz diagram that saves itself and shows itself in a notebook."""
+"""The colours, labels and legends that all our Graphviz diagrams share."""
 
 from __future__ import annotations
 
 import html
-import os
-import tempfile
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 
 import graphviz
 
-FORMATS = {".svg": "svg", ".png": "png", ".pdf": "pdf", ".dot": "dot", ".gv": "dot"}
-DPI, MOST_PIXELS = 192, 8000  # twice the screen's resolution, and the longest side of a PNG
+from ..numbers import count as count
+from ..numbers import number as number
+from ..numbers import subscript as subscript
 
 # Tints of Okabe and Ito's colours, which colour-blind readers can tell apart. The background is
 # transparent, so all text sits on a fill of its own, and lines are a grey that shows on anything.
 INK, FAINT, LINE, PAPER, PANEL = "#1b1f24", "#59626d", "#848d97", "#ffffff", "#eef0f3"
 BLUE, PALE_BLUE, ORANGE, PALE_ORANGE = "#2b8cc9", "#dcefff", "#d98200", "#ffedc7"
 FONT = "Arial,Liberation Sans,Helvetica,sans-serif"  # the first three have the same widths
-
-_one_at_a_time = threading.Lock()  # Graphviz keeps global state
-
-
-class Picture:
-    """A diagram. `.graph` is its `graphviz.Digraph`, which you may edit before saving."""
-
-    def __init__(self, graph: graphviz.Digraph) -> None:
-        self.graph = graph
-
-    @property
-    def source(self) -> str:
-        """The diagram in the DOT language."""
-        return self.graph.source
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write an .svg, .png, .pdf or .dot file, going by the suffix."""
-        path = Path(path)
-        if path.suffix.lower() not in FORMATS:
-            raise ValueError(
-                f"cannot tell the format of {path.name!r}. End it in .svg, .png, .pdf or .dot."
-            )
-        path.write_bytes(self._render(FORMATS[path.suffix.lower()]))
-
-    def _render(self, format: str) -> bytes:
-        if format == "dot":
-            return self.source.encode()
-        import pygraphviz
-
-        with _one_at_a_time, _without_fontconfig_warnings():
-            graph = pygraphviz.AGraph(string=self.source)
-            if format == "png":
-                graph.graph_attr.setdefault("dpi", str(DPI))
-                graph.graph_attr.setdefault("size", str(MOST_PIXELS / DPI))
-            return graph.draw(format=format, prog=self.graph.engine)
-
-    def _repr_svg_(self) -> str:
-        svg = self._render("svg").decode()
-        fitted = '<svg style="max-width:100%;height:auto"'
-        return fitted + svg.partition("<svg")[2]
-
-    def __repr__(self) -> str:
-        return "<Picture: show it in a notebook, or call .save('name.png')>"
 
 
 def new_graph(**attributes: str) -> graphviz.Digraph:
@@ -112,16 +64,3 @@ def key(words: str, fill: str, border: str, ink: str = INK, style: str = "solid"
         f'<td bgcolor="{fill}" color="{border}" border="1" style="{style}">'
         f"{text(f' {words} ', ink, 13)}</td>"
     )
-
-
-@contextmanager
-def _without_fontconfig_warnings() -> Iterator[None]:
-    """The bundled fontconfig complains, from C, about each newer setting in the system's files."""
-    with tempfile.TemporaryFile() as held, open(os.dup(2), "wb") as stderr:
-        os.dup2(held.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(stderr.fileno(), 2)
-            held.seek(0)
-            stderr.writelines(line for line in held if not line.startswith(b"Fontconfig"))

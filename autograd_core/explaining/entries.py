@@ -1,23 +1,17 @@
-"""One forward and one backward pass, written down: what pictures and walkthroughs are made from."""
+"""The forward pass written down, with a name for each part: what every view starts from."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Literal
 
-import numpy as np
-
-from ..engine.graph import Node, ancestors, backpropagate, numpy_float
-from ..engine.op import Op
+from ..engine.graph import Node, ancestors
 from ..engine.operand import shape_of
 from ..engine.tensor import Tensor
 from ..engine.variable import Variable
-from .notation import SLIDE, write
 from .numbers import plain_digits, subscript
-from .symbols import Algebra, Symbol, apply_rule
 
 Role = Literal["input", "parameter", "constant", "op"]
 
@@ -33,78 +27,9 @@ class Entry:
     name: str = ""  # only constants stay without one
     gradient: Any = None
 
-    def symbol(self, algebra: Algebra) -> Symbol:
-        return Symbol(algebra, self.value, self.name) if self.name else algebra.lift(self.value)
 
-    def symbols(self, algebra: Algebra) -> list[Symbol]:
-        """The output and the inputs, as a rule takes them."""
-        made = {x: x.symbol(algebra) for x in (self, *self.inputs)}
-        return [made[x] for x in (self, *self.inputs)]
-
-    @property
-    def definition(self) -> str:
-        """The op on its inputs' names, such as `w × x`."""
-        algebra = Algebra()
-        return self._written(algebra, self.symbols(algebra)[1:])
-
-    @property
-    def worked(self) -> str:
-        """The op on its inputs' values, such as `0.5 × 2`."""
-        algebra = Algebra()
-        return self._written(algebra, [algebra.lift(x.value) for x in self.inputs])
-
-    def _written(self, algebra: Algebra, args: list[Symbol]) -> str:
-        call = algebra.call(self.node.op.name, tuple(args), self.node._params, self.value)
-        return write(call, SLIDE).text
-
-
-class Step:
-    """One use of the chain rule: `node` passes a share of its gradient to `parent`.
-
-    `upstream` × `local` = `contribution`, and `total` is the parent's gradient so far.
-    `node_name` and `parent_name` are the names in the picture.
-    """
-
-    def __init__(
-        self, entry: Entry, position: int, upstream: Any, contribution: Any, total: Any
-    ) -> None:
-        self._entry, self._input, self._position = entry, entry.inputs[position], position
-        self.node, self.parent = entry.node, self._input.node
-        self.node_name, self.parent_name = entry.name, self._input.name
-        self.upstream, self.contribution, self.total = upstream, contribution, total
-
-    @cached_property
-    def local(self) -> Any:
-        """∂node/∂parent, entry by entry. None where it is a whole Jacobian, as for a matmul."""
-        node = self.node
-        if node.op.kind != "elementwise" and (node.shape or self.parent.shape):
-            return None
-        ones = np.ones_like(node._values[0], np.result_type(self.upstream))[()]
-        with np.errstate(all="ignore"):
-            rule = node.op.rules[self._position]
-            local = rule(ones, *map(numpy_float, node._values), **node._params)
-        return local if shape_of(local) else float(local)
-
-    @cached_property
-    def rule(self) -> str:
-        """The formula of `local`, or else that of `contribution`, with g for `upstream`."""
-        algebra = Algebra()
-        g = Symbol(algebra, self.upstream, "g") if self.local is None else algebra.lift(1)
-        values = self._entry.symbols(algebra)
-        share = apply_rule(self.node.op, self._position, g, values, self.node._params)
-        if self.local is not None and share.head == "broadcast_to":
-            share = share.args[0]
-        return write(share, SLIDE).text
-
-    def __repr__(self) -> str:
-        return (
-            f"Step({self.node_name} → {self.parent_name}, upstream={self.upstream}, "
-            f"local={self.local}, contribution={self.contribution}, total={self.total})"
-        )
-
-
-class Passes:
-    """Everything that y was made from, in order, and each step of its backward pass."""
+class Record:
+    """Everything that y was made from, in order."""
 
     def __init__(self, y: Any, caller: str, parameters: Iterable[Any] | None = None) -> None:
         if not isinstance(y, Variable):
@@ -116,7 +41,6 @@ class Passes:
         chosen = None if parameters is None else set(parameters)
         self.entries: list[Entry] = []  # every entry comes after its inputs
         self.entry_of: dict[Node, Entry] = {}
-        self.steps: list[Step] = []
 
         for node in ancestors([y], tracked_only=False):
             if node.op is None and node is not y:
@@ -159,18 +83,6 @@ class Passes:
                 seen.add(given[x])
             elif x in stems:
                 x.name = names.fresh(stems[x], alone=uses[stems[x]] == 1 and stems[x] != "v")
-
-    def differentiate(self, gradient: Any) -> None:
-        y = self.output.node
-        gradients = backpropagate(ancestors([y]), {y: y._seed(gradient)}, watcher=self)
-        for node, total in gradients.items():
-            self.entry_of[node].gradient = total
-
-    def forward(self, op: Op, inputs: list[Any], output: Any, node: Node) -> None:
-        """Nothing to note: the forward pass is in the graph."""
-
-    def backward(self, node: Node, position: int, upstream: Any, share: Any, total: Any) -> None:
-        self.steps.append(Step(self.entry_of[node], position, upstream, share, total))
 
 
 class Names:

@@ -1,4 +1,4 @@
-"""Symbols: hand them to an op's derivative rule, and the rule returns its own formula."""
+"""Making symbols: each expression once, and tidied as it is made."""
 
 from __future__ import annotations
 
@@ -6,56 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.graph import Node
-from ..engine.op import REGISTRY, Op
-from ..engine.operand import dtype_of, shape_of
-from ..engine.operators import Operators
+from ...engine.graph import Node
+from ...engine.op import REGISTRY, Op
+from ...engine.operand import shape_of
 from .simplifying import rearranged, without_clutter
-
-
-class Symbol(Operators):
-    """A name, a constant, or an op applied to other symbols. It knows its value too."""
-
-    __slots__ = ("algebra", "args", "head", "name", "params", "value")
-    _priority = 2
-
-    def __init__(
-        self,
-        algebra: Algebra,
-        value: Any,
-        name: str | None = None,
-        head: str | None = None,
-        args: tuple[Symbol, ...] = (),
-        params: dict[str, Any] | None = None,
-    ) -> None:
-        self.algebra, self.value, self.name = algebra, value, name
-        self.head, self.args, self.params = head, args, params or {}
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return shape_of(self.value)
-
-    @property
-    def dtype(self) -> Any:
-        return dtype_of(self.value)
-
-    @property
-    def constant(self) -> Any:
-        """The Python number that this is, or None."""
-        is_constant = self.head is None and self.name is None and not self.shape
-        return self.value if is_constant else None
-
-    def __bool__(self) -> bool:
-        raise TypeError("a formula cannot follow an `if` on a value")
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        raise TypeError("a symbol is not an array")
-
-    @staticmethod
-    def _apply(op: Op, inputs: tuple[Any, ...], params: dict[str, Any]) -> Symbol:
-        algebra = next(x.algebra for x in inputs if isinstance(x, Symbol))
-        with np.errstate(all="ignore"):
-            return algebra.tidied(op, tuple(map(algebra.lift, inputs)), params)
+from .symbols import Symbol
 
 
 class Algebra:

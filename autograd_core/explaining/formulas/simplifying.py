@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from ..engine.op import REGISTRY, Op
-from ..engine.operand import shape_of
+from ...engine.op import REGISTRY, Op
+from ...engine.operand import shape_of
+from .symbols import Symbol
 
-if TYPE_CHECKING:
-    from .symbols import Symbol
-
-Args = tuple["Symbol", ...]
+Args = tuple[Symbol, ...]
 
 INVISIBLE = ("identity", "item", "cast")  # they change how a number is held, not the number
 OPPOSITES = {"less": "greater_equal", "greater": "less_equal", "equal": "not_equal"}
@@ -155,7 +153,7 @@ def _product(op: Op, a: Symbol, b: Symbol) -> Any:
     return raw("divide", scaled(m, above), scaled(n, below))
 
 
-Term = tuple[float, "Symbol | None"]  # a number, times something or nothing
+Term = tuple[float, Symbol | None]  # a number, times something or nothing
 
 
 def _term(x: Symbol) -> Term:

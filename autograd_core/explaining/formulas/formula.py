@@ -9,15 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from .. import ops
-from ..engine.graph import Node, backpropagate
-from ..engine.mode import switch_mode
-from ..engine.op import Op, Rule
-from ..ops.defining import EachInput
+from ... import ops
+from ...engine.graph import Node, backpropagate
+from ...engine.mode import switch_mode
+from ...engine.op import Op, Rule
+from ...ops.defining import EachInput
+from ..entries import Entry, Names, Record
+from ..numbers import plain_digits
+from .algebra import Algebra, apply_rule
 from .notation import LATEX, PYTHON, Written, write, write_call, write_name
-from .numbers import plain_digits
-from .passes import Entry, Names, Passes
-from .symbols import Algebra, Symbol, apply_rule
+from .symbols import Symbol
 
 # Sizes count names, numbers and ops. Both limits are fixed, so the text grows as the graph does.
 LARGEST_REPEATED = 3  # a larger part that is used twice gets a name
@@ -82,7 +83,7 @@ class Formula:
 def formula(y: Any, wrt: Any = None) -> Formula:
     """The expression that made y, or its derivative with respect to the node `wrt`.
 
-    Named nodes stay as symbols. If y has several entries, the derivative is what y passes back to
+    Named nodes stay as symbols. If y has several entries, the derivative is what y record back to
     `wrt` from its own gradient, which is called G.
 
     >>> from autograd_core import Value, tanh
@@ -90,7 +91,7 @@ def formula(y: Any, wrt: Any = None) -> Formula:
     >>> formula(tanh(w * x).named("y"), wrt=w)
     (1 - y**2) * x
     """
-    passes = Passes(y, "formula")
+    record = Record(y, "formula")
     if wrt is not None and not isinstance(wrt, Node):
         raise TypeError(
             f"formula: wrt must be a Value or a Tensor, got {type(wrt).__name__}. Pass the node "
@@ -98,13 +99,13 @@ def formula(y: Any, wrt: Any = None) -> Formula:
         )
     if wrt is not None and not wrt.requires_grad:
         raise ValueError("formula: wrt is not tracked. Make it with requires_grad=True.")
-    names = Names(x.name for x in passes.entries)
-    algebra, output = Algebra(), passes.output
+    names = Names(x.name for x in record.entries)
+    algebra, output = Algebra(), record.output
     left_side = write_name(output.name or "y", LATEX).text
     symbols: dict[Entry, Symbol] = {}
     with switch_mode(watcher=None):
         algebra.as_typed = True
-        for x in passes.entries:
+        for x in record.entries:
             is_named = x.node is not None and x.node.name
             if x.role == "op" and (not is_named or (x is output and wrt is None)):
                 symbols[x] = x.node.op(*(symbols[p] for p in x.inputs), **x.node._params)
@@ -120,8 +121,8 @@ def formula(y: Any, wrt: Any = None) -> Formula:
         if y.size != 1:
             seed = Symbol(algebra, np.ones(y.shape), plain_digits(names.fresh("G", alone=True)))
             left_side = write_name(plain_digits(names.fresh("L", alone=True)), LATEX).text
-        target = passes.entry_of.get(wrt)
-        derivative = _derivative(passes, symbols, seed, target) if target else None
+        target = record.entry_of.get(wrt)
+        derivative = _derivative(record, symbols, seed, target) if target else None
         if derivative is None:
             derivative = algebra.spread(algebra.lift(0), wrt.shape)
     below = write_name(target.name if target else wrt.name or "x", LATEX)
@@ -156,15 +157,15 @@ def _rule_on_symbols(op: Op, position: int) -> Rule | None:
 
 
 def _derivative(
-    passes: Passes, symbols: dict[Entry, Symbol], seed: Symbol, target: Entry
+    record: Record, symbols: dict[Entry, Symbol], seed: Symbol, target: Entry
 ) -> Symbol | None:
     shadows = {target: Shadow(target, symbols, [])}  # the target, then what depends on it
-    for x in passes.entries:
+    for x in record.entries:
         if x.role == "op" and x.node.requires_grad and any(p in shadows for p in x.inputs):
             shadows[x] = Shadow(x, symbols, [shadows.get(p) for p in x.inputs])
-    if passes.output not in shadows:
+    if record.output not in shadows:
         return None
-    return backpropagate(list(shadows.values()), {shadows[passes.output]: seed})[shadows[target]]
+    return backpropagate(list(shadows.values()), {shadows[record.output]: seed})[shadows[target]]
 
 
 def _parts_in_order(root: Symbol) -> list[Symbol]:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 
-from .numbers import count
-from .passes import Entry, Passes
+from ..entries import Entry
+from ..numbers import count
+from .passes import Passes
 
 ACTIVATIONS = {"relu", "tanh", "sigmoid", "softplus", "softmax"}
 ENDS, STRETCHES = 2, 2  # a folded graph keeps 2 boxes at each end, with 2 stretches between

@@ -9,10 +9,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from . import numbers
+from .. import numbers
+from ..entries import Entry
+from ..formulas.wording import definition
 from .folding import Box, arrange
-from .passes import Entry, Passes, Step
-from .picture import (
+from .passes import Passes, Step
+from .pen import (
     BLUE,
     FAINT,
     INK,
@@ -22,13 +24,13 @@ from .picture import (
     PALE_ORANGE,
     PANEL,
     PAPER,
-    Picture,
     key,
     new_graph,
     set_caption,
     tag,
     text,
 )
+from .picture import Picture
 
 MAX_NODES = 50
 LONGEST_LINE = 40  # characters; a longer title or rule is cut short
@@ -232,10 +234,10 @@ def _heading(box: Box, x: Entry | None) -> list[str]:
     name = text(x.name, size=16, bold=True)
     if x.role != "op":
         return [name]
-    definition = _shortened(x.definition)
-    if len(x.name + definition) > 12:
-        return [name + text(" =", size=16), text(definition, size=15)]
-    return [name + text(f" = {definition}", size=16)]
+    defined = _shortened(definition(x))
+    if len(x.name + defined) > 12:
+        return [name + text(" =", size=16), text(defined, size=15)]
+    return [name + text(f" = {defined}", size=16)]
 
 
 def _shortened(words: str) -> str:

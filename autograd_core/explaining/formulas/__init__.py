@@ -1,0 +1,1 @@
+"""Expressions and their derivatives as text and LaTeX, written by the ops' own rules."""

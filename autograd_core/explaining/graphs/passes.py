@@ -1,0 +1,75 @@
+"""One forward and one backward pass, written down: what pictures and walkthroughs are made from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...engine.graph import Node, ancestors, backpropagate, numpy_float
+from ...engine.op import Op
+from ...engine.operand import shape_of
+from ..entries import Entry, Record
+from ..formulas.wording import rule_in_words
+
+
+class Step:
+    """One use of the chain rule: `node` passes a share of its gradient to `parent`.
+
+    `upstream` × `local` = `contribution`, and `total` is the parent's gradient so far.
+    `node_name` and `parent_name` are the names in the picture.
+    """
+
+    def __init__(
+        self, entry: Entry, position: int, upstream: Any, contribution: Any, total: Any
+    ) -> None:
+        self._entry, self._input, self._position = entry, entry.inputs[position], position
+        self.node, self.parent = entry.node, self._input.node
+        self.node_name, self.parent_name = entry.name, self._input.name
+        self.upstream, self.contribution, self.total = upstream, contribution, total
+
+    @cached_property
+    def local(self) -> Any:
+        """∂node/∂parent, entry by entry. None where it is a whole Jacobian, as for a matmul."""
+        node = self.node
+        if node.op.kind != "elementwise" and (node.shape or self.parent.shape):
+            return None
+        ones = np.ones_like(node._values[0], np.result_type(self.upstream))[()]
+        with np.errstate(all="ignore"):
+            rule = node.op.rules[self._position]
+            local = rule(ones, *map(numpy_float, node._values), **node._params)
+        return local if shape_of(local) else float(local)
+
+    @cached_property
+    def rule(self) -> str:
+        """The formula of `local`, or else that of `contribution`, with g for `upstream`."""
+        upstream = self.upstream if self.local is None else None
+        return rule_in_words(self._entry, self._position, upstream)
+
+    def __repr__(self) -> str:
+        return (
+            f"Step({self.node_name} → {self.parent_name}, upstream={self.upstream}, "
+            f"local={self.local}, contribution={self.contribution}, total={self.total})"
+        )
+
+
+class Passes(Record):
+    """The forward pass, and each step of the backward pass."""
+
+    def __init__(self, y: Any, caller: str, parameters: Iterable[Any] | None = None) -> None:
+        super().__init__(y, caller, parameters)
+        self.steps: list[Step] = []
+
+    def differentiate(self, gradient: Any) -> None:
+        y = self.output.node
+        gradients = backpropagate(ancestors([y]), {y: y._seed(gradient)}, watcher=self)
+        for node, total in gradients.items():
+            self.entry_of[node].gradient = total
+
+    def forward(self, op: Op, inputs: list[Any], output: Any, node: Node) -> None:
+        """Nothing to note: the forward pass is in the graph."""
+
+    def backward(self, node: Node, position: int, upstream: Any, share: Any, total: Any) -> None:
+        self.steps.append(Step(self.entry_of[node], position, upstream, share, total))

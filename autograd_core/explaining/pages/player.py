@@ -1,0 +1,43 @@
+"""`Player`: frames to play, pause, step and scrub through."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+from .widget import PAGE_SUFFIXES, save_page, widget
+
+
+class Player(str):
+    """The HTML of a player, which shows itself in a notebook and needs no network.
+
+    Each frame is a caption and some SVG pictures, which stand side by side where there is room.
+    """
+
+    _title: str
+
+    def __new__(
+        cls, frames: Sequence[tuple[str, Sequence[str]]], *, title: str, fps: float
+    ) -> Self:
+        data = {"title": title, "fps": fps, "frames": frames}
+        self = super().__new__(cls, widget("player", data, stills=frames[-1][1]))
+        self._title = title
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the player as one .html file."""
+        path = Path(path)
+        if path.suffix.lower() not in PAGE_SUFFIXES:
+            raise ValueError(f"a player is a web page, so {path.name!r} must end in .html.")
+        save_page(path, self._title, self)
+
+    def _repr_html_(self) -> str:
+        return str(self)
+
+    def __repr__(self) -> str:
+        return f"<Player: {self._title}. Show it in a notebook, or call .save('name.html')>"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return str.__new__, (type(self), str(self)), vars(self)

@@ -1,0 +1,1 @@
+"""The chain rule step by step, as a table and as a page."""

@@ -1,0 +1,100 @@
+"""Saying which call made which nodes, so that a picture can fold them into one box.
+
+Nodes are numbered as they are made. So a call notes the number at which it began on its results,
+and the nodes between that number and theirs are its own. The ops inside pay nothing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import wraps
+from typing import Any, Literal, ParamSpec, TypeVar
+
+from ..engine.graph import Node, next_number
+from ..engine.mode import Watcher, current_mode, switch_mode
+from ..engine.op import Op
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# What ran: a layer, a loss, or a user's function or block. A loop gives the number of its rounds.
+Kind = Literal["module", "loss", "function"] | int
+
+
+def begin_group() -> int:
+    """Call this before making the nodes of a group, and hand the result to `end_group`."""
+    return next_number()
+
+
+def end_group(start: int, result: R, name: str, kind: Kind = "function") -> R:
+    """Make a group of all that went into `result` since `start`, and return `result`.
+
+    `result` is a node, or tuples, lists and dicts of nodes. For a loop, `kind` counts its rounds.
+    """
+    if isinstance(result, Node):
+        if result.op is not None and result._number > start:
+            result._groups = (start, name, kind, getattr(result, "_groups", None))  # type: ignore[attr-defined]
+    elif isinstance(result, tuple | list | dict):
+        for part in result.values() if isinstance(result, dict) else result:
+            end_group(start, part, name, kind)
+    return result
+
+
+def groups_of(node: Node) -> list[tuple[int, str, Kind]]:
+    """The start, name and kind of each group that this node is a result of."""
+    found, mark = [], getattr(node, "_groups", None)
+    while mark is not None:
+        found.append(mark[:3])
+        mark = mark[3]
+    return found
+
+
+class group:
+    """Name a function or a block, so that `draw` and `explain` can show it as one box.
+
+    Write `@ag.group("name")` above a function, or `with ag.group("name"):` round a block.
+    Inside such a block, compiled functions run eagerly, so that their ops can be drawn.
+    """
+
+    def __init__(self, name: str, *, kind: Kind = "function") -> None:
+        if not isinstance(name, str):
+            raise TypeError(
+                f'group: expected a name, got {type(name).__name__}. Write @ag.group("name").'
+            )
+        self.name, self.kind = name, kind
+        self._open: list[AbstractContextManager[None]] = []
+
+    def __call__(self, function: Callable[P, R]) -> Callable[P, R]:
+        name, kind = self.name, self.kind
+
+        @wraps(function)
+        def grouped(*args: P.args, **kwargs: P.kwargs) -> R:
+            return end_group(next_number(), function(*args, **kwargs), name, kind)
+
+        return grouped
+
+    def __enter__(self) -> None:
+        mode = current_mode()
+        marker = _Marker(self.name, self.kind, mode.watcher)
+        self._open.append(nullcontext() if mode.tracer else switch_mode(watcher=marker))
+        self._open[-1].__enter__()
+
+    def __exit__(self, *error: Any) -> None:
+        self._open.pop().__exit__(*error)
+
+
+class _Marker:
+    """A block returns nothing, so this watcher takes each node that it makes for a result."""
+
+    def __init__(self, name: str, kind: Kind, outer: Watcher | None) -> None:
+        self.start, self.name, self.kind, self.outer = next_number(), name, kind, outer
+
+    def forward(self, op: Op, inputs: list[Any], output: Any, node: Node) -> None:
+        end_group(self.start, node, self.name, self.kind)
+        if self.outer is not None:
+            self.outer.forward(op, inputs, output, node)
+
+    def backward(self, node: Node, position: int, upstream: Any, share: Any, total: Any) -> None:
+        if self.outer is not None:
+            self.outer.backward(node, position, upstream, share, total)

@@ -1,0 +1,172 @@
+"""`Replay`: a network on two features, epoch by epoch."""
+
+from __future__ import annotations
+
+import os
+from copy import deepcopy
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from autograd_core import Tensor, extend, softmax
+
+from ..checks import real, whole
+from ..modules.module import Module
+from ..training.history import History
+from . import panels
+from .plane import Array, grid, labelled_points
+
+if TYPE_CHECKING:
+    from autograd_core.extend import Player
+
+FINE, COARSE = 64, 16  # grid points along a side of the boundary's map, and of a unit's
+MOST_UNITS, MOST_LAYERS, MOST_POINTS = 32, 4, 600  # more could not be told apart
+
+
+class Replay:
+    """Records a classifier of two features as it trains, and plays that back.
+
+    Make it before training, and pass it to `fit` in `callbacks=[...]`. In a loop of your own, call
+    `record(loss)` after each epoch. It shows itself in a notebook: the decision boundary, each
+    hidden unit's output and the loss. It keeps at most `max_frames` epochs, evenly spaced.
+    """
+
+    def __init__(
+        self, model: Module, x: ArrayLike, y: ArrayLike, *, max_frames: int = 40, fps: float = 6
+    ) -> None:
+        if not isinstance(model, Module):
+            raise TypeError(
+                f"Replay needs an nn.Module, got {type(model).__name__}. For a perceptron rule, "
+                "use nn.perceptron.animate."
+            )
+        self._model, self._most = model, whole("max_frames", max_frames, least=2)
+        self._fps = real("fps", fps)
+        if not self._fps:
+            raise ValueError("Replay: fps must be above 0. Try fps=6.")
+        self._points, self._labels = labelled_points("Replay", x, y)
+        self._axes = [str(name) for name in getattr(x, "columns", ("x₁", "x₂"))]
+        self._losses: list[tuple[float, float]] = []  # in training and in validation
+        self._states, self._stride = {0: model.state_dict()}, 1
+        self._frame(self._copy(), 0)  # a model that cannot be shown is refused before it trains
+
+    def __call__(self, history: History) -> None:
+        """Record the epoch that `fit` has just finished."""
+        self.record(history.loss[-1], history.val_loss[-1] if history.val_loss else None)
+
+    def record(self, loss: float | Tensor, val_loss: float | Tensor | None = None) -> None:
+        """Note the weights as they are now, and this epoch's loss."""
+        first, second = (np.nan if x is None else _number(x) for x in (loss, val_loss))
+        self._losses.append((first, second))
+        epoch = len(self._losses)
+        # The length of the run is not known, so every other frame goes when there are too many.
+        if -(-epoch // self._stride) >= self._most:
+            self._stride *= 2
+        self._states = {k: state for k, state in self._states.items() if k % self._stride == 0}
+        self._states[epoch] = self._model.state_dict()
+
+    @property
+    def epochs(self) -> list[int]:
+        """The epoch of each frame. 0 is the network before training."""
+        return list(self._states)
+
+    def __len__(self) -> int:
+        return len(self._states)
+
+    def player(self) -> Player:
+        """The player's HTML, which shows itself in a notebook."""
+        model = self._copy()
+        frames = [self._frame(model, epoch) for epoch in self._states]
+        return extend.Player(frames, title="Training, epoch by epoch", fps=self._fps)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the replay as one .html file that needs nothing else."""
+        self.player().save(path)
+
+    def _repr_html_(self) -> str:
+        return self.player()._repr_html_()
+
+    def __repr__(self) -> str:
+        return f"<Replay: {len(self)} frames of {len(self._losses)} epochs>"
+
+    def _copy(self) -> Module:
+        return deepcopy(self._model).eval()
+
+    def _frame(self, model: Module, epoch: int) -> tuple[str, list[str]]:
+        model.load_state_dict(self._states[epoch])
+        points, (fine, view) = self._points, self._mesh(FINE)
+        with np.errstate(all="ignore"):
+            scores = _probabilities(_run(model, np.concatenate([fine, points])))
+            hidden = _hidden_layers(_run(model, self._mesh(COARSE)[0]))[:MOST_LAYERS]
+        classes = _class_indices(self._labels, scores.shape[1])
+        right = np.mean(scores[len(fine) :].argmax(1) == classes)
+        some = np.random.default_rng(0).permutation(len(points))[:MOST_POINTS]
+        maps = [np.nan_to_num(h.T[:MOST_UNITS]).reshape(-1, COARSE, COARSE) for h in hidden]
+        training, validation = np.reshape(self._losses, (-1, 2)).T
+        curves = {"training": training}
+        if np.isfinite(validation).any():
+            curves["validation"] = validation
+        field = scores[: len(fine)].reshape(FINE, FINE, -1)
+        when = f"Epoch {epoch:,}: loss {training[epoch - 1]:.3g}," if epoch else "Before training:"
+        return f"{when} {right:.1%} right", [
+            panels.boundary(field, points[some], classes[some], view, self._axes),
+            panels.units(maps, [h.shape[1] for h in hidden]),
+            panels.losses(curves, epoch, len(self._losses)),
+        ]
+
+    def _mesh(self, size: int) -> tuple[Array, Array]:
+        """The centres of an image's pixels, row by row from the top, and the image's corners."""
+        across, up = grid(self._points, 0.1, 2 * size + 1)
+        corners = np.array([[across.min(), up.min()], [across.max(), up.max()]])
+        return np.stack([across, up], -1)[-2::-2, 1::2].reshape(-1, 2), corners
+
+
+def _number(x: Any) -> float:
+    return float(x.item() if hasattr(x, "item") else x)
+
+
+def _run(model: Module, points: Array) -> Tensor:
+    return model(Tensor(points, requires_grad=True))  # tracked, so that a frozen model has a graph
+
+
+def _probabilities(output: Tensor) -> Array:
+    """A row for each point. Outputs are logits, unless the last op made probabilities of them."""
+    scores = np.nan_to_num(output.numpy().astype(float)).reshape(len(output), -1)
+    is_squashed = output.op is None or output.op.name in ("sigmoid", "softmax")
+    if scores.shape[1] == 1:
+        if is_squashed:
+            return np.hstack([1 - scores, scores])
+        scores = np.hstack([np.zeros_like(scores), scores])
+    return scores if is_squashed else softmax(scores)
+
+
+def _hidden_layers(output: Tensor) -> list[Array]:
+    """What each matrix product but the first was handed, read from the graph in order."""
+    nodes: list[Any] = extend.ancestors([output], tracked_only=False)
+    depths: dict[Any, int] = {}
+    layers: dict[Any, None] = {}
+    for node in nodes:
+        depths[node] = max((depths.get(parent, 0) for parent in node.parents), default=0)
+        if node.op is not None and node.op.name in ("matmul", "matmul_t"):
+            rows = node.parents[0]
+            if depths.get(rows) and rows.shape[:-1] == output.shape[:1]:
+                layers[rows] = None
+            depths[node] += 1
+    return [rows.numpy() for rows in layers]
+
+
+def _class_indices(labels: Array, count: int) -> Array:
+    if count > len(panels.COLOURS):
+        raise ValueError(
+            f"Replay shows up to {len(panels.COLOURS)} classes, and the model has {count} outputs. "
+            "Use nn.plots.decision_boundary."
+        )
+    if np.isin(labels, range(count)).all():
+        return labels.astype(int)
+    names, indices = np.unique(labels, return_inverse=True)  # such as −1 and 1
+    if len(names) != count:
+        raise ValueError(
+            f"Replay shows a classifier: the model tells {count} classes apart, and y has "
+            f"{len(names)} different values. Pass labels, and have an output for each class."
+        )
+    return indices
