@@ -17,9 +17,11 @@ from .initializers import glorot, he
 from .layers import MLP, Dropout, Embedding, Flatten, Linear, Sequential
 from .module import Buffer, Module, Parameter
 from .normalization import BatchNorm, LayerNorm
+from .recurrent import GRU
 
 __all__ = [
     "GELU",
+    "GRU",
     "MLP",
     "AvgPool2d",
     "BatchNorm",

@@ -9,8 +9,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import autograd_core as ag
 from autograd_core import ops
-from autograd_core.extend import shape_of
+from autograd_core.extend import begin_group, end_group, shape_of
 
 from ..checks import floats, like, operand
 from .arithmetic import mismatch, probabilities, squared_error
@@ -19,12 +20,14 @@ from .distributions import Bernoulli, Categorical
 SMALLEST_PROBABILITY = 1e-30  # its reciprocal, the steepest gradient, still fits in float32
 
 
+@ag.group("mse", kind="loss")
 def mse(output: Any, target: Any, reduction: str = "mean", sample_weight: Any = None) -> Any:
     """The mean over examples of ‖target − output‖²: the `Gaussian` loss without its constants."""
     output, target = _paired("mse", output, target)
     return _reduce(squared_error(output, target), reduction, sample_weight)
 
 
+@ag.group("cross_entropy", kind="loss")
 def cross_entropy(
     output: Any, target: Any, reduction: str = "mean", sample_weight: Any = None
 ) -> Any:
@@ -36,6 +39,7 @@ def cross_entropy(
     return _reduce(-distribution.log_prob(target), reduction, sample_weight)
 
 
+@ag.group("binary_cross_entropy_with_logits", kind="loss")
 def binary_cross_entropy_with_logits(
     output: Any, target: Any, reduction: str = "mean", sample_weight: Any = None
 ) -> Any:
@@ -44,6 +48,7 @@ def binary_cross_entropy_with_logits(
     return _reduce(-Bernoulli(logits=output).log_prob(target), reduction, sample_weight)
 
 
+@ag.group("binary_cross_entropy", kind="loss")
 def binary_cross_entropy(
     output: Any, target: Any, reduction: str = "mean", sample_weight: Any = None
 ) -> Any:
@@ -89,6 +94,7 @@ class _NegativeLogLikelihood:
     def __call__(
         self, output: Any, target: Any, reduction: str = "mean", sample_weight: Any = None
     ) -> Any:
+        start = begin_group()
         output = floats(output)
         target = operand(target)
         if shape_of(target) == shape_of(output):
@@ -101,7 +107,8 @@ class _NegativeLogLikelihood:
             or shape_of(target)[: len(shape)] != shape
         ):
             raise mismatch(self.__name__, shape_of(output), shape_of(target))
-        return _reduce(-like(log_prob, output), reduction, sample_weight)
+        loss = _reduce(-like(log_prob, output), reduction, sample_weight)
+        return end_group(start, loss, self.__name__, "loss")
 
     def __repr__(self) -> str:
         return self.__name__
