@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
-from autograd_core import ops
+import numpy as np
+
+from autograd_core import LostGradientError, ops
 from autograd_core.extend import NUMBERS, Operand, as_array
 
 T = TypeVar("T")
+Array = np.ndarray[Any, Any]
 
 
 def whole(name: str, value: Any, least: int = 1) -> int:
@@ -35,9 +39,77 @@ def choice(name: str, value: Any, options: Mapping[str, T]) -> T:
     return options[value]
 
 
+def refuse_gaps(name: str, data: Any) -> None:
+    """Refuse entries that are marked as absent: an array would hold some number in their place."""
+    if type(data) is np.ndarray:
+        return
+    if "numpy.ma" in sys.modules and _is_masked(data):
+        raise TypeError(
+            f"{name} is a masked array, and the values that it hides would be used. Drop those "
+            "rows, or pass its .filled(value)."
+        )
+    if not hasattr(data, "isna"):
+        return
+    columns = getattr(data, "columns", None)
+    dtypes = [data.dtype] if columns is None else data.dtypes
+    if all(isinstance(dtype, np.dtype) for dtype in dtypes):
+        return  # these mark a gap with NaN, which stays NaN
+    for row, *column in np.argwhere(np.asarray(data.isna()))[:1].tolist():
+        place = f"row {row}"
+        if columns is not None:
+            place += f", column {column[0]} ({columns[column[0]]!r})"
+        elif getattr(data, "name", None) is not None:
+            place += f" of the column {data.name!r}"
+        raise ValueError(
+            f"{name} has a missing value (NaN) at {place}, counting from 0. Drop that row with "
+            ".dropna(), or fill it in with .fillna(value)."
+        )
+
+
+def _is_masked(data: Any) -> bool:
+    if isinstance(data, list | tuple):
+        return any(_is_masked(row) for row in data if type(row) not in NUMBERS)
+    return isinstance(data, np.ndarray) and np.ma.is_masked(data)
+
+
+def _refuse_sparse(name: str, data: Any) -> None:
+    if hasattr(type(data), "nnz"):
+        raise TypeError(f"{name} is a sparse matrix. Make it dense with .toarray().")
+
+
+def plain(name: str, data: Any) -> Array:
+    """`np.asarray(data)`, unless that would lose a mask, a missing entry or a sparse matrix."""
+    _refuse_sparse(name, data)
+    refuse_gaps(name, data)
+    return np.asarray(data)
+
+
+def numeric(name: str, data: Any) -> Array:
+    """`plain(name, data)` as real numbers."""
+    if type(data) is np.ndarray and data.dtype.kind in "fiub":
+        return data
+    _refuse_sparse(name, data)
+    refuse_gaps(name, data)
+    try:
+        array = np.asarray(data)
+        return as_array(array.astype(float) if array.dtype == object else array)
+    except LostGradientError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise TypeError(
+            f"{name} must hold numbers, in rows of one length ({error}). Turn names into class "
+            "indices with np.unique(names, return_inverse=True)."
+        ) from None
+
+
 def operand(x: Any) -> Any:
     """x in a form that ops take: lists and pandas objects become arrays."""
-    return x if isinstance(x, Operand) or type(x) in NUMBERS else as_array(x)
+    if isinstance(x, Operand) or type(x) in NUMBERS:
+        return x
+    if isinstance(x, list | tuple):  # perhaps of Tensors, and then their own error is the best
+        refuse_gaps("an argument", x)
+        return as_array(x)
+    return numeric("an argument", x) if hasattr(x, "shape") else as_array(x)
 
 
 def floats(x: Any) -> Any:

@@ -1,13 +1,16 @@
 """The empirical risk and its gradient over Dask arrays, computed where the chunks lie.
 
-The risk is a mean over rows, so each chunk adds its own sum, and so does its gradient. Only weights
-and gradients travel. Dask does the rest, on whichever scheduler or cluster is current.
+The risk is a mean over rows, so each chunk adds its own sum, and so does its gradient. Only
+weights, gradients and buffers travel. Dask does the rest, on the current scheduler or cluster.
 """
 
 from __future__ import annotations
 
 import math
+import random
+import warnings
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -24,17 +27,18 @@ except ModuleNotFoundError as error:
     ) from error
 
 from autograd_core import Tensor, no_grad
-from autograd_core.engine.graph import ancestors, backpropagate
-from autograd_core.tracing import state
+from autograd_core.extend import assign, gradients
 
-from .checks import whole
+from .checks import Array, refuse_gaps, whole
+from .modules.functional import tracked_leaves
 from .modules.module import Module, RandomKey
 from .probability.arithmetic import numbers
-from .training.examples import Array, require_finite, table
+from .probability.draws import seeded
+from .training.examples import as_input, require_finite, table
 from .training.history import History
-from .training.metrics import as_input
-from .training.optimizers import Optimizer
-from .training.trainer import DivergenceError
+from .training.optimizer import Optimizer, is_setting
+from .training.step import loss_of
+from .training.trainer import Trainer
 
 __all__ = ["fit", "risk", "risk_and_gradient"]
 
@@ -73,49 +77,56 @@ def fit(
     """Train on Dask arrays: the workers find each gradient, and the optimizer steps here.
 
     A step uses all the chunks, or `chunks_per_step` of them in a new order each epoch. As in
-    `nn.fit`, an epoch happens whole or not at all. Returns the `History`.
+    `nn.fit`, an epoch happens whole or not at all. A buffer moves by the mean, over the rows, of
+    what each chunk did to it. Returns the `History`.
     """
     epochs, chunks = whole("epochs", epochs, least=0), _chunks(x, y, sample_weight)
     size = len(chunks) if chunks_per_step is None else whole("chunks_per_step", chunks_per_step)
     seed = None if seed is None else whole("seed", seed, least=0)
-    tensors = [*optimizer.parameters, *optimizer._state().values()]
-    history = History()
-    for epoch in range(1, epochs + 1):
-        steps, before = optimizer.steps, [tensor.numpy() for tensor in tensors]
-        rng = np.random.default_rng(None if seed is None else [seed, steps])
+    is_told = False
+
+    def advance(most: int) -> list[float]:
+        nonlocal is_told
+        rng = np.random.default_rng(None if seed is None else [seed, optimizer.steps])
         order = rng.permutation(len(chunks)) if size < len(chunks) else np.arange(len(chunks))
         seen = _Sum()
-        try:
-            for start in range(0, len(chunks), size):
-                job = _Job(model, loss, optimizer.parameters, seed=int(rng.integers(2**62)))
-                part = _total(job, [chunks[i] for i in order[start : start + size]])
-                if part.weight:
-                    _step(optimizer, part.mean()[1])
-                seen = _add(seen, _Sum(part.weight, part.loss))
-            value = seen.mean()[0]
-            if not (math.isfinite(value) and all(np.isfinite(t._data).all() for t in tensors)):
-                error = DivergenceError(
-                    f"training diverged in epoch {epoch}, and the weights are back as they were "
-                    f"before it. Lower lr (now {optimizer.lr:g}), or standardise the data."
+        for start in range(0, len(chunks), size):
+            job = _Job(model, loss, optimizer.parameters, seed=int(rng.integers(2**62)))
+            part = _total(job, [chunks[i] for i in order[start : start + size]])
+            if part.lost and not is_told:
+                is_told = True
+                message = (
+                    f"forward changes {', '.join(sorted(part.lost))} on the workers' copies of the "
+                    "model, and that stays there. Keep state in an nn.Buffer, and assign to it."
                 )
-                history.stopped, error.history = "diverged", history
-                raise error
-        except BaseException:
-            optimizer.steps = steps
-            for tensor, array in zip(tensors, before, strict=True):
-                state.assign(tensor, array)
-            raise
-        finally:
-            optimizer.zero_grad()
-        history.loss.append(value)
-    return history
+                warnings.warn(message, RuntimeWarning, stacklevel=4)
+            if part.weight:
+                _step(optimizer, part.mean()[1])
+                _move_state(model, part)
+            seen = _add(seen, _Sum(part.weight, part.loss))
+        return [seen.mean()[0]]
+
+    return Trainer(model, optimizer).run(advance, epochs)
 
 
 def _step(optimizer: Optimizer, gradients: dict[int, Array]) -> None:
-    with np.errstate(all="ignore"):  # an overflow is reported as divergence
-        for i, p in enumerate(optimizer.parameters):
-            p.grad = gradients[i].astype(p.dtype) if i in gradients else None
-        optimizer.step()
+    for i, p in enumerate(optimizer.parameters):
+        p.grad = gradients[i].astype(p.dtype) if i in gradients else None
+    optimizer.step()
+    optimizer.zero_grad()
+
+
+def _state(model: Module) -> dict[str, Tensor]:
+    parameters = set(model.parameters())
+    return {key: x for key, x in model._saved().items() if x not in parameters}
+
+
+def _move_state(model: Module, part: _Sum) -> None:
+    state = _state(model)
+    for key, total in part.moves:
+        old, move = state[key].numpy(), total / part.weight
+        new = old + (move if old.dtype.kind == "f" else np.rint(move).astype(np.int64))
+        assign(state[key], np.asarray(new, old.dtype))
 
 
 class _Job(NamedTuple):
@@ -131,6 +142,8 @@ class _Sum(NamedTuple):
     weight: float = 0.0
     loss: float = 0.0
     gradients: tuple[tuple[int, Array], ...] = ()
+    moves: tuple[tuple[str, Array], ...] = ()  # of the buffers, by their keys
+    lost: frozenset[str] = frozenset()  # attributes that changed, and are no Tensors
 
     def mean(self) -> tuple[float, dict[int, Array]]:
         if not self.weight:
@@ -139,18 +152,25 @@ class _Sum(NamedTuple):
 
 
 def _add(*parts: _Sum) -> _Sum:
-    gradients: dict[int, Array] = {}
+    weights, losses, gradients, moves, lost = zip(*parts, strict=True)
+    lost_anywhere = frozenset().union(*lost)
+    return _Sum(sum(weights), sum(losses), _by_key(gradients), _by_key(moves), lost_anywhere)
+
+
+def _by_key(parts: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
+    totals: dict[Any, Array] = {}
     with np.errstate(all="ignore"):
-        for i, g in chain.from_iterable(part.gradients for part in parts):
-            gradients[i] = gradients.get(i, 0) + g
-    weight, loss = sum(part.weight for part in parts), sum(part.loss for part in parts)
-    return _Sum(weight, loss, tuple(gradients.items()))
+        for key, array in chain.from_iterable(parts):
+            totals[key] = totals.get(key, 0) + array
+    return tuple(totals.items())
 
 
 def _chunks(x: Any, y: Any, sample_weight: Any) -> list[tuple[Any, ...]]:
     """The first row's number and the lazy arrays, for each of x's chunks of rows that has any."""
     given = {"x": x, "y": y} | ({} if sample_weight is None else {"sample_weight": sample_weight})
-    arrays = {name: da.asarray(array) for name, array in given.items()}
+    for name, array in given.items():
+        refuse_gaps(name, array)
+    arrays = {name: da.asanyarray(array) for name, array in given.items()}
     for name, array in arrays.items():
         if math.isnan(array.size):
             raise ValueError(f"{name} has chunks of unknown size. Call its compute_chunk_sizes().")
@@ -192,34 +212,63 @@ def _chunk_sum(packed: bytes, start: int, *blocks: Any) -> _Sum:
     rng = np.random.default_rng([seed or 0, start])
     for key in model._tensors().values():
         if isinstance(key, RandomKey):
-            state.assign(key, rng.integers(2**62))
+            assign(key, rng.integers(2**62))
 
     def mean_loss() -> Any:
-        return loss(model(as_input(x)), y, **({"sample_weight": weights[0]} if weights else {}))
+        return loss_of(loss, model(as_input(x)), y, *weights)
 
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), nullcontext() if seed is None else seeded(rng):
         if not parameters:
             with no_grad():
                 return _Sum(weight, weight * numbers(mean_loss()).item())
+        state, others = {key: x.numpy() for key, x in _state(model).items()}, _others(model)
         value = mean_loss()
-        found = _gradients(value, model, parameters)
-        gradients = tuple((i, weight * np.asarray(g, float)) for i, g in found if g is not None)
-        return _Sum(weight, weight * value.item(), gradients)
+        found = enumerate(_gradients(value, model, parameters))
+        shares = tuple((i, weight * np.asarray(g, float)) for i, g in found if g is not None)
+        now = {key: x.numpy() for key, x in _state(model).items() if key in state}
+        kept = [key for key, array in now.items() if array.shape == state[key].shape]
+        moves = tuple(
+            (key, weight * (now[key].astype(float) - state[key]))
+            for key in kept
+            if not np.array_equal(now[key], state[key], equal_nan=True)
+        )
+        lost = {key for key, x in _others(model).items() if x != others.get(key)}
+        return _Sum(
+            weight, weight * value.item(), shares, moves, frozenset(lost | state.keys() - kept)
+        )
 
 
-def _gradients(value: Any, model: Module, parameters: Sequence[Tensor]) -> list[tuple[int, Any]]:
+def _others(model: Module) -> dict[str, Any]:
+    """Enough of the attributes that are neither modules nor state to see whether they change."""
+
+    def mark(x: Any) -> Any:
+        if isinstance(x, np.ndarray):
+            return x.tobytes()
+        if isinstance(x, np.random.Generator | np.random.RandomState | random.Random):
+            return cloudpickle.dumps(x)
+        return (
+            x if is_setting(x) and x == x else len(x) if isinstance(x, list | dict | set) else None
+        )
+
+    return {
+        f"{key}.{name}".lstrip("."): mark(x)
+        for key, module in model._parts()
+        if isinstance(module, Module)
+        for name, x in vars(module).items()
+    }
+
+
+def _gradients(value: Any, model: Module, parameters: Sequence[Tensor]) -> list[Any]:
     if not isinstance(value, Tensor) or value.size != 1 or not value.requires_grad:
         raise ValueError(
             f"the loss must return a tracked Tensor with one entry, got {value!r}. Compute a mean "
             "from the model's output with ag's ops, and leave a layer unfrozen."
         )
-    nodes, own = ancestors([value]), {*model.parameters(), *parameters}
     # An imported module's global is not copied with the model, so its gradient would be lost.
-    if any(node.op is None and node.requires_grad and node not in own for node in nodes):
+    if tracked_leaves([value]) - {*model.parameters(), *parameters}:
         raise ValueError(
             "the loss uses a tracked Tensor that is not among the parameters sent to the workers. "
             "Keep it in the model, or freeze it. If it is in the model, let the loss reach it "
             "through a closure or an attribute, and not an imported module's global."
         )
-    found = backpropagate(nodes, {value: value._fit(1.0)})
-    return [(i, found.get(p)) for i, p in enumerate(parameters)]
+    return gradients(value, parameters)

@@ -13,6 +13,7 @@ from .activations import (
     Threshold,
 )
 from .convolution import AvgPool2d, Conv1d, Conv2d, MaxPool2d
+from .functional import functional_call
 from .initializers import glorot, he
 from .layers import MLP, Dropout, Embedding, Flatten, Linear, Sequential
 from .module import Buffer, Module, Parameter
@@ -46,6 +47,7 @@ __all__ = [
     "Softplus",
     "Tanh",
     "Threshold",
+    "functional_call",
     "glorot",
     "he",
 ]

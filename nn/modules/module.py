@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from autograd_core import Tensor, Value, ops
-from autograd_core.extend import Operand, as_array, begin_group, end_group
-from autograd_core.tracing import state
+from autograd_core import Tensor, Value, no_grad, ops
+from autograd_core.extend import Operand, as_array, assign, begin_group, end_group, read
+
+from .modes import Training, in_evaluation
+from .modes import in_mode as in_mode
 
 
 class Parameter(Tensor):
@@ -38,7 +40,7 @@ class Buffer(Tensor):
 
     def assign(self, value: Any) -> None:
         """Replace the entries, eagerly or in compiled code. No graph is kept, and no gradient."""
-        value = state.read(value) if isinstance(value, Tensor | Value) else value  # type: ignore[arg-type]
+        value = read(value) if isinstance(value, Tensor | Value) else value  # type: ignore[arg-type]
         value = value if isinstance(value, Operand) else as_array(value).copy()
         if value.shape not in (self.shape, ()):
             raise ValueError(
@@ -50,23 +52,59 @@ class Buffer(Tensor):
                 f"assign: a buffer of {self.dtype} would round floats. Make it from floats, as in "
                 "nn.Buffer(0.0)."
             )
-        state.assign(self, ops.astype(ops.broadcast_to(value, self.shape), self.dtype))
+        assign(self, ops.astype(ops.broadcast_to(value, self.shape), self.dtype))
 
 
-class Module:
+class Scratch:
+    """Has room for what is derived from it, such as compiled code. Copies and pickles lack that."""
+
+    __slots__ = ("__dict__", "__weakref__", "_scratch")
+    _scratch: dict[str, Any]
+
+    def __getstate__(self) -> Any:
+        state = super().__getstate__()
+        if isinstance(state, tuple):
+            state[1].pop("_scratch", None)
+            return state if state[1] else state[0]
+        return state
+
+
+def scratch(owner: Scratch) -> dict[str, Any]:
+    try:
+        return owner._scratch
+    except AttributeError:
+        object.__setattr__(owner, "_scratch", {})
+        return owner._scratch
+
+
+class Module(Scratch):
     """A layer or a network. Subclass it, keep its parts in attributes, and define `forward`.
 
     Modules and Tensors are found in attributes, also inside lists, tuples and dicts. A tracked
     Tensor is a parameter. Any other Tensor is state: it is saved, but not trained.
     """
 
-    training = True
+    training = Training()
 
-    def forward(self, x: Any) -> Any:
-        """The output for a batch, which has one example a row."""
-        raise NotImplementedError(f"{type(self).__name__} needs a method forward(self, x).")
+    def __new__(cls, *args: Any, **keywords: Any) -> Self:
+        module = super().__new__(cls)
+        vars(module)["training"] = cls.training
+        return module
 
-    def __call__(self, *inputs: Any, **options: Any) -> Any:
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if isinstance(cls.training, bool):
+            cls.training = Training(cls.training)
+
+    if TYPE_CHECKING:
+        forward: Callable[..., Any]  # a subclass may take any inputs
+    else:
+
+        def forward(self, x: Any) -> Any:
+            """The output for a batch, which has one example a row."""
+            raise NotImplementedError(f"{type(self).__name__} needs a method forward(self, x).")
+
+    def __call__(self, *inputs: Any, **options: Any) -> Tensor:
         start = begin_group()  # so that a picture can show this call as one box
         return end_group(start, self.forward(*inputs, **options), type(self).__name__, "module")
 
@@ -144,7 +182,7 @@ class Module:
     def load_state_dict(self, arrays: Mapping[str, Any]) -> None:
         """Copy in the arrays of a `state_dict`. If any does not fit, nothing changes."""
         for tensor, array in matched(self._saved(), arrays, "model"):
-            state.assign(tensor, array)
+            assign(tensor, array)
 
     def summary(self) -> str:
         """A table of the layers, with the shapes and the number of their parameters."""
@@ -252,14 +290,13 @@ def matched(
     return [(x, np.array(given[key], x.dtype, order="C")) for key, x in tensors.items()]
 
 
+def modules_of(model: Any) -> list[Module]:
+    """The modules of a model, which may be a plain function."""
+    return model.modules() if isinstance(model, Module) else []
+
+
 @contextmanager
-def in_mode(modules: list[Module], training: bool) -> Iterator[None]:
-    """Put the modules in training or evaluation mode, and then back as each one was."""
-    switched = [module for module in modules if module.training != training]
-    try:
-        for module in switched:
-            module.training = training
+def evaluating(model: Any) -> Iterator[None]:
+    """No graph and no dropout, for a while and in this thread alone."""
+    with no_grad(), in_evaluation(modules_of(model)):
         yield
-    finally:
-        for module in switched:
-            module.training = not training

@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..checks import plain
+
 
 def read_rows(x: ArrayLike, features: int | None = None) -> np.ndarray:
     """`x` as a finite matrix in row order. float32 stays as it is; the rest becomes float64."""
     try:
-        rows = np.asarray(x)
+        rows = plain("x", x)
         if rows.dtype.kind not in "biufO":
             raise TypeError(f"its dtype is {rows.dtype}")
         rows = np.asarray(rows, np.float32 if rows.dtype == np.float32 else np.float64, order="C")
@@ -41,7 +43,7 @@ def read_rows(x: ArrayLike, features: int | None = None) -> np.ndarray:
 
 
 def read_labels(y: ArrayLike, examples: int) -> np.ndarray:
-    labels = np.asarray(y)
+    labels = plain("y", y)
     if labels.shape != (examples,):
         raise ValueError(
             f"y must hold one label for each row of x, shape ({examples},), got {labels.shape}."

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..checks import plain
 from ..modules import MLP, Linear, Module, Sequential, Threshold
 from .inputs import check_choice, check_count, check_positive, read_rows
 from .polygons import half_planes
@@ -77,7 +78,7 @@ class ThresholdNetwork:
     @classmethod
     def from_truth_table(cls, rows: ArrayLike, outputs: ArrayLike) -> Self:
         """Any Boolean function: one unit for each true row, then OR. Rows left out give 0."""
-        table, results = read_rows(rows), np.asarray(outputs)
+        table, results = read_rows(rows), plain("outputs", outputs)
         if results.shape != (len(table),):
             raise ValueError(
                 f"outputs must hold one bit a row, shape ({len(table)},), got {results.shape}."

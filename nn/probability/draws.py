@@ -48,9 +48,11 @@ if hasattr(os, "register_at_fork"):
 def seeded(seed: Any = None) -> Iterator[Tensor]:
     """Inside, this thread's draws follow from `seed`. Those outside go on as if there were none.
 
-    It gives the count, an int64 Tensor, which may be assigned as Dropout's key is.
+    It gives the count, an int64 Tensor, which may be assigned as Dropout's key is. Pass
+    that as the seed to go on with it.
     """
-    count = Tensor(np.random.default_rng(seed).integers(2**62), name="draws")
+    if not isinstance(count := seed, Tensor):
+        count = Tensor(np.random.default_rng(seed).integers(2**62), name="draws")
     token = _seeded.set(count)
     try:
         yield count

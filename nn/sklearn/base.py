@@ -22,8 +22,10 @@ from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from ..checks import whole
-from ..training.examples import Array
+from ..checks import Array, refuse_gaps, whole
+from ..training.examples import Examples
+from ..training.history import History
+from ..training.trainer import DivergenceError, Trainer
 from .solvers import Adam, Data, Descent, Loss, Momentum, forward, lbfgs
 
 FLOATS = (np.float64, np.float32)
@@ -43,6 +45,21 @@ def all_or_nothing(estimator: Any) -> Iterator[None]:
     except BaseException:
         estimator.__dict__ = before
         raise
+
+
+def refuse_gaps_in(**data: Any) -> None:
+    """scikit-learn's checks drop a mask, and may turn a missing category into a number."""
+    for name, array in data.items():
+        refuse_gaps(name, array)
+
+
+class Scored:
+    """Goes in front of scikit-learn's mixins, whose `score` would drop the targets' mask."""
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """A classifier's accuracy on these rows, or a regressor's R²."""
+        refuse_gaps_in(y=y, sample_weight=sample_weight)
+        return super().score(X, y, sample_weight)  # type: ignore[misc]
 
 
 def is_stochastic(estimator: Any) -> bool:
@@ -95,6 +112,7 @@ class BaseMLP(BaseEstimator):
         return self
 
     def _read(self, X: Any, y: Any, weight: Any, fresh: bool) -> Data:
+        refuse_gaps_in(X=X, y=y, sample_weight=weight)
         dtype = FLOATS if fresh else np.result_type(self.coefs_[0], np.float32)
         X, y = validate_data(
             self, X, y, reset=fresh, accept_sparse="csr", dtype=dtype, order="C",
@@ -199,62 +217,74 @@ class BaseMLP(BaseEstimator):
             self._descent = Descent(self._weights(), settings)
         return self._descent
 
-    def _epochs(self, descent: Descent, data: Data, rng: Any) -> Iterator[float]:
-        """Train for one more epoch each time, and yield its loss."""
+    def _train(self, trainer: Trainer, data: Data, rng: Any, epochs: int, judge: Any) -> None:
+        """Run the trainer, with scikit-learn's shuffles and its records."""
+        descent: Any = self._descent
         data = descent.start(self._weights(), data, self.alpha)
         order = np.arange(len(data.y))
         size = self._batch_size(len(order))
         if self.batch_size not in ("auto", size):
             message = f"batch_size={self.batch_size} is clipped to the {size} training rows."
             warnings.warn(message, stacklevel=5)
-        data, self.n_iter_ = descent.padded(data, size), 0
-        while True:
+        examples, self.n_iter_ = Examples.of(*descent.padded(data, size)), 0
+
+        def advance(most: int) -> list[float]:
             if self.shuffle:
-                order = rng.permutation(order)
-            self._record(descent.epoch(data, order, size))
+                rng.shuffle(order)
+            return descent.epoch(examples, order, size)
+
+        def record_and_judge(history: History) -> bool:
+            self._record(history.loss[-1])
             self.n_iter_ += 1
             self.t_ += len(order)
             if self.solver == "sgd" and self.learning_rate == "invscaling":
                 descent.optimizer.lr = self.learning_rate_init / (self.t_ + 1) ** self.power_t
-            yield self.loss_
+            return judge(history)
+
+        try:
+            trainer.run(advance, epochs, judge=record_and_judge)
+        except DivergenceError:
+            raise self._divergence() from None
 
     def _one_epoch(self, data: Data, rng: Any) -> None:
         descent = self._solver(data.x.dtype)
-        before = descent.snapshot()
-        try:
-            self._judge_loss(next(self._epochs(descent, data, rng)))
-            self._keep(descent.weights())
-        except BaseException:
-            descent.restore(before)
-            raise
+        with all_or_nothing(descent):  # its count of rows; the trainer puts back the rest
+            trainer = Trainer(descent.network, descent.optimizer)
+            self._train(trainer, data, rng, 1, lambda history: self._judge_loss(self.loss_))
+        self._keep(descent.weights())
         self._slow_down(descent)
 
     def _descend(self, data: Data, rng: Any) -> None:
-        self._descent, best, held_out = None, self._weights(), None
+        self._descent, held_out = None, None
         descent = self._solver(data.x.dtype)
+        trainer = Trainer(descent.network, descent.optimizer)
         if self.early_stopping:
             data, held_out = self._split(data, rng)
             if self.validation_scores_ is None:
                 self.validation_scores_, self.best_validation_score_ = [], -math.inf
+
+        def judge(history: History) -> bool:
+            if held_out is None:
+                self._judge_loss(self.loss_)
+            is_best = held_out is not None and self._judge_score(descent.weights(), held_out)
+            if self._stalled > self.n_iter_no_change and not self._slow_down(descent):
+                self._say(f"No gain of tol={self.tol:g} in {self._stalled} epochs. Stopping.")
+                history.stopped = "patience"
+            return is_best
+
         try:
-            for loss in self._epochs(descent, data, rng):
-                if held_out is None:
-                    self._judge_loss(loss)
-                elif self._judge_score(weights := descent.weights(), held_out):
-                    best = weights
-                if self._stalled > self.n_iter_no_change and not self._slow_down(descent):
-                    self._say(f"No gain of tol={self.tol:g} in {self._stalled} epochs. Stopping.")
-                    break
-                if self.n_iter_ == self.max_iter:
-                    message = (
-                        f"Stochastic Optimizer: Maximum iterations ({self.max_iter}) reached "
-                        "before convergence. Raise max_iter, or standardise the data."
-                    )
-                    warnings.warn(message, ConvergenceWarning, stacklevel=4)
-                    break
+            self._train(trainer, data, rng, self.max_iter, judge)
         except KeyboardInterrupt:
             warnings.warn("Training interrupted by user.", stacklevel=4)
-        self._keep(descent.weights() if held_out is None else best)
+        else:
+            if not trainer.history.stopped:
+                message = (
+                    f"Stochastic Optimizer: Maximum iterations ({self.max_iter}) reached "
+                    "before convergence. Raise max_iter, or standardise the data."
+                )
+                warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        if held_out is None or trainer.best is not None:
+            self._keep(descent.weights(trainer.best))
 
     def _split(self, data: Data, rng: Any) -> tuple[Data, Data]:
         is_binary = is_classifier(self) and self.n_outputs_ == 1
@@ -304,6 +334,7 @@ class BaseMLP(BaseEstimator):
 
     def _output(self, X: Any) -> Array:
         check_is_fitted(self, "coefs_")
+        refuse_gaps_in(X=X)
         X = validate_data(self, X, reset=False, accept_sparse=["csr", "csc"], dtype=FLOATS)
         return forward(self._weights(), self.activation, X)
 

@@ -16,11 +16,11 @@ from autograd_core import ops
 
 from ..probability.losses import binary_cross_entropy_with_logits, cross_entropy
 from ..training.examples import Array
-from .base import BaseMLP, is_stochastic, keep_parameters
+from .base import BaseMLP, Scored, is_stochastic, keep_parameters
 from .solvers import Data, Loss
 
 
-class MLPClassifier(ClassifierMixin, BaseMLP):
+class MLPClassifier(Scored, ClassifierMixin, BaseMLP):
     """scikit-learn's `MLPClassifier`, with its parameters and attributes, on compiled code.
 
     It adds `class_weight`: "balanced", or a dict from labels to weights. It also adds

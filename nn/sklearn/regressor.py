@@ -16,7 +16,7 @@ from ..probability.arithmetic import numbers, quiet_log, times
 from ..probability.distributions import Bernoulli, Laplace, Poisson
 from ..probability.losses import _NegativeLogLikelihood, _reduce, mse, nll
 from ..training.examples import Array
-from .base import BaseMLP, is_stochastic, keep_parameters
+from .base import BaseMLP, Scored, is_stochastic, keep_parameters
 from .solvers import Data, Loss
 
 MEANS = {Laplace: "loc", Poisson: "rate", Bernoulli: "probs"}  # elsewhere it is called "mean"
@@ -33,7 +33,7 @@ def half_poisson_deviance(output: Any, y: Any, reduction: str, sample_weight: An
     return _reduce(losses, reduction, sample_weight)
 
 
-class MLPRegressor(RegressorMixin, BaseMLP):
+class MLPRegressor(Scored, RegressorMixin, BaseMLP):
     """scikit-learn's `MLPRegressor`, with its parameters and attributes, on compiled code.
 
     It adds `likelihood`, which replaces `loss`: a distribution such as `nn.Laplace`, or one with

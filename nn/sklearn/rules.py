@@ -15,10 +15,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import perceptron
 from ..training.examples import Array
-from .base import FLOATS, all_or_nothing, keep_parameters
+from .base import FLOATS, Scored, all_or_nothing, keep_parameters, refuse_gaps_in
 
 
-class RuleClassifier(ClassifierMixin, BaseEstimator):
+class RuleClassifier(Scored, ClassifierMixin, BaseEstimator):
     """Fits a rule with the same parameters, where `random_state` stands for `seed`.
 
     The rule is kept as `rule_`. Its fitted attributes are repeated here, with a row of `coef_`
@@ -30,6 +30,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Learn afresh from the rows of `X` and their labels `y`."""
         with all_or_nothing(self):
+            refuse_gaps_in(X=X, y=y)
             X, y = validate_data(self, X, y, dtype=FLOATS)
             check_classification_targets(y)
             if self._rule._only_two_classes and (count := len(np.unique(y))) > 2:
@@ -59,6 +60,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):
 
     def _rows(self, X: Any) -> Array:
         check_is_fitted(self)
+        refuse_gaps_in(X=X)
         return validate_data(self, X, dtype=FLOATS, reset=False)
 
     def decision_function(self, X: Any) -> Array:

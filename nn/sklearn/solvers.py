@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,9 +14,11 @@ from autograd_core import ops
 from autograd_core.extend import assign, read
 
 from ..modules.module import Module, Parameter
-from ..training.examples import Array
+from ..training.epochs import Epochs, mean_losses
+from ..training.examples import Array, Examples
 from ..training.optimizers import Optimizer
 from ..training.step import train_step
+from ..training.trainer import Snapshot
 
 ACTIVATIONS = {"identity": None, "logistic": ops.sigmoid, "tanh": ops.tanh, "relu": ops.relu}
 PADDED_WORK = 1 << 24  # rows × weights; past this, padding costs a fit more than compiling does
@@ -75,7 +78,7 @@ class Loss(NamedTuple):
 class Momentum(Optimizer):
     """Unlike `nn.SGD`, it keeps the rate inside the velocity, so a new rate acts gradually."""
 
-    _memories = ("velocity",)
+    memories = ("velocity",)
 
     def __init__(self, parameters: Any, lr: float, momentum: float, nesterov: bool) -> None:
         super().__init__(parameters, lr)
@@ -93,7 +96,7 @@ class Momentum(Optimizer):
 class Adam(Optimizer):
     """Unlike `nn.Adam`, it adds epsilon before correcting the averages for their start at 0."""
 
-    _memories = ("mean", "mean_square")
+    memories = ("mean", "mean_square")
 
     def __init__(self, parameters: Any, lr: float, *betas_and_epsilon: float) -> None:
         super().__init__(parameters, lr)
@@ -176,33 +179,23 @@ class Descent:
         weight[rows] = 0
         return Data(x, y, weight)
 
-    def epoch(self, data: Data, order: Array, size: int) -> float:
+    @cached_property
+    def _runners(self) -> dict[Any, Epochs]:
+        return {}  # one for data with sample weights, and one for data without
+
+    def epoch(self, data: Examples, order: Array, size: int) -> list[float]:
         """One step for each batch of `order`, and the mean loss of the rows."""
-        rows, missing = len(order), -len(order) % size  # from a short last batch
-        if len(data.y) > rows:  # padded
-            order = np.concatenate([order, np.full(missing, rows)])
-        if sparse.issparse(data.x):
-            blocks = data.dense_blocks(order, size)
-            losses = np.concatenate(
-                [self.step._epoch(block, np.arange(len(block[0])), size) for block in blocks]
-            )
-        else:
-            losses = self.step._epoch(data.arrays(), order, size)
-        return float(size * losses.sum() - missing * losses[-1]) / rows
+        rows = len(order)
+        if len(data.rows) > rows:  # padded
+            order = np.concatenate([order, np.full(-rows % size, rows)])
+        if data.structure not in self._runners:
+            self._runners[data.structure] = Epochs(self.step, data.structure)
+        losses = self._runners[data.structure].run(data, order[None], size, np.empty((1, 0), int))
+        return mean_losses(losses, rows, size)
 
-    def weights(self) -> list[Array]:
-        return [parameter.numpy() for parameter in self.network.weights]
-
-    def snapshot(self) -> Any:
-        """All that `start` does not set afresh."""
-        memories = [(tensor, tensor.numpy()) for tensor in self.optimizer._state().values()]
-        return memories, self.optimizer.steps, self.optimizer.lr, self.rows_seen, self.weight_seen
-
-    def restore(self, snapshot: Any) -> None:
-        optimizer = self.optimizer
-        memories, optimizer.steps, optimizer.lr, self.rows_seen, self.weight_seen = snapshot
-        for tensor, array in memories:
-            assign(tensor, array)
+    def weights(self, snapshot: Snapshot | None = None) -> list[Array]:
+        """As they are now, or as they were."""
+        return [snapshot.arrays[w] if snapshot else w.numpy() for w in self.network.weights]
 
 
 def lbfgs(

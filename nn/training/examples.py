@@ -1,77 +1,196 @@
-"""Users' data as arrays with one example a row: checked, and never copied whole."""
+"""Users' data as arrays with one example a row: checked, and never copied whole.
+
+x and y may each be several arrays, in a tuple or a dict.
+"""
 
 from __future__ import annotations
 
+import inspect
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from autograd_core import Tensor
-from autograd_core.extend import as_array
-from autograd_core.tracing import state
+from autograd_core.extend import flatten, map_leaves, read, shape_of, unflatten
 
-Array = np.ndarray[Any, Any]
+from ..checks import Array, numeric
+from ..modules.layers import Sequential
+from ..modules.module import Module
+
+MOST_INPUTS = 16  # a longer tuple of arrays of one shape is rows, unless y shows that it is not
 
 
 class Examples(NamedTuple):
-    arrays: tuple[Array, ...]  # x, y and perhaps weights, whose mean over `rows` is 1
+    arrays: tuple[Any, ...]  # those of x, of y, and perhaps weights, whose mean over `rows` is 1
     rows: Array  # the rows that count: a split takes no copies of the arrays
+    structure: Any  # how the arrays nest in (x, y, weights)
+
+    @staticmethod
+    def of(x: Any, y: Any, weights: Any = None) -> Examples:
+        """All the rows of arrays that have been checked."""
+        arrays, structure = flatten((x, y, weights))
+        return Examples(tuple(arrays), np.arange(arrays[0].shape[0]), structure)
+
+    @property
+    def is_weighted(self) -> bool:
+        return unflatten(self.structure, self.arrays)[2] is not None
 
     def only(self, rows: Array) -> Examples:
-        if len(self.arrays) == 2:
-            return Examples(self.arrays, rows)
-        x, y, weights = self.arrays
-        return Examples((x, y, weights / weights[rows].mean()), rows)
+        if not self.is_weighted:
+            return self._replace(rows=rows)
+        *others, weights = self.arrays
+        return Examples((*others, weights / weights[rows].mean()), rows, self.structure)
+
+    def batch(self, rows: Any) -> tuple[Any, Any, Any]:
+        """(x, y, weights or None) of these rows."""
+        return unflatten(self.structure, [array[rows] for array in self.arrays])
 
 
-def examples(x: Any, y: Any, sample_weight: Any = None, prefix: str = "") -> Examples:
+def examples(
+    x: Any, y: Any, sample_weight: Any = None, prefix: str = "", model: Any = None
+) -> Examples:
     """Check that the data are finite numbers, with as many targets and weights as inputs."""
-    given = {"x": x, "y": y} | ({} if sample_weight is None else {"sample_weight": sample_weight})
-    arrays = [table(prefix + name, data) for name, data in given.items()]
-    count = len(arrays[0])
-    for (name, data), array in zip(given.items(), arrays, strict=True):
-        if len(array) != count:
+    named: dict[str, Array] = {}
+
+    def checked(name: str, data: Any) -> Array:
+        named[name] = array = table(name, data)
+        first = next(iter(named))
+        if len(array) != len(named[first]):
             raise ValueError(
-                f"{prefix}x has {count} rows and {prefix}{name} has {len(array)}. Give each "
+                f"{first} has {len(named[first])} rows and {name} has {len(array)}. Give each "
                 "example one row in both."
             )
-        require_finite(prefix + name, array, getattr(data, "columns", None))
+        require_finite(name, array, getattr(data, "columns", None))
+        return array
+
+    x, y = map_batch(checked, model, x, y, prefix)
     if sample_weight is None:
-        return Examples(tuple(arrays), np.arange(count))
-    weights = arrays[2]
+        return Examples.of(x, y)
+    weights = checked(prefix + "sample_weight", sample_weight)
     if weights.ndim != 1 or weights.min() < 0 or not weights.any():
         raise ValueError(
             f"{prefix}sample_weight has shape {weights.shape} and runs from {weights.min()} to "
-            f"{weights.max()}. Give {count} weights, none negative and at least one positive."
+            f"{weights.max()}. Give {len(weights)} weights, none negative and at least one "
+            "positive."
         )
-    return Examples(tuple(arrays), np.arange(count)).only(np.flatnonzero(weights))
+    return Examples.of(x, y, weights).only(np.flatnonzero(weights))
+
+
+def map_batch(
+    f: Callable[[str, Any], Any], model: Any, x: Any, y: Any, prefix: str = ""
+) -> tuple[Any, Any]:
+    """x and y with `f(name, array)` in place of each of their arrays. y may be None."""
+
+    def mapped(name: str, data: Any, several: bool) -> Any:
+        if not several:
+            return f(name, data)
+        pairs = data.items() if isinstance(data, Mapping) else enumerate(data)
+        parts = {
+            key: None if part is None else mapped(f"{name}[{key!r}]", part, _is_several(part))
+            for key, part in pairs
+        }
+        return parts if isinstance(data, Mapping) else getattr(data, "_make", tuple)(parts.values())
+
+    if isinstance(x, tuple | list) and _takes_several(model):
+        x, several = x if isinstance(x, tuple) else tuple(x), True
+    else:
+        several = _is_several(x, y) and not (_is_stack(x) and _takes_one_array(model))
+    x = mapped(prefix + "x", x, several)
+    if not (arrays := flatten(x)[0]):
+        raise ValueError(f"{prefix}x has no rows: it is {x!r}. Pass one an example.")
+    return x, None if y is None else mapped(prefix + "y", y, _is_several(y, arrays[0]))
+
+
+def _is_several(data: Any, other: Any = None) -> bool:
+    """Whether `data` is several arrays. A tuple may also be rows, as `zip(*pairs)` gives them."""
+    if not isinstance(data, tuple):
+        return isinstance(data, Mapping)
+    if any(isinstance(part, Mapping) for part in data):
+        return True
+    if not any(getattr(part, "ndim", 0) for part in data):
+        return False
+    if not _is_stack(data):
+        return True
+    if hasattr(other, "__len__") and shape_of(other) != () and not _is_several(other):
+        return len(data[0]) == len(other) or len(data) != len(other)
+    return len(data) <= MOST_INPUTS
+
+
+def _is_stack(data: Any) -> bool:
+    shapes = {getattr(part, "shape", None) for part in data}
+    return isinstance(data, tuple) and len(shapes) == 1 and None not in shapes
+
+
+def _takes_one_array(model: Any) -> bool:
+    while type(model) is Sequential and len(model):
+        model = model[0]
+    return type(model).__module__.startswith("nn.")
+
+
+def _parameters(model: Any) -> list[inspect.Parameter]:
+    is_usual = isinstance(model, Module) and type(model).__call__ is Module.__call__
+    try:
+        return list(inspect.signature(model.forward if is_usual else model).parameters.values())
+    except (TypeError, ValueError):  # it does not say
+        return []
+
+
+def _takes_several(model: Any) -> bool:
+    return sum(p.default is p.empty and p.kind < p.VAR_POSITIONAL for p in _parameters(model)) > 1
+
+
+def apply_model(model: Callable[..., Any], x: Any) -> Any:
+    """The model's output. Several inputs go to as many arguments, or else all to the one."""
+    if not isinstance(x, tuple | dict):
+        return model(as_input(x))
+    x, parameters = map_leaves(as_input, x), _parameters(model)
+    kinds = [p.kind for p in parameters]
+    if isinstance(x, dict):
+        is_named = x.keys() <= {p.name for p in parameters} or kinds == [_Kind.VAR_KEYWORD]
+        return model(**x) if is_named or _takes_several(model) else model(x)
+    places = sum(kind < _Kind.VAR_POSITIONAL for kind in kinds)
+    has_room = 1 < len(x) <= places or _Kind.VAR_POSITIONAL in kinds
+    return model(*x) if has_room else model(x)
+
+
+_Kind = inspect.Parameter
+
+
+def as_input(rows: Any) -> Tensor:
+    """Rows as a Tensor, which has no half precision."""
+    if isinstance(rows, Tensor):
+        return rows
+    return Tensor(rows, dtype="float32" if getattr(rows, "dtype", None) == np.float16 else None)
 
 
 def table(name: str, data: Any) -> Array:
     """An array, a list, a Tensor or a pandas object as an array of at least one row."""
-    try:
-        array = state.read(data) if isinstance(data, Tensor) else np.asanyarray(data)
-        if array.dtype == object and hasattr(data, "iloc"):  # columns of mixed or nullable types
-            array = data.astype("Float64").to_numpy(float, na_value=np.nan)
-        elif array.dtype == object:
-            array = array.astype(float)
-        array = as_array(array)
-    except (TypeError, ValueError) as error:
-        raise TypeError(
-            f"{name} must hold numbers, in rows of one length ({error}). Turn names into class "
-            "indices with np.unique(names, return_inverse=True), and sparse data with .toarray()."
-        ) from None
+    array = read(data) if isinstance(data, Tensor) else numeric(name, data)
     if not array.ndim or not len(array):
         raise ValueError(f"{name} has no rows: its shape is {array.shape}. Pass one an example.")
     return array
 
 
-def pieces(count: int, array: Array) -> Iterator[slice]:
-    """Slices of `count` of the array's rows, short enough to need no large temporaries."""
-    length = max(1, min(2048, 2**18 // max(1, math.prod(array.shape[1:]))))
+def pieces(count: int, *arrays: Array) -> Iterator[slice]:
+    """Slices of `count` of the arrays' rows, short enough to need no large temporaries."""
+    width = sum(math.prod(array.shape[1:]) for array in arrays)
+    length = max(1, min(2048, 2**18 // max(1, width)))
     return (slice(start, start + length) for start in range(0, count, length))
+
+
+def joined(parts: list[Any]) -> Any:
+    """The outputs for several pieces of the rows, as one."""
+    leaves = zip(*(flatten(part)[0] for part in parts), strict=True)
+    if any(not np.ndim(leaf) for leaf in flatten(parts[0])[0]):
+        if len(parts) == 1:
+            return parts[0]
+        raise ValueError(
+            "the model returns a single number beside its rows, and that cannot be put together "
+            "from a few rows at a time. Return one number for each example."
+        )
+    return unflatten(flatten(parts[0])[1], map(np.concatenate, leaves))
 
 
 def require_finite(name: str, array: Array, columns: Any = None) -> None:

@@ -1,43 +1,17 @@
-"""Predictions, and how good they are."""
+"""How good predictions are."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from autograd_core import Tensor, no_grad, ops
+from autograd_core import ops
 
-from ..checks import operand, whole
-from ..modules.module import Module, in_mode
+from ..checks import Array, operand, whole
 from ..probability.arithmetic import class_indices, numbers
-from .examples import Array, pieces, require_finite, table
-
-
-@contextmanager
-def evaluating(model: Any) -> Iterator[None]:
-    """No graph and no dropout, for a while."""
-    with no_grad(), in_mode(model.modules() if isinstance(model, Module) else [], False):
-        yield
-
-
-def predict(model: Callable[..., Any], x: Any) -> Array:
-    """The model's outputs as an array: in evaluation mode, with no graph, a few rows at a time."""
-    rows = table("x", x)
-    require_finite("x", rows, getattr(x, "columns", None))
-    with evaluating(model):
-        if rows.ndim == 1:  # perhaps one example, which must not be cut up
-            return numbers(model(Tensor(rows)))
-        return np.concatenate(
-            [numbers(model(as_input(rows[at]))) for at in pieces(len(rows), rows)]
-        )
-
-
-def as_input(rows: Any) -> Tensor:
-    """Rows as a Tensor, which has no half precision."""
-    return Tensor(rows, dtype="float32" if getattr(rows, "dtype", None) == np.float16 else None)
+from .examples import table
+from .predicting import predict as predict
 
 
 def one_hot(labels: Any, classes: int | None = None, dtype: Any = "float32") -> Any:

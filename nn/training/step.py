@@ -1,24 +1,24 @@
-"""One training step, and an epoch of them, as compiled code or eagerly."""
+"""One training step: as compiled code where that does the same as Python, and else eagerly."""
 
 from __future__ import annotations
 
-import math
-import time
+import sys
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
-from autograd_core import Tensor, ops
-from autograd_core.engine.graph import Node, ancestors, backpropagate
-from autograd_core.engine.mode import PLAIN, current_mode
+from autograd_core import Tensor, TraceError, extend, ops
+from autograd_core.extend import Operand, Variable, assign, flatten, gradients, is_plain, read
 
-from .metrics import as_input
+from ..checks import numeric
+from ..modules.module import Module
+from .examples import apply_model, map_batch
+from .optimizers import Optimizer
 
 Loss = Callable[..., Any]
-
-CALL_SECONDS = 0.1  # of steps in one native call: Ctrl-C is heard only between calls
-BLOCK_BYTES = 1 << 22  # of rows that are copied at a time, from data that are not in C order
 
 
 class TrainStep:
@@ -27,101 +27,151 @@ class TrainStep:
     def __init__(self, model: Any, loss: Loss, optimizer: Any, compile: bool) -> None:
         self._model, self._loss, self._optimizer = model, loss, optimizer
         self._compiled: Any = None
-        self._seconds_a_step = CALL_SECONDS
-        if not compile:
+        self._why_eager = "Pass compile=True."
+        if not compile or getattr(optimizer, "needs_closure", False) or not extend.can_compile():
             return
-        from autograd_core.compiler.jit import Jitted, can_compile
-
-        step = _as_one_function(model, loss, optimizer)
-
-        def step_on_rows(lr: Any, count: Any, rows: Any, *data: Any) -> Any:
-            return step(lr, count, *(array[rows] for array in data))
-
-        if can_compile():
-            arguments = [(optimizer, "lr"), (optimizer, "steps")]
-            # Adam's averages decay into subnormal numbers, which many processors crawl on.
-            self._compiled, self._compiled_on_rows = (
-                Jitted(f, ignored=arguments, flush_subnormals=True) for f in (step, step_on_rows)
+        if getattr(type(optimizer), "step", None) is not Optimizer.step:
+            self._go_eager(
+                f"{type(optimizer).__name__} has a step() of its own. An nn.Optimizer that "
+                "defines update() in its place compiles."
             )
+            return
+        self._alias = optimizer._alias()
+        self._traceable = _as_one_function(model, loss, self._alias)
+        self._compiled = self._jit(self._traceable)
+
+    def _jit(self, function: Callable[..., Any]) -> Any:
+        inputs = [(x, name) for x in (self._optimizer, self._alias) for name in ("lr", "steps")]
+        # Adam's averages decay into subnormal numbers, which many processors crawl on.
+        return extend.Jitted(function, ignored=inputs, flush_subnormals=True)
 
     def __call__(self, x: Any, y: Any, sample_weight: Any = None) -> float:
-        batch = (x, y) if sample_weight is None else (x, y, sample_weight)
-        optimizer = self._optimizer
-        if self._compiled is None or current_mode() is not PLAIN:
-            optimizer.zero_grad()
-            loss = _batch_loss(self._model, self._loss, *batch)
-            loss.backward()
-            optimizer.step()
-            return loss.item()
-
-        if not (type(x) is type(y) is np.ndarray and sample_weight is None):
-            batch = tuple(map(np.asarray, batch))  # type: ignore[assignment]
-        rate = optimizer._rate(optimizer.steps)
-        optimizer.steps += 1  # first, since Ctrl-C would strike just as the native call returns
+        compiled, optimizer = self._compiled, self._optimizer
+        if compiled is None or not is_plain():
+            return self._eagerly(x, y, sample_weight)
+        batch: tuple[Any, ...] = (x, y)
+        if not (type(x) is type(y) is ndarray and sample_weight is None):
+            batch = self._arrays(x, y, sample_weight)
+            if any(isinstance(leaf, Variable) for leaf in flatten(batch)[0]):
+                return self._eagerly(x, y, sample_weight)  # the caller wants their gradients too
+        steps = optimizer.steps
+        rate = optimizer._rate(steps)
+        optimizer.steps = steps + 1  # first, since Ctrl-C would strike as the native call returns
         try:
-            return self._compiled(rate, float(optimizer.steps), *batch)
+            return compiled(float(optimizer.lr), rate, float(steps), *batch)
+        except Exception as error:
+            optimizer.steps, failure = steps, error
+        return self._after_failure(failure, x, y, sample_weight)
+
+    def _arrays(self, x: Any, y: Any, sample_weight: Any) -> tuple[Any, ...]:
+        batch = map_batch(_array, self._model, x, y)
+        return batch if sample_weight is None else (*batch, _array("sample_weight", sample_weight))
+
+    def _eagerly(self, x: Any, y: Any, sample_weight: Any) -> float:
+        if not (type(x) is type(y) is ndarray and sample_weight is None):
+            x, targets, *weights = self._arrays(x, y, sample_weight)
+            y = targets if isinstance(y, np.ndarray) else y  # else the loss gets it as it came
+            sample_weight = weights[0] if weights else None
+        optimizer, losses = self._optimizer, []
+
+        def closure() -> Any:
+            optimizer.zero_grad()
+            loss = batch_loss(self._model, self._loss, x, y, sample_weight)
+            loss.backward()
+            losses.append(loss.item())
+            return loss
+
+        if getattr(optimizer, "needs_closure", False):
+            optimizer.step(closure)
+        else:
+            closure()
+            optimizer.step()
+        return losses[0]
+
+    def _after_failure(self, failure: Exception, *batch: Any) -> float:
+        """Python decides: either it raises too, or the fault was only that of compiling."""
+        if isinstance(failure, Warning):  # one that the user has made an error
+            raise failure
+        if isinstance(failure, TraceError):
+            self._go_eager(str(failure))
+            return self._eagerly(*batch)
+        tensors = self._model._tensors().values() if isinstance(self._model, Module) else ()
+        before = [(tensor, read(tensor)) for tensor in tensors]
+        try:
+            loss = self._eagerly(*batch)
         except Exception:
-            optimizer.steps -= 1
+            for tensor, array in before:  # a refused batch leaves no trace in a running mean
+                assign(tensor, array)
             raise
+        self._go_eager(_described(failure))
+        return loss
+
+    def _go_eager(self, reason: str) -> None:
+        self._why_eager = reason
+        frame, level = sys._getframe(), 1
+        while frame.f_back and _is_ours(frame):
+            frame, level = frame.f_back, level + 1
+        message = (
+            f"this model trains eagerly, which is right but slower, because: {reason}\n"
+            "Pass compile=False to train so without this warning."
+        )
+        warnings.warn(message, RuntimeWarning, stacklevel=level)
+        self._compiled = None
 
     def program(self, x: Any, y: Any, sample_weight: Any = None) -> str:
         """The fused program of a step on such a batch, as text. No step is taken."""
         if self._compiled is None:
-            raise ValueError("this step runs eagerly, so it has no program. Pass compile=True.")
-        batch = (x, y) if sample_weight is None else (x, y, sample_weight)
-        return self._compiled.program(0.0, 1.0, *map(np.asarray, batch))
-
-    def _epoch(self, data: tuple[Any, ...], order: Any, batch_size: int) -> Any:
-        """One step for each batch of `order`'s rows of (x, y[, sample_weight]); the losses."""
-        if not all(array.flags.c_contiguous and array.flags.aligned for array in data):
-            batch_bytes = batch_size * sum(array[:1].nbytes for array in data)
-            size = batch_size * max(1, BLOCK_BYTES // batch_bytes)
-            parts = []
-            for rows in np.split(order, range(size, len(order), size)):
-                block = tuple(np.ascontiguousarray(array[rows]) for array in data)
-                parts.append(self._epoch(block, np.arange(len(rows)), batch_size))
-            return np.concatenate(parts)
-
-        losses = np.empty(-(-len(order) // batch_size))
-        done = 0
-        while done < len(losses):
-            rest = order[done * batch_size :]
-            size, count = min(batch_size, len(rest)), 0
-            if self._compiled is not None and current_mode() is PLAIN:
-                count = min(len(rest) // size, math.ceil(CALL_SECONDS / self._seconds_a_step))
-                count = self._many(data, rest[: count * size].reshape(count, size), losses[done:])
-            if count == 0:  # eager, or a batch that failed a check: alone, it raises the error
-                losses[done] = self(*(array[rest[:size]] for array in data))
-            done += max(count, 1)
-        return losses
-
-    def _many(self, data: tuple[Any, ...], batches: Any, losses: Any) -> int:
-        """Step through batches of row numbers in one native call. Returns how many it took."""
-        optimizer, count = self._optimizer, len(batches)
-        steps = optimizer.steps
-        if optimizer.schedule is None:
-            rates = np.array(optimizer._rate(steps)).repeat(count)
-        else:
-            rates = np.array([optimizer._rate(step) for step in range(steps, steps + count)])
-        stacked = [rates, np.arange(steps + 1.0, steps + count + 1), batches]
-        completed, start = [0], time.perf_counter()
-        try:
-            losses[:count] = self._compiled_on_rows._repeat(stacked, data, completed)
-        finally:
-            optimizer.steps += completed[0]
-        self._seconds_a_step = max(time.perf_counter() - start, 1e-6) / count
-        return completed[0]
+            raise ValueError(f"this step runs eagerly, so it has no program. {self._why_eager}")
+        return self._compiled.program(0.0, 0.0, 0.0, *self._arrays(x, y, sample_weight))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TrainStep, (self._model, self._loss, self._optimizer, self._compiled is not None)
 
 
-def _batch_loss(model: Any, loss: Loss, x: Any, y: Any, sample_weight: Any = None) -> Any:
-    output = model(x if isinstance(x, Tensor) else as_input(x))
-    value = (
-        loss(output, y) if sample_weight is None else loss(output, y, sample_weight=sample_weight)
+def _array(name: str, data: Any) -> Any:
+    if isinstance(data, Tensor) and not data.requires_grad:
+        return read(data)
+    is_data = isinstance(data, list | tuple) or hasattr(data, "shape")
+    return numeric(name, data) if is_data and not isinstance(data, Operand) else data
+
+
+def _is_ours(frame: Any) -> bool:
+    return frame.f_globals.get("__name__", "").partition(".")[0] in ("nn", "autograd_core", "numpy")
+
+
+def _described(failure: Exception) -> str:
+    """An error that only tracing meets, with the innermost line of the user's that it passed."""
+    import linecache
+    from traceback import walk_tb
+
+    lines = [
+        f'  File "{file}", line {line}\n    {linecache.getline(file, line).strip()}\n'
+        for frame, line in walk_tb(failure.__traceback__)
+        if not _is_ours(frame) and (file := frame.f_code.co_filename)
+    ]
+    return (
+        f"tracing it raised {type(failure).__name__}: {failure}\n{''.join(lines[-1:])}"
+        "Code that uses only ag's ops, operators and shapes compiles."
     )
-    if not isinstance(value, Node) or value.size != 1:
+
+
+def loss_of(loss: Loss, output: Any, y: Any, sample_weight: Any = None) -> Any:
+    """The loss of a model's output."""
+    is_ours = str(getattr(loss, "__module__", "")).startswith("nn.probability")
+    if is_ours and isinstance(output, tuple | dict):
+        raise TypeError(
+            f"the model returns a {type(output).__name__}, and this loss takes one array. Write a "
+            "loss of the parts, such as lambda out, y: nn.mse(out[0], y[0]) + nn.mse(out[1], y[1])."
+        )
+    if sample_weight is None:
+        return loss(output, y)
+    return loss(output, y, sample_weight=sample_weight)
+
+
+def batch_loss(model: Any, loss: Loss, x: Any, y: Any, sample_weight: Any = None) -> Any:
+    """The loss of a batch, as one tracked number."""
+    value = loss_of(loss, apply_model(model, x), y, sample_weight)
+    if not isinstance(value, Variable) or value.size != 1:
         raise ValueError(
             f"the loss must return a Tensor with one entry, got {value!r}. Compute it from the "
             "model's output with ag's ops, and reduce it with .mean()."
@@ -137,26 +187,35 @@ def _batch_loss(model: Any, loss: Loss, x: Any, y: Any, sample_weight: Any = Non
 def _as_one_function(model: Any, loss: Loss, optimizer: Any) -> Callable[..., Any]:
     """Forward, backward and update, as a function for the compiler to trace."""
 
-    def step(lr: Any, count: Any, x: Any, y: Any, sample_weight: Any = None) -> Any:
-        value = _batch_loss(model, loss, x, y, sample_weight)
-        gradients = backpropagate(ancestors([value]), {value: value._fit(1.0)})
-        moving = [p for p in optimizer.parameters if gradients.get(p) is not None]
-        if not moving:
-            raise ValueError(
-                "the loss depends on none of the optimizer's parameters. Give the optimizer "
-                "this model's parameters, and check that they are not all frozen."
-            )
-        optimizer._update(moving, [gradients[p] for p in moving], lr, count)
+    def step(lr: Any, rate: Any, steps: Any, x: Any, y: Any, sample_weight: Any = None) -> Any:
+        # These two are inputs of the program, also for a loss that reads them, as in annealing.
+        settings = optimizer.lr, optimizer.steps
+        optimizer.lr, optimizer.steps = lr, steps
+        try:
+            value = batch_loss(model, loss, x, y, sample_weight)
+            found = zip(optimizer.parameters, gradients(value, optimizer.parameters), strict=True)
+            moving = {parameter: g for parameter, g in found if g is not None}
+            if not moving:
+                raise ValueError(
+                    "the loss depends on none of the optimizer's parameters. Give the optimizer "
+                    "this model's parameters, and check that they are not all frozen."
+                )
+            optimizer._update([*moving], [*moving.values()], rate, steps + 1)
+        finally:
+            optimizer.lr, optimizer.steps = settings
         return ops.item(value.reshape(()))
 
     return step
 
 
-def train_step(model: Any, loss: Loss, optimizer: Any, *, compile: bool = True) -> TrainStep:
+def train_step(
+    model: Callable[..., Any], loss: Loss, optimizer: Optimizer, *, compile: bool = True
+) -> TrainStep:
     """A function `step(x, y, sample_weight=None)` that trains on one batch and returns its loss.
 
     Forward, backward and the update are one native call, which leaves `.grad` as it was. The step
-    follows later changes to the learning rate, the weights, freezing and train or eval mode.
+    follows later changes to the learning rate, the weights, freezing and train or eval mode. A
+    model or a loss that cannot be compiled runs eagerly, after one warning that says why.
     `step.program(x, y)` shows what was compiled.
     """
     return TrainStep(model, loss, optimizer, compile)

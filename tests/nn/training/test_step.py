@@ -75,21 +75,15 @@ def with_a_numpy_op(output, target):
 
 
 @pytest.mark.parametrize("loss", [nn.cross_entropy, with_a_numpy_op])
-def test_an_epoch_equals_its_steps_and_stops_at_a_bad_batch(loss):
-    order = np.random.default_rng(1).permutation(53)
-    (model, optimizer, step), (twin, _, single) = trainer(True, loss=loss), trainer(True, loss=loss)
-    for x in (X, np.asfortranarray(X)):
-        batches = np.split(order, range(10, 53, 10))
-        assert step._epoch((x, Y), order, 10).tolist() == [single(X[i], Y[i]) for i in batches]
-
-    bad = Y.copy()
-    bad[order[35]] = 7
-    with pytest.raises(ValueError, match="label 7"):
-        step._epoch((X, bad), order, 10)
-    for rows in batches[:3]:
-        single(X[rows], Y[rows])
-    assert optimizer.steps == 15
-    assert_array_equal(weights(model), weights(twin))
+@pytest.mark.parametrize("x", [X, np.asfortranarray(X)], ids=["C", "F"])
+def test_an_epoch_equals_its_steps(loss, x):
+    (model, optimizer, _), (twin, _, single) = trainer(True, loss=loss), trainer(True, loss=loss)
+    history = nn.fit(model, loss, optimizer, x, Y, 2, 10, shuffle=False, progress=False)
+    batches = np.split(np.arange(53), range(10, 53, 10))
+    for mean in history.loss:
+        assert mean == pytest.approx(sum(len(i) * single(X[i], Y[i]) for i in batches) / 53)
+    assert optimizer.steps == 12
+    assert_allclose(weights(model), weights(twin), atol=1e-6)
 
 
 def test_a_setting_of_the_optimizer_is_followed():
@@ -126,15 +120,13 @@ def test_ctrl_c_ends_a_long_epoch_with_the_steps_counted():
 import numpy as np, nn, autograd_core as ag
 w = ag.Tensor([0.0], requires_grad=True)  # each step takes exactly 1 from it
 optimizer = nn.SGD([w], lr=1)
-step = nn.train_step(lambda x: w, lambda output, y: output.sum(), optimizer)
-data, order = (np.zeros((1, 1)), np.zeros(1)), np.zeros(10**6, int)
-step._epoch(data, order, 1)
+model, loss, x = lambda x: w, lambda output, y: output.sum(), np.zeros((10**5, 1))
+nn.fit(model, loss, optimizer, x, x, 1, 1, progress=False)
 try:
     print(flush=True)
-    while True:
-        step._epoch(data, order, 1)
+    nn.fit(model, loss, optimizer, x, x, 10**6, 1, progress=False)
 except KeyboardInterrupt:
-    print(optimizer.steps == -w.item())
+    print(optimizer.steps == -w.item() and optimizer.steps % 10**5 == 0)
 """
     with subprocess.Popen(
         [sys.executable, "-c", script], stdout=subprocess.PIPE, text=True

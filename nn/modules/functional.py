@@ -1,0 +1,110 @@
+"""A model as a function of its weights, for `grad`, `hessian` and `vmap`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from copy import copy
+from functools import partial
+from types import CellType, FunctionType, MethodType
+from typing import Any
+
+from autograd_core import Tensor, ops
+from autograd_core.extend import Variable, flatten, read, shape_of
+
+from .module import Buffer, Module
+
+
+def functional_call(
+    model: Module, weights: Mapping[str, Any], /, *inputs: Any, **options: Any
+) -> Tensor:
+    """`model(*inputs)` with `weights` in place of its own, under the keys of `state_dict`.
+
+    Keys that are left out keep the model's values, as constants. The model is untouched: what
+    `forward` assigns to a buffer or an attribute is dropped.
+
+    >>> import autograd_core as ag, nn, numpy as np
+    >>> line = nn.Linear(1, 1, dtype="float64")
+    >>> ag.grad(lambda w: functional_call(line, {"weight": w}, [3.0]).sum())(np.ones((1, 1)))
+    array([[3.]])
+    """
+    if not isinstance(model, Module) or not isinstance(weights, Mapping):
+        raise TypeError(
+            f"functional_call takes a Module and a dict such as its state_dict(), got "
+            f"{type(model).__name__} and {type(weights).__name__}."
+        )
+    own = model._saved()
+    for key, value in weights.items():
+        if key not in own:
+            raise ValueError(f"functional_call: the model has no {key!r}. It has {list(own)}.")
+        if shape_of(value) != own[key].shape:
+            raise ValueError(
+                f"functional_call: {key!r} has shape {shape_of(value)}, and the model needs "
+                f"{own[key].shape}. To try several sets of weights at once, use ag.vmap."
+            )
+    twins = {id(x): _twin(x, weights.get(key, read(x))) for key, x in own.items()}
+    output = _replaced(model, twins)(*inputs, **options)
+
+    given = [x for x in flatten([[*weights.values()], inputs, options])[0] if _is_tracked(x)]
+    reached = tracked_leaves(flatten(output)[0], given)
+    if missed := [key for key in weights if own[key] in reached]:
+        raise ValueError(
+            f"functional_call: the model reaches {missed[0]!r} through a global or another object, "
+            "where it cannot be replaced. Let forward reach it through self."
+        )
+    return output
+
+
+def tracked_leaves(results: Iterable[Any], stops: Iterable[Any] = ()) -> set[Variable]:
+    """The tracked leaves that the results were made from, other than by way of `stops`."""
+    seen, leaves, waiting = set(stops), set(), list(results)
+    while waiting:
+        node = waiting.pop()
+        if _is_tracked(node) and node not in seen:
+            seen.add(node)
+            waiting += node.parents
+            if node.op is None:
+                leaves.add(node)
+    return leaves
+
+
+def _is_tracked(x: Any) -> bool:
+    return isinstance(x, Variable) and x.requires_grad
+
+
+def _twin(tensor: Tensor, value: Any) -> Any:
+    if _is_tracked(value):
+        return value if isinstance(value, Tensor) else ops.astype(value, tensor.dtype)
+    value = read(value) if isinstance(value, Tensor) else value
+    return Buffer(value, tensor.dtype) if isinstance(tensor, Buffer) else Tensor(value)
+
+
+def _replaced(x: Any, twins: dict[int, Any]) -> Any:
+    """x with the twins in it. Modules, containers and closures are copied, and the rest shared."""
+    if id(x) in twins:
+        return twins[id(x)]
+    if isinstance(x, Module):
+        twins[id(x)] = twin = copy(x)
+        vars(twin).update({name: _replaced(part, twins) for name, part in vars(x).items()})
+        vars(twin)["training"] = x.training
+    elif isinstance(x, list | dict):
+        twins[id(x)] = twin = copy(x)
+        for key, part in x.items() if isinstance(x, dict) else enumerate(x):
+            twin[key] = _replaced(part, twins)
+    elif isinstance(x, tuple):
+        parts = [_replaced(part, twins) for part in x]
+        twin = getattr(x, "_make", type(x))(parts)
+    elif isinstance(x, MethodType):
+        twin = MethodType(x.__func__, _replaced(x.__self__, twins))
+    elif isinstance(x, partial):
+        twin = partial(*_replaced((x.func, *x.args), twins), **_replaced(x.keywords, twins))
+    elif isinstance(x, FunctionType) and x.__closure__:
+        cells = tuple(CellType() for _ in x.__closure__)
+        twins[id(x)] = twin = FunctionType(x.__code__, x.__globals__, None, x.__defaults__, cells)
+        twin.__kwdefaults__ = x.__kwdefaults__
+        for cell, old in zip(cells, x.__closure__, strict=True):
+            with suppress(ValueError):  # an empty cell
+                cell.cell_contents = _replaced(old.cell_contents, twins)
+    else:
+        return x
+    return twin
