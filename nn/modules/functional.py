@@ -81,6 +81,7 @@ def _twin(tensor: Tensor, value: Any) -> Any:
 
 def _replaced(x: Any, twins: dict[int, Any]) -> Any:
     """x with the twins in it. Modules, containers and closures are copied, and the rest shared."""
+    twin: Any
     if id(x) in twins:
         return twins[id(x)]
     if isinstance(x, Module):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from autograd_core import Tensor
-from autograd_core.tracing import state
+from autograd_core.extend import assign
 
 from ..modules.module import Module, RandomKey, matched
 from .optimizers import Optimizer
@@ -68,7 +68,7 @@ def load(path: str | os.PathLike[str], model: Module, optimizer: Optimizer | Non
     except (KeyError, TypeError, OverflowError) as error:
         raise _damaged(path, error) from None
     for tensor, array in changes:
-        state.assign(tensor, array)
+        assign(tensor, array)
     for name, value in settings.items():
         setattr(optimizer, name, value)
 

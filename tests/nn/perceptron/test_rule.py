@@ -183,4 +183,4 @@ def test_the_rules_import_nothing_of_the_engine():
                 names = ["nn" if node.level else node.module]
             if {name.split(".")[0] for name in names} & {"nn", "autograd_core"}:
                 reaching_out.add(path.name)
-    assert reaching_out == {"networks.py"}  # to soften and to draw
+    assert reaching_out == {"animation.py", "inputs.py", "networks.py"}  # to draw, check, soften
