@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 import autograd_core as ag
 import nn
-from autograd_core.compiler import machine_code
+from autograd_core.compiler.llvm import machine_code
 from nn.sklearn import MLPClassifier, MLPRegressor, solvers
 from tests.nn.common import problem
 
