@@ -1,0 +1,136 @@
+"""What is being diagnosed, and trial runs on copies of it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from autograd_core import Tensor
+from autograd_core.extend import flatten, gradients, map_leaves, read
+
+from ...modules.module import Module
+from ..examples import Array, examples
+from ..metrics import as_input
+from ..optimizers import Adam, Optimizer
+from .copying import copy_of, randomness_put_back, reached
+
+STEPS = 30  # Adam's first steps overshoot even at a good rate, and settle within about 20
+ROWS = 256  # so that a unit which is silent on all of them fires on about 1% of the data at most
+FEWEST_ROWS, ENTRIES = 64, 2**16  # large examples are taken in fewer rows, to bound the cost
+
+
+class Copy(NamedTuple):
+    model: Callable[..., Any]
+    loss: Callable[..., Any]
+    optimizer: Optimizer | None
+    names: dict[Tensor, str]  # of the tracked parameters, in the model or else in the optimizer
+
+
+class Trial(NamedTuple):
+    """A few steps, each on the same rows."""
+
+    losses: list[float]  # before each step; they end with the first that is not finite
+    updates: dict[str, list[float]]  # each step's size, as a share of the parameter's
+    idle: list[str]  # weights whose gradient was 0 throughout
+
+    @property
+    def end(self) -> float:
+        """The loss of the last steps, which may swing."""
+        return float(np.mean(self.losses[-10:])) if math.isfinite(self.losses[-1]) else math.inf
+
+
+class Patient:
+    """A model with its loss and optimizer, which are only ever copied, and a sample of the data."""
+
+    def __init__(self, model: Any, loss: Any, x: Any, y: Any, optimizer: Any) -> None:
+        if optimizer is not None and not isinstance(optimizer, Optimizer):
+            raise TypeError(
+                "diagnose takes (model, loss, x, y, optimizer), and got a "
+                f"{type(optimizer).__name__} as the optimizer. Pass one such as "
+                "nn.Adam(model.parameters()), or none."
+            )
+        self.originals = model, loss, optimizer
+        self.optimizer: Optimizer | None = optimizer
+        # A line search finds its own rate.
+        self.has_rate = optimizer is not None and not getattr(optimizer, "needs_closure", False)
+        data = examples(x, y)
+        count = np.clip(ENTRIES // max(1, data.arrays[0][0].size), FEWEST_ROWS, ROWS)
+        rows = np.random.default_rng(0).permutation(data.rows)[:count]
+        self.x, self.y = (array[rows] for array in data.arrays)
+        self.rows = len(rows)
+        self.columns = getattr(x, "columns", None)
+
+    @contextmanager
+    def copy(self, training: bool = True) -> Iterator[Copy]:
+        """A fresh copy. Each one meets the same random numbers."""
+        model, loss, optimizer = copy_of(*self.originals)
+        names: dict[Tensor, str] = {}
+        for module in [x for x in reached(model) if isinstance(x, Module)]:
+            for key, parameter in module.train(training).named_parameters():
+                names.setdefault(parameter, key)
+        for i, parameter in enumerate(optimizer.parameters if optimizer else []):
+            names.setdefault(parameter, parameter.name or f"optimizer.parameters[{i}]")
+        with randomness_put_back(model, loss):
+            yield Copy(model, loss, optimizer, {p: n for p, n in names.items() if p.requires_grad})
+
+    def output(self, copy: Copy, x: Any = None) -> Any:
+        return copy.model(map_leaves(as_input, self.x if x is None else x))
+
+    def loss(self, copy: Copy, output: Any) -> Tensor:
+        value = copy.loss(output, self.y)
+        value = value if isinstance(value, Tensor) else Tensor(value)
+        if value.size != 1:
+            raise ValueError(
+                f"the loss must return one number, got shape {value.shape}. Reduce it with .mean()."
+            )
+        return value
+
+    def by_row(self, output: Any) -> list[Array]:
+        """The parts of an output that have one row for each example."""
+        arrays = [x.numpy() if isinstance(x, Tensor) else np.asarray(x) for x in flatten(output)[0]]
+        return [array for array in arrays if array.shape[:1] == (self.rows,)]
+
+    def train(self, factor: float = 1.0) -> Trial:
+        """Steps at `factor` times the optimizer's rate. Without such a one, Adam takes them."""
+        with self.copy() as copy:
+            parameters, losses = list(copy.names), []
+            updates: dict[str, list[float]] = {}
+            idle = {p for p in parameters if p.ndim > 1}  # BatchNorm leaves a bias idle, harmlessly
+            optimizer = copy.optimizer if self.has_rate else parameters and Adam(parameters)
+            if optimizer:
+                optimizer.lr *= factor
+            for _ in range(STEPS):
+                try:
+                    value = self.loss(copy, self.output(copy))
+                except (ValueError, IndexError):  # the steps have led to what a check refuses
+                    value = Tensor(math.nan)
+                losses.append(value.item())
+                if not (optimizer and value.requires_grad and math.isfinite(losses[-1])):
+                    break
+                for p, gradient in zip(parameters, gradients(value, parameters), strict=True):
+                    p.grad = gradient
+                    if gradient is not None and np.any(gradient):
+                        idle.discard(p)
+                moving = [p for p in optimizer.parameters if p in copy.names and p.grad is not None]
+                if not moving:
+                    break
+                before = [read(p) for p in moving]
+                optimizer.step()
+                for p, old in zip(moving, before, strict=True):
+                    updates.setdefault(copy.names[p], []).append(rms(read(p) - old) / _size(old))
+        finished = len(losses) == STEPS
+        return Trial(losses, updates, [copy.names[p] for p in parameters if finished and p in idle])
+
+
+def rms(x: Any) -> float:
+    """The typical size of x's entries: the root of their mean square."""
+    return float(np.sqrt(np.mean(np.square(x, dtype=float)))) if np.size(x) else 0.0
+
+
+def _size(parameter: Array) -> float:
+    """Its size, or if it starts near 0, a tenth of the usual size for so many inputs."""
+    return max(rms(parameter), 0.1 / math.sqrt(math.prod(parameter.shape[1:]) or 1))
