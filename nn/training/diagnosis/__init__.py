@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..optimizers import Optimizer
+from ..optimizer import Optimizer
 from . import faults, rates
 from .anatomy import Anatomy
 from .patient import Patient

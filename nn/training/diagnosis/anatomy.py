@@ -53,8 +53,8 @@ class Anatomy:
             with no_grad():
                 blind = patient.loss(copy, map_leaves(self._same_for_all, self.output))
         self.loss, self.blind_loss = value.item(), blind.item()
-        self.nodes: Any = ancestors([value]) if value.requires_grad else []  # oldest first
-        found = gradients(value, self.nodes) if self.nodes else []
+        self.nodes: list[Any] = [*ancestors([value])] if value.requires_grad else []  # oldest first
+        found = gradients(value, self.nodes) if value.requires_grad else []
         self.gradient: dict[Node, Any] = dict(zip(self.nodes, found, strict=True))
         outputs = [y for y in flatten(self.output)[0] if isinstance(y, Tensor)]
         self.in_model = set(ancestors(outputs))

@@ -17,9 +17,10 @@ from autograd_core.extend import flatten
 
 from ...modules.module import Module
 from ...probability.draws import seeded
+from ..optimizer import Optimizer
 
 # What a run may change. Anything else that a function reaches, such as the data, is shared.
-STATEFUL = (Module, Tensor, np.random.Generator, np.random.RandomState, random.Random)
+STATEFUL = (Module, Optimizer, Tensor, np.random.Generator, np.random.RandomState, random.Random)
 
 
 def copy_of(*things: Any) -> tuple[Any, ...]:

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autograd_core import Tensor
-from autograd_core.extend import flatten, gradients, map_leaves, read
+from autograd_core.extend import flatten, gradients, read
 
 from ...modules.module import Module
-from ..examples import Array, examples
-from ..metrics import as_input
-from ..optimizers import Adam, Optimizer
+from ..examples import Array, apply_model, examples
+from ..optimizer import Optimizer
+from ..optimizers import Adam
+from ..step import loss_of
 from .copying import copy_of, randomness_put_back, reached
 
 STEPS = 30  # Adam's first steps overshoot even at a good rate, and settle within about 20
@@ -56,11 +57,12 @@ class Patient:
         self.originals = model, loss, optimizer
         self.optimizer: Optimizer | None = optimizer
         # A line search finds its own rate.
-        self.has_rate = optimizer is not None and not getattr(optimizer, "needs_closure", False)
-        data = examples(x, y)
-        count = np.clip(ENTRIES // max(1, data.arrays[0][0].size), FEWEST_ROWS, ROWS)
+        self.has_rate = optimizer is not None and not optimizer.needs_closure
+        data = examples(x, y, model=model)
+        width = sum(array[0].size for array in data.arrays)
+        count = np.clip(ENTRIES // max(1, width), FEWEST_ROWS, ROWS)
         rows = np.random.default_rng(0).permutation(data.rows)[:count]
-        self.x, self.y = (array[rows] for array in data.arrays)
+        self.x, self.y, _ = data.batch(rows)
         self.rows = len(rows)
         self.columns = getattr(x, "columns", None)
 
@@ -78,10 +80,10 @@ class Patient:
             yield Copy(model, loss, optimizer, {p: n for p, n in names.items() if p.requires_grad})
 
     def output(self, copy: Copy, x: Any = None) -> Any:
-        return copy.model(map_leaves(as_input, self.x if x is None else x))
+        return apply_model(copy.model, self.x if x is None else x)
 
     def loss(self, copy: Copy, output: Any) -> Tensor:
-        value = copy.loss(output, self.y)
+        value = loss_of(copy.loss, output, self.y)
         value = value if isinstance(value, Tensor) else Tensor(value)
         if value.size != 1:
             raise ValueError(
