@@ -3,6 +3,7 @@
 from .checkpoints import load, save
 from .fitting import fit
 from .history import History
+from .lbfgs import LBFGS
 from .metrics import accuracy, one_hot
 from .optimizers import SGD, Adam, AdamW, Optimizer, RMSprop
 from .predicting import predict
@@ -11,6 +12,7 @@ from .step import train_step
 from .trainer import DivergenceError
 
 __all__ = [
+    "LBFGS",
     "SGD",
     "Adam",
     "AdamW",
