@@ -62,7 +62,7 @@ _MOVED: dict[str, tuple[str, ...]] = {
     "compiler.program": ("compiler.runtime.native", "Program=compiler.runtime.native:Native"),
     "compiler.runtime": ("compiler.runtime.runner",),
     "compiler.trace": ("tracing.trace", "tracing.refusals"),
-    "compiler.unrolled": ("tracing.unrolled",),
+    "compiler.unrolled": ("compiler.shortcuts",),
 }
 
 

@@ -1,148 +1,147 @@
-"""One function, compiled for one signature: tracing it, and calling the result."""
+"""One function, compiled for one signature and one state: checking those, and running it."""
 
 from __future__ import annotations
 
-import pickle
-import sys
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..engine.errors import TraceError
-from ..engine.graph import PRIVATE, Node
+from ..engine.graph import PRIVATE, Node, node_for
 from ..engine.tensor import Tensor
-from ..interop.trees import unflatten
-from ..tracing.guards import Guard
-from ..tracing.program import Var
-from ..tracing.trace import Trace
-from ..tracing.unrolled import Line
+from ..interop.trees import flatten, unflatten
+from ..tracing.arguments import Arguments
+from ..tracing.effects import Effects
+from ..tracing.facts import Layout
+from ..tracing.program import Program
+from ..tracing.trace import Trace, Traced
+from . import shortcuts
 from .pipeline import compile_program
-from .runtime.native import aligned_empty
+from .results import Output, builder
+from .runtime import matching
+from .runtime.native import Native, aligned_empty
+from .shortcuts import native_form
 
-
-def native_form(x: Any) -> Any:
-    """x as a program takes it: a Python float, or an aligned array in C order."""
-    if type(x) is float or (type(x) is np.ndarray and x.flags.carray):
-        return x
-    if type(x) is int:
-        return np.array(x, np.int64)
-    return np.require(np.asarray(x), requirements=["C", "A"])
+FAILED = object()
+BYTES_AN_EQUATION = 1000  # roughly: the program, its plan and its machine code
 
 
 class Executable:
-    """`function(*leaves)`, traced on these examples. A leaf may be an array, a number or a node."""
+    """A traced program as native code. One of `others` lends its code if the program is equal."""
 
     def __init__(
         self,
-        function: Callable[..., Any],
-        leaves: Sequence[Any],
-        names: Sequence[str],
-        roots: Sequence[Any],
-        ignored: Iterable[tuple[Any, str]],
+        trace: Trace,
+        program: Program,
+        effects: Effects,
         flush_subnormals: bool,
+        others: Sequence[Executable] = (),
     ) -> None:
-        generators = _generators(Guard(roots, ignored))
-        before = pickle.dumps(generators)
-        trace = Trace()
-        program = trace.run(function, leaves, names)
-        if trace.wrote_own_tensor:  # such as an optimizer's first memory: state from now on
-            trace = Trace()
-            program = trace.run(function, leaves, names)
-        self.program, self._structure = program, program.structure
-        if pickle.dumps(generators) != before:
-            raise TraceError(
-                "the function drew from a random generator, and compiled code would repeat those "
-                "numbers in every call. Draw them outside, and pass them in as an argument."
+        self.guard = effects.guard
+        self.guard.add(program.reads)
+        for x in program.reads:
+            if isinstance(x, Tensor):  # whatever replaces this array is in C order too
+                x._data = native_form(x._data)
+
+        stored = [flatten(value) for _, _, value in effects.stores]
+        kept = [x for leaves, _ in stored for x in leaves if _variable(x)]
+        results = (*program.results, *(_variable(x) for x in kept))
+        outputs = (*results, *program.outputs[len(program.results) :])
+        self.program = replace(program, outputs=outputs)
+        self.native: Native = next(
+            (x.native for x in others if x.program == self.program), None
+        ) or compile_program(self.program, flush_subnormals)
+
+        were_nodes = [*trace.results_were_nodes, *(isinstance(x, Node) for x in kept)]
+        self._outputs = [
+            Output.of(var, i, was_node, self.native.all_native)
+            for i, (var, was_node) in enumerate(
+                zip(results, were_nodes, strict=True), len(program.inputs)
             )
+        ]
+        for y in self._outputs:
+            self.native.is_float[y.position] = y.make is not np.empty
+        outputs_left = iter(self._outputs)
+        self.finish = builder(unflatten(program.structure, outputs_left))
+        for (fact, key, _), (leaves, structure) in zip(effects.stores, stored, strict=True):
+            parts = [
+                (next(outputs_left), isinstance(x, Node)) if _variable(x) else (x, None)
+                for x in leaves
+            ]
+            self.finish = _also_storing(self.finish, fact, key, structure, parts)
 
-        self.guard = Guard(roots, ignored)
-        self._captured = list(program.reads)
-        self._written: list[Any] = list(program.writes)
-        for node in self._captured:
-            self.guard.watch(node, "requires_grad")
-            if isinstance(node, Tensor):  # whatever replaces this array is in C order too
-                node._data = native_form(node._data)
-            elif type(node._data) is not float:  # a comparison, which could become a float
-                self.guard.watch(node, "_data")
-        self._arguments = program.arguments
-        self.has_integers = any(type(node._data) in (int, bool) for node in self._captured)
+        # From `(args, keywords)` to the objects of a run, or None if anything is different.
+        self.shortcut: matching.Matcher | None = None
+        self._state_matches: matching.Matcher = lambda: None
 
-        self.native = compile_program(program, flush_subnormals)
-        self.plan = self.native.plan
-        self._layouts = [(y.shape, y.dtype) for y in program.results]
-        self._finishers = list(map(_finisher, program.results, trace.results_were_nodes))
+    @property
+    def nbytes(self) -> int:
+        """Roughly how much memory this keeps alive."""
+        equations = self.program.equations
+        constants = {x for equation in equations for x in equation.inputs if x.value is not None}
+        size = sum(getattr(x.value, "nbytes", 0) for x in constants) + self.guard.nbytes
+        return size + self.native.plan.arena_size + BYTES_AN_EQUATION * len(equations)
 
-    def run_eagerly(self, leaves: Sequence[Any]) -> None:
-        """Run the program op by op and change nothing, so that a failed check raises its error."""
-        inputs = [x._read() if isinstance(x, Node) else x for x in (*leaves, *self._captured)]
-        with np.errstate(all="ignore"):
-            self.program.run(*inputs)
+    def holds(self, arguments: Arguments) -> bool:
+        """Whether the state is still that of the trace. If so, later calls have a shortcut."""
+        if self._state_matches() is not None:
+            return True
+        if not self.guard.holds():
+            return False
+        state = [(fact, shortcuts.holding(fact)) for fact in self.guard.facts]
+        self._state_matches = matching.matcher(matching.all_of(*(part for _, part in state)))
 
-    def state(self) -> list[Any]:
-        """The captured nodes' data, with sole ownership of whatever the program overwrites."""
-        for tensor in self._written:
+        reads, writes = self.program.reads, set(self.program.writes)
+        taken = set(map(id, reads))
+        parts = [shortcuts.arguments_like(arguments, takes_nodes=not writes)]
+        parts += [
+            x for fact, x in state if type(fact) is not Layout or id(fact.holder) not in taken
+        ]
+        for i, x in enumerate(reads, len(arguments.dynamic)):
+            parts.append(shortcuts.node(x, shortcuts.taking(x._data, i), x in writes))
+        parts += [
+            matching.make(y.make, y.arguments, matching.take(y.position)) for y in self._outputs
+        ]
+        count = len(self.program.inputs) + len(self._outputs)
+        self.shortcut = matching.matcher(matching.all_of(*parts), count)
+        return True
+
+    def run(self, leaves: Sequence[Any]) -> Any:
+        """The result for these run-time inputs, or FAILED if a check did not pass."""
+        inputs = [x._read() if isinstance(x, Node) else x for x in leaves]
+        for tensor in self.program.writes:  # it is overwritten in place, so nobody may share it
             if tensor._sharing != PRIVATE:
                 old = tensor._data
                 new = aligned_empty(old.nbytes).view(old.dtype).reshape(old.shape)
                 new[...] = old
                 tensor._data, tensor._sharing = new, PRIVATE
-        data = [node._data for node in self._captured]
-        return list(map(native_form, data)) if self.has_integers else data
+        inputs += [x._data for x in self.program.reads]
+        objects = (*map(native_form, inputs), *[y.make(*y.arguments) for y in self._outputs])
+        return self.finish(objects) if self.native.run(objects) else FAILED
 
-    @cached_property
-    def shortcut(self) -> Callable[..., tuple[Any, ...] | None]:
-        """From plain arrays and floats to the inputs of `run`, or None if anything is different."""
-        line, names = Line(), [f"x{i}" for i in range(len(self._arguments))]
-        conditions = []
-        for x, expr, is_float in zip(names, self._arguments, self.native.is_float, strict=False):
-            conditions.append(f"type({x}) is {line(float if is_float else np.ndarray)}")
-            if not is_float:
-                conditions += [f"{x}.shape == {expr.shape}", f"{x}.dtype == {line(expr.dtype)}"]
-                conditions += [f"{x}.flags.carray"]
-        conditions += self.guard.conditions(line)
-        conditions += [f"{line(tensor)}._sharing == {PRIVATE}" for tensor in self._written]
-        inputs = "".join(f"{x}, " for x in [*names, *(f"{line(n)}._data" for n in self._captured)])
-        return line.function(
-            names, f"({inputs}) if {' and '.join(['True', *conditions])} else None"
-        )
-
-    def run(self, inputs: tuple[Any, ...]) -> Any:
-        """The result for the arguments and the state, or FAILED if a check did not pass."""
-        if self._structure is None:
-            output = np.empty(*self._layouts[0])
-            return self._finishers[0](output) if self.native.run((*inputs, output)) else FAILED
-        outputs = [np.empty(*layout) for layout in self._layouts]
-        if not self.native.run((*inputs, *outputs)):
-            return FAILED
-        leaves = [finish(y) for finish, y in zip(self._finishers, outputs, strict=True)]
-        return unflatten(self._structure, leaves)
-
-    def repeat(self, stacked: Sequence[Any], shared: Sequence[Any], completed: list[int]) -> Any:
-        """Run on each row of `stacked` followed by `shared`, and stack the results."""
-        outputs = [np.empty((len(stacked[0]), *shape), dtype) for shape, dtype in self._layouts]
-        objects = (*stacked, *shared, *self.state(), *outputs)
-        moving = [*range(len(stacked)), *range(len(objects) - len(outputs), len(objects))]
-        self.native.repeat(objects, moving, completed)
-        return unflatten(self._structure, outputs)
+    def run_eagerly(self, leaves: Sequence[Any]) -> None:
+        """Run the program op by op and change nothing, so that a failed check raises its error."""
+        inputs = [x._read() if isinstance(x, Node) else x for x in (*leaves, *self.program.reads)]
+        with np.errstate(all="ignore"):
+            self.program.run(*inputs)
 
 
-FAILED = object()
+def _variable(x: Any) -> Any:
+    """The program's variable behind a stand-in or its node; None for anything else."""
+    x = x._data if isinstance(x, Node) else x
+    return x.variable if type(x) is Traced else None
 
 
-def _finisher(var: Var, was_node: bool) -> Callable[[Any], Any]:
-    """Turns an output array into what eager code returned: a number, a scalar or an array."""
-    if var.form == "number":
-        return np.ndarray.item
-    if var.form == "scalar" and not was_node:
-        return lambda array: array[()]
-    return np.asarray
+def _also_storing(finish: Any, fact: Any, key: Any, structure: Any, parts: list[Any]) -> Any:
+    """`finish`, which also does what `self.activations = h` did in the function."""
 
+    def finish_and_store(objects: tuple[Any, ...]) -> Any:
+        leaves = [
+            x if is_node is None else node_for(x.get(objects)) if is_node else x.get(objects)
+            for x, is_node in parts
+        ]
+        fact.put(key, unflatten(structure, leaves))
+        return finish(objects)
 
-def _generators(guard: Guard) -> list[Any]:
-    """The random generators that a function could draw from."""
-    found = list(guard.generators)
-    if "random" in guard.names:
-        found += [np.random.mtrand._rand, sys.modules["random"]._inst]
-    return found
+    return finish_and_store

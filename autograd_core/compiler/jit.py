@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import functools
+import os
 import sys
 import warnings
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
+from threading import RLock
 from types import MethodType
 from typing import Any
 
@@ -14,17 +16,18 @@ import numpy as np
 
 from ..engine.errors import TraceError
 from ..engine.graph import Node
-from ..engine.mode import PLAIN, current_mode
+from ..engine.mode import PLAIN, Mode, current_mode
 from ..engine.tensor import Tensor
 from ..engine.value import Value
 from ..interop.trees import map_leaves
 from ..tracing.arguments import Arguments
-from ..tracing.guards import DELETED
-from .executable import FAILED, Executable, native_form
+from ..tracing.effects import Effects
+from ..tracing.refusals import users_line, users_place
+from .cache import MAX_EXECUTABLES, Cache
+from .executable import FAILED, Executable
 from .passes.listing import listing
 
-MAX_SIGNATURES = 64  # kept for one function
-MAX_RECENT = 3  # of those, how many a call tries before it works out its signature
+NOT_RECORDING = Mode(recording=False)
 
 
 @functools.cache
@@ -40,7 +43,12 @@ def can_compile() -> bool:
 
 
 class Jitted:
-    """A compiled function. See `jit`."""
+    """A compiled function. See `jit`.
+
+    The keywords are for libraries. `ignored` lists (object, attribute) pairs that are not guarded.
+    With `strict`, any effect of the function's Python raises TraceError, even a counter. After
+    `patience` calls in a row that needed a new trace it warns, or with `strict` raises.
+    """
 
     def __init__(
         self,
@@ -50,31 +58,32 @@ class Jitted:
         *,
         ignored: Sequence[tuple[Any, str]] = (),
         flush_subnormals: bool = False,
+        strict: bool = False,
+        patience: int | None = 10,
     ) -> None:
         functools.update_wrapper(self, function, updated=())
         self._function, self._static, self._check = function, static_argnums, check
         self._ignored, self._flush_subnormals = ignored, flush_subnormals
-        self._executables: dict[Any, Executable] = {}
-        self._recent: dict[int, list[Executable]] = {}  # by their number of plain arguments
-        self._repeated: dict[Any, Executable] = {}
+        self._strict, self._patience = strict, patience
+        self._cache = Cache()
+        self._misses = 0  # calls in a row that were traced
+        self._locks: dict[int, Any] = {}  # by process: a fork may copy a lock that is held
 
-    def __call__(self, *args: Any, **keywords: Any) -> Any:
-        if not keywords and current_mode() is PLAIN:
-            for executable in self._recent.get(len(args), ()):
-                try:
-                    inputs = executable.shortcut(*args)
-                except DELETED:
-                    continue
-                if inputs is not None and (result := executable.run(inputs)) is not FAILED:
-                    return result
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        mode = current_mode()
+        if mode is not PLAIN and mode != NOT_RECORDING:
+            return self._function(*args, **keywords)
+        for executable in self._cache.recent:
+            if executable.shortcut and (objects := executable.shortcut(args, keywords)) is not None:
+                if not executable.native.run(objects):
+                    break
+                self._misses = 0
+                return executable.finish(objects)
         return self._call(args, keywords)
 
     def _call(self, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
-        mode = current_mode()
-        if mode.transforming or mode.tracer is not None or mode.watcher is not None:
-            return self._function(*args, **keywords)
         arguments = Arguments(args, keywords, self._static)
-        if mode.recording and any(
+        if current_mode().recording and any(
             isinstance(x, Node) and x.requires_grad for x in arguments.dynamic
         ):
             return self._function(*args, **keywords)  # the caller wants the graph
@@ -84,67 +93,89 @@ class Jitted:
                 lambda x: x.detach().data if isinstance(x, Tensor | Value) else x, result
             )
 
-        inputs = [native_form(x._read() if isinstance(x, Node) else x) for x in arguments.dynamic]
-        executable = self._executable(arguments)
-        result = executable.run((*inputs, *executable.state()))
+        result = self._executable(arguments).run(arguments.dynamic)
         if result is FAILED:
             # Tracing computes with these very values, so it raises the error that eager code would.
-            executable = self._executables[arguments.signature] = self._compile(arguments)
-            result = executable.run((*inputs, *executable.state()))
+            with self._lock():
+                executable = self._compile(arguments)
+            result = executable.run(arguments.dynamic)
             if result is FAILED:
                 executable.run_eagerly(arguments.dynamic)
                 raise ValueError(
                     "a check failed in compiled code but passes eagerly, so a value is within "
                     "rounding of its limit. Give the check some room, or run without jit."
                 )
-        is_plain = all(type(x) in (float, np.ndarray) for x in args) and not keywords
-        if is_plain and not (self._static or self._check or executable.has_integers):
-            others = [each for each in self._recent.get(len(args), ()) if each is not executable]
-            self._recent[len(args)] = [executable, *others][:MAX_RECENT]
         return result
 
+    def _lock(self) -> Any:
+        """Held while tracing, so that no thread takes another's trace for an effect."""
+        return self._locks.get(os.getpid()) or self._locks.setdefault(os.getpid(), RLock())
+
     def _executable(self, arguments: Arguments) -> Executable:
-        executable = self._executables.get(arguments.signature)
-        if executable is None or not executable.guard.holds():
-            executable = self._compile(arguments)
-            if len(self._executables) >= MAX_SIGNATURES:
-                self._executables, self._repeated = {}, {}
-            self._executables[arguments.signature] = executable
-        elif self._check and self._compile(arguments).program != executable.program:
-            del self._executables[arguments.signature]
-            raise TraceError(
-                "jit(check=True): the function now traces to a different program, so it reads "
-                "state that jit cannot see. Pass that state as an argument, or keep it in a Tensor."
-            )
-        return executable
+        with self._lock():
+            known = self._cache.find(arguments.signature)
+            executable = next((x for x in known if x.holds(arguments)), None)
+            if executable is None:
+                self._count_miss(known)
+                return self._compile(arguments)
+            self._misses = 0
+            self._cache.use(executable)
+            if self._check:
+                executable.shortcut = None
+                if self._build(arguments).program != executable.program:
+                    self._cache.drop(executable)
+                    raise TraceError(
+                        "jit(check=True): the function now traces to a different program, so it "
+                        "reads state that jit cannot see. Pass that state as an argument, or keep "
+                        "it in a Tensor."
+                    )
+            return executable
+
+    def _build(self, arguments: Arguments) -> Executable:
+        roots = [self._function, *arguments.fixed]
+        what = "the model" if self._strict else "the function"
+        effects = Effects(roots, what, self._ignored, self._strict, replays=True)
+        of_leaves, names = arguments.bind(self._function), arguments.names(self._function)
+        trace, program = effects.trace(of_leaves, arguments.dynamic, names)
+        others = self._cache.find(arguments.signature)
+        return Executable(trace, program, effects, self._flush_subnormals, others)
 
     def _compile(self, arguments: Arguments) -> Executable:
-        of_leaves, names = arguments.bind(self._function), arguments.names(self._function)
-        roots = [self._function, *arguments.fixed]
-        return Executable(
-            of_leaves, arguments.dynamic, names, roots, self._ignored, self._flush_subnormals
+        executable = self._build(arguments)
+        self._cache.add(arguments.signature, executable)
+        return executable
+
+    def _count_miss(self, stale: list[Executable]) -> None:
+        """Say so, once, if every call is being traced."""
+        self._misses += 1
+        if self._patience is None or self._misses <= (self._patience if stale else MAX_EXECUTABLES):
+            return
+        if changes := stale and stale[0].guard.changes():
+            cause = f"{stale[0].guard.name(changes[0])} keeps changing"
+            fix = "Pass it as an argument, or keep it in a Tensor or an nn.Buffer."
+        else:
+            cause = "the shapes or the fixed arguments keep changing"
+            fix = "Pad the arrays to a few sizes, and pass the same fixed objects each time."
+        message = (
+            f"each of the last {self._misses} calls needed a new trace, which is slower than not "
+            f"compiling, because {cause}.\n{users_line()}\n{fix}"
         )
+        if self._strict:
+            self._misses = 0
+            raise TraceError(message)
+        self._patience = None
+        warnings.warn_explicit(f"jit: {message}", RuntimeWarning, *users_place())
 
     def _repeat(self, stacked: Sequence[Any], shared: Sequence[Any], completed: list[int]) -> Any:
-        """`f(*rows, *shared)` for each row of the `stacked` arrays, in one native call.
+        results = []
+        for row in zip(*stacked, strict=True):
+            results.append(self(*[x.item() if type(x) is np.float64 else x for x in row], *shared))
+            completed[0] += 1
+        return results
 
-        The rows of a vector of float64 arrive as Python floats. It stops early if a check fails,
-        and adds the number of calls that it made to `completed[0]`.
-        """
-        stacked, shared = list(map(native_form, stacked)), list(map(native_form, shared))
-        key = tuple(
-            [(x.shape[1:], x.dtype) for x in stacked] + [(x.shape, x.dtype) for x in shared]
-        )
-        executable = self._repeated.get(key)
-        if executable is None or not executable.guard.holds():
-            rows = [x[0].item() if type(x[0]) is np.float64 else x[0] for x in stacked]
-            executable = self._executable(Arguments([*rows, *shared], {}, ()))
-            self._repeated[key] = executable
-        return executable.repeat(stacked, shared, completed)
-
-    def program(self, *args: Any, **keywords: Any) -> str:
+    def program(self, /, *args: Any, **keywords: Any) -> str:
         """The fused program for these arguments, as text. It is not run."""
-        return listing(self._executable(Arguments(args, keywords, self._static)).plan)
+        return listing(self._executable(Arguments(args, keywords, self._static)).native.plan)
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         return self if instance is None else MethodType(self, instance)

@@ -3,33 +3,63 @@
 from __future__ import annotations
 
 import sys
-from typing import Any, NoReturn
+from collections.abc import Iterable
+from types import FrameType
+from typing import NoReturn
 
 from ..engine.errors import TraceError
 
 OWN_PACKAGES = {"autograd_core", "numpy"}
+PRIVATE_ATTRIBUTES: set[str] = set()
+
+Place = tuple[str, int]  # a file and a line
+
+CHOICE = "To choose between values use ag.where(condition, a, b), and between computations ag.cond."
+LOOP = (
+    "Write a loop that stops on a value with ag.while_loop, and a long one with ag.scan. To choose "
+    "between values use ag.where."
+)
 
 
-def register_library(package: str) -> None:
-    """Declare a package that is built on the engine, so that errors point past it, at its user."""
+def register_library(package: str, private: Iterable[str] = ()) -> None:
+    """Declare a package that is built on the engine, so that errors point past it, at its user.
+
+    `private` names the attributes in which it keeps compiled code. `jit` does not guard those.
+    """
     OWN_PACKAGES.add(package)
+    PRIVATE_ATTRIBUTES.update(private)
+
+
+def _users_frame() -> FrameType:
+    frame = sys._getframe()
+    passed = OWN_PACKAGES | {"contextlib"}
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in passed:
+        frame = frame.f_back
+    return frame
+
+
+def users_place() -> Place:
+    """The innermost running line that is the user's own."""
+    frame = _users_frame()
+    return frame.f_code.co_filename, frame.f_lineno
+
+
+def shown(place: Place) -> str:
+    """A line as a traceback shows it."""
+    import linecache
+
+    return f'  File "{place[0]}", line {place[1]}\n    {linecache.getline(*place).strip()}'
 
 
 def users_line() -> str:
-    """The innermost running line that is the user's own, as a traceback shows it."""
-    import linecache
-
-    frame: Any = sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in OWN_PACKAGES:
-        frame = frame.f_back
-    file, line = frame.f_code.co_filename, frame.f_lineno
-    return f'  File "{file}", line {line}\n    {linecache.getline(file, line).strip()}'
+    return shown(users_place())
 
 
 def refuse(action: str) -> NoReturn:
+    line = users_line()
+    advice = LOOP if line.split("\n")[1].split()[:1] in (["while"], ["for"]) else CHOICE
     raise TraceError(
         f"{action} cannot be compiled: under jit, values are not known until the program runs.\n"
-        f"{users_line()}\n"
-        "To choose between values, use ag.where(condition, a, b). To fix an argument when "
-        "compiling, name it in static_argnums. Otherwise do this outside the compiled function."
+        f"{line}\n{advice} To fix an argument when compiling, name it in static_argnums. "
+        "Otherwise do this outside the compiled function."
     )

@@ -17,9 +17,10 @@ from ...engine.mode import current_mode
 from ...engine.operand import dtype_of
 from ...interop.trees import map_leaves, unflatten
 from ...tracing import state
+from ...tracing.effects import trace_checked
 from ...tracing.program import Program, Var
 from ...tracing.refusals import users_line
-from ...tracing.trace import Trace, example_of
+from ...tracing.trace import example_of
 from ..carries import converted, is_weak, leaves_matching, numeric_leaves
 from ..tape import untracked
 from .base import zeros_like
@@ -33,11 +34,7 @@ class Body:
     """A user's function, traced on `leaves`."""
 
     def __init__(self, f: Callable[..., Any], leaves: Sequence[Any]) -> None:
-        trace = Trace(exact=False)
-        self.program = trace.run(f, leaves)
-        if trace.wrote_own_tensor:  # such as an optimizer's first memory: state from now on
-            trace = Trace(exact=False)
-            self.program = trace.run(f, leaves)
+        trace, self.program = trace_checked(f, leaves, roots=[f], exact=False, what="the body")
         self.were_nodes = trace.results_were_nodes
         self.like = list(map(zeros_like, self.program.results))
 

@@ -131,11 +131,12 @@ def test_a_failed_check_undoes_nothing_because_nothing_was_done():
     assert total.item() == 1
 
 
-def test_check_finds_state_hidden_deeper():
-    hidden = {2.0}
-    f = ag.jit(lambda x: max(hidden) * x + ag.Tensor(1.0), check=True)
-    assert f(1.0) == f(1.0) == 3
-    hidden.add(3.0)
+def test_check_finds_state_hidden_deeper(tmp_path):
+    file = tmp_path / "factor"
+    file.write_text("2")
+    f = ag.jit(lambda x: float(file.read_text()) * x + ag.Tensor(1.0), check=True)
+    assert f(1.0) == f(1.0) == f(1.0) == 3
+    file.write_text("3")
     with pytest.raises(ag.TraceError, match="different program"):
         f(1.0)
     assert f(1.0) == 4
