@@ -7,7 +7,6 @@ are, and then Python decides; it is never more lenient.
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -107,8 +106,9 @@ def arguments_like(arguments: Arguments, takes_nodes: bool) -> m.Pattern:
         data = m.slot(Node, "_data", taking(x._data, position))
         return m.typed(type(x), m.slot(Node, "requires_grad", tracked), data)
 
-    inputs: Sequence[Any] = [_Input(of_input(x, i)) for i, x in enumerate(arguments.dynamic)]
-    return _of_tree(arguments.rebuild(inputs))
+    inputs = [_Input(of_input(x, i)) for i, x in enumerate(arguments.dynamic)]
+    args, keywords = arguments.rebuild(inputs)
+    return _of_tree((tuple(args), keywords))
 
 
 def _is_recording(_: Any) -> bool:
