@@ -19,6 +19,7 @@ _keep_importable(_MOVED)
 
 if TYPE_CHECKING:
     from . import extend as extend
+    from . import random as random
     from .compiler.jit import jit as jit
     from .explaining import NonFiniteError as NonFiniteError
     from .explaining import detect_nonfinite as detect_nonfinite
@@ -50,7 +51,7 @@ __all__ += transforms.__all__
 
 if not TYPE_CHECKING:  # a checker that saw `__getattr__` would accept any misspelt name
     # These load on first use, so that importing the engine costs little more than NumPy.
-    _PACKAGES = ("compiler", "extend")
+    _PACKAGES = ("compiler", "extend", "random")
     _NAMES = {
         "NonFiniteError": ".explaining",
         "detect_nonfinite": ".explaining",

@@ -47,7 +47,7 @@ _MOVED: dict[str, tuple[str, ...]] = {
     "state": ("tracing.state",),
     "tape": ("transforms.tape",),
     "tensor": ("engine.tensor", "engine.graph"),
-    "transforms": ("transforms.derivatives",),
+    "transforms": ("transforms.derivatives", "transforms.jacobians"),
     "trees": ("interop.trees",),
     "value": ("engine.value",),
     "variable": ("engine.variable",),

@@ -54,7 +54,20 @@ assert_type(tensor.reshape(1, 2).T.mean(axis=0, keepdims=True).tanh(), Tensor)
 assert_type(value.tanh(), Value)
 assert_type([row for row in tensor], list[Tensor])
 (array @ tensor).sum().backward()
-ag.grad(lambda x: ag.exp(x).sum())
+
+assert_type(ag.grad(lambda x: ag.exp(x).sum())(array), NDArray[Any])
+assert_type(ag.grad(ag.grad(ag.tanh))(1.0), float)
+assert_type(ag.value_and_grad(ag.sum)(array), tuple[float, NDArray[Any]])
+assert_type(ag.grad(lambda x: (x, "aux"), has_aux=True)(1.0), tuple[float, Any])
+assert_type(ag.hessian(ag.prod)(array), NDArray[Any])
+assert_type(ag.scan(lambda total, x: (total + x, None), 0.0, array)[0], float)
+assert_type(ag.while_loop(lambda n: n < 9, lambda n: n + 1, 0), int)
+assert_type(ag.cond(value > 0, lambda: tensor, lambda: -tensor), Tensor)
+assert_type(ag.stop_gradient({"w": tensor}), dict[str, Tensor])
+assert_type(ag.flatten([1.0])[1](array), list[float])
+assert_type(ag.random.normal(ag.random.key(0), (2, 3)), NDArray[Any])
+ag.grad(tensor)  # type: ignore[call-overload]
+ag.vmap(ag.exp, in_axes=0.5)  # type: ignore[arg-type]
 """
 
 

@@ -30,6 +30,18 @@ def leaves_like(structure: Structure, tree: Any) -> list[Any]:
     """What `tree` has where `structure` has leaves. Dicts match by key; lists match tuples."""
     if structure is None:
         return [tree]
+    return [leaf for pair in _paired(structure, tree) for leaf in leaves_like(*pair)]
+
+
+def spread_over(structure: Structure, tree: Any) -> list[Any]:
+    """Like `leaves_like`, but one leaf of `tree`, or None, may stand for a whole branch."""
+    if structure is None or not isinstance(tree, dict | list | tuple):
+        return [tree] * len(leaf_paths(structure))
+    return [leaf for pair in _paired(structure, tree) for leaf in spread_over(*pair)]
+
+
+def _paired(structure: Any, tree: Any) -> Iterator[tuple[Structure, Any]]:
+    """Each branch of a structure, with the child that `tree` has in its place."""
     kind, keys, branches = structure
     if kind is dict and isinstance(tree, dict) and set(tree) == set(keys):
         children = [tree[key] for key in keys]
@@ -40,7 +52,7 @@ def leaves_like(structure: Structure, tree: Any) -> list[Any]:
     else:
         content = f"the keys {list(keys)}" if kind is dict else f"{len(branches)} items"
         raise ValueError(f"expected a {kind.__name__} with {content}, got {tree!r}.")
-    return [leaf for pair in zip(branches, children, strict=True) for leaf in leaves_like(*pair)]
+    return zip(branches, children, strict=True)
 
 
 def leaf_paths(structure: Structure) -> list[str]:

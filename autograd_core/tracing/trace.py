@@ -238,13 +238,18 @@ class Trace:
     def read(self, node: Node) -> Traced:
         if self._written and node in self._written:
             return self._written[node]
-        if node._number < self._first_node:
+        if node._number < self._first_node or self._recalls_older_value(node):
             if node not in self._captured:
                 self._captured[node] = self._input(node, node.name or "state")
             return self._captured[node]
         if type(node._data) is not Traced:
             self.own_tensors.append(node)
         return self.lift(node._data)
+
+    def _recalls_older_value(self, node: Node) -> bool:
+        """A backward pass makes nodes for values from before this trace. Their graphs must stay."""
+        owner = getattr(node._data, "owner", None)
+        return node.op is not None and owner is not self and not (owner and owner.finished)
 
     def write(self, node: Node, value: Any) -> None:
         self.read(node)

@@ -21,10 +21,10 @@ from ..tracing.refusals import users_line
 def numeric_leaves(caller: str, what: str, tree: Any) -> tuple[list[Any], Structure]:
     """The leaves of a tree, as numbers, arrays and operands, and its structure."""
     leaves, structure = flatten(tree)
-    return [_numeric(caller, what, x) for x in leaves], structure
+    return [numeric(caller, what, x) for x in leaves], structure
 
 
-def _numeric(caller: str, what: str, x: Any) -> Any:
+def numeric(caller: str, what: str, x: Any) -> Any:
     if isinstance(x, Operand | np.number | np.bool) or is_number(x):
         return x
     try:
@@ -121,6 +121,6 @@ def one_truth(caller: str, what: str, x: Any) -> Any:
             f"{caller}: {what} must be one truth value, got {got}.\n{users_line()}\n"
             "Reduce an array with .any() or .all(), or choose entry by entry with ag.where."
         )
-    x = _numeric(caller, what, x)
+    x = numeric(caller, what, x)
     x = ops.reshape(x, ()) if shape_of(x) else x
     return x if dtype_of(x).kind == "b" else x != 0

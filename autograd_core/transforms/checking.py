@@ -12,7 +12,8 @@ from ..engine.errors import GradcheckError
 from ..engine.mode import no_grad
 from ..engine.operand import shape_of
 from ..interop.trees import flatten, leaf_paths, unflatten
-from .derivatives import grad, jacobian_blocks
+from .derivatives import grad
+from .jacobians import jacobian_blocks
 from .tape import Tape, untracked
 
 # Steps, as multiples of the textbook one. An entry passes if the difference at any step agrees:
@@ -20,7 +21,7 @@ from .tape import Tape, untracked
 STEPS = (1, 100, 10, 1 / 10, 1 / 100, 1e-3, 1e-4, 1e-6)
 
 
-def gradcheck(f: Callable[..., Any], *args: Any, order: int = 1) -> bool:
+def gradcheck(f: Callable[..., Any], *args: object, order: int = 1) -> bool:
     """Check f's derivatives at `args` against finite differences, up to the given order.
 
     Raises `GradcheckError`, which shows the worst entry, or returns True. Floating-point arguments

@@ -2,28 +2,35 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 import numpy as np
 
 from .. import ops
 from ..engine.graph import Node
-from ..engine.mode import current_mode
-from ..engine.op import REGISTRY
 from ..engine.operand import shape_of
 from ..interop.trees import Structure, graft
 from .forward import push_forward
+from .jacobians import forward_is_better, jacobian_blocks
 from .tape import Tape
 
+if TYPE_CHECKING:
+    from .signatures import Gradient, GradientAndAux, Jacobian, Tree, ValueAndGradient
+
 Function = Callable[..., Any]
+Pair = Callable[..., tuple[Any, Any]]
 Argnums = int | Sequence[int]
+Point = TypeVar("Point")
 
 
 def _transform(
-    caller: str, f: Function, argnums: Argnums, finish: Callable[[Tape, Structure], Any]
+    caller: str,
+    f: Function,
+    argnums: Argnums,
+    finish: Callable[[Tape, Structure], Any],
+    has_aux: bool = False,
 ) -> Function:
     """A function that records f, and returns `finish(tape, the chosen arguments' structure)`."""
     if not callable(f):
@@ -54,7 +61,7 @@ def _transform(
                 merged[position] = value
             return f(*merged, **keywords)
 
-        tape = Tape(caller, of_chosen, [args[n] for n in positions])
+        tape = Tape(caller, of_chosen, [args[n] for n in positions], has_aux=has_aux)
         assert tape.input_structure is not None
         return finish(tape, tape.input_structure[2][0] if single else tape.input_structure)
 
@@ -67,34 +74,65 @@ def _gradient(tape: Tape, structure: Structure) -> Any:
         got = f"a {nested[0].__name__}" if nested else f"shape {shape_of(tape.outputs[0])}"
         raise ValueError(
             f"{tape.caller}: the function must return one number (a scalar), got {got}. Reduce it "
-            "with .sum() or .mean(), or use jacobian."
+            "with .sum() or .mean(), or use jacobian. To return more beside it, pass has_aux=True."
         )
     return tape.hand_out(structure, tape.pull_back([1.0]))
 
 
-def grad(f: Function, argnums: Argnums = 0) -> Function:
+@overload
+def grad(f: Function, argnums: Literal[0] = 0, has_aux: Literal[False] = False) -> Gradient: ...
+@overload
+def grad(f: Function, argnums: Literal[0] = 0, *, has_aux: Literal[True]) -> GradientAndAux: ...
+@overload
+def grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function: ...
+def grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
     """The function that gives the gradient of `f` in the arguments at `argnums`.
+
+    With `has_aux`, f returns `(value, aux)` and the new function `(gradient, aux)`.
 
     >>> grad(lambda x: x**3)(2.0)
     12.0
     """
-    return _transform("grad", f, argnums, _gradient)
+
+    def with_aux(tape: Tape, structure: Structure) -> tuple[Any, Any]:
+        return _gradient(tape, structure), tape.aux
+
+    return _transform("grad", f, argnums, with_aux if has_aux else _gradient, has_aux)
 
 
-def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
-    """Like `grad`, but the new function returns `(f's value, gradient)`."""
+@overload
+def value_and_grad(
+    f: Function, argnums: Literal[0] = 0, has_aux: Literal[False] = False
+) -> ValueAndGradient[float]: ...
+@overload
+def value_and_grad(
+    f: Function, argnums: Literal[0] = 0, *, has_aux: Literal[True]
+) -> ValueAndGradient[tuple[float, Any]]: ...
+@overload
+def value_and_grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Pair: ...
+def value_and_grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Pair:
+    """Like `grad`, but the new function returns `(f's value, gradient)`.
+
+    With `has_aux`, that is `((value, aux), gradient)`.
+    """
 
     def both(tape: Tape, structure: Structure) -> tuple[Any, Any]:
         gradient, value = _gradient(tape, structure), tape.result()
-        return (value if isinstance(value, Node) else ops.item(value)), gradient
+        value = value if isinstance(value, Node) else ops.item(value)
+        return ((value, tape.aux) if has_aux else value), gradient
 
-    return _transform("value_and_grad", f, argnums, both)
+    return _transform("value_and_grad", f, argnums, both, has_aux)
 
 
+@overload
+def jacobian(f: Function, argnums: Literal[0] = 0) -> Jacobian: ...
+@overload
+def jacobian(f: Function, argnums: Argnums) -> Function: ...
 def jacobian(f: Function, argnums: Argnums = 0) -> Function:
     """The function that gives every derivative of `f`, in shape `output.shape + input.shape`.
 
-    It makes one pass for each input entry or for each output entry, whichever are fewer.
+    It makes one pass for each input entry or for each output entry, whichever are fewer, and
+    runs many of them as one batch.
 
     >>> jacobian(lambda x: x * x)(np.array([1.0, 2.0]))
     array([[2., 0.],
@@ -103,58 +141,21 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
     return _transform("jacobian", f, argnums, _jacobian)
 
 
+@overload
+def hessian(f: Function, argnums: Literal[0] = 0) -> Jacobian: ...
+@overload
+def hessian(f: Function, argnums: Argnums) -> Function: ...
 def hessian(f: Function, argnums: Argnums = 0) -> Function:
     """The function that gives the second derivatives of `f`: the Jacobian of its Jacobian."""
     return _transform("hessian", _transform("hessian", f, argnums, _jacobian), argnums, _jacobian)
 
 
 def _jacobian(tape: Tape, structure: Structure) -> Any:
-    blocks = jacobian_blocks(tape, forward=_forward_is_better(tape))
+    blocks = jacobian_blocks(tape, forward=forward_is_better(tape))
     return tape.hand_out(graft(tape.output_structure, structure), [b for r in blocks for b in r])
 
 
-def _forward_is_better(tape: Tape) -> bool:
-    # A watcher sees only backward passes, and a user's rule may work only on plain arrays.
-    return (
-        sum(map(_size, tape.inputs)) < sum(map(_size, tape.outputs))
-        and current_mode().watcher is None
-        and all(node.op is None or REGISTRY.get(node.op.name) is node.op for node in tape.order)
-    )
-
-
-def jacobian_blocks(tape: Tape, forward: bool) -> list[list[Any]]:
-    """For each output, its Jacobian in each input."""
-    xs, ys = tape.inputs, tape.outputs
-    if forward:
-        passes = [[push_forward(tape, unit) for unit in _units(xs, j)] for j in range(len(xs))]
-    else:
-        passes = [[tape.pull_back(unit) for unit in _units(ys, i)] for i in range(len(ys))]
-
-    def block(i: int, j: int) -> Any:
-        shape = shape_of(ys[i]) + xs[j].shape
-        if 0 in shape:
-            return np.zeros(shape, xs[j].dtype)
-        lines = [each[i] for each in passes[j]] if forward else [each[j] for each in passes[i]]
-        joined = ops.reshape(ops.stack(lines, -1 if forward else 0), shape) if shape else lines[0]
-        return ops.astype(joined, xs[j].dtype) if shape else xs[j]._fit(joined)
-
-    return [[block(i, j) for j in range(len(xs))] for i in range(len(ys))]
-
-
-def _size(x: Any) -> int:
-    return math.prod(shape_of(x))
-
-
-def _units(leaves: Sequence[Any], chosen: int) -> Iterator[list[Any]]:
-    """For each entry of one leaf: a 1 there, 0 in the rest of the leaf, None for other leaves."""
-    shape = shape_of(leaves[chosen])
-    for entry in np.ndindex(shape):
-        unit = np.zeros(shape)
-        unit[entry] = 1
-        yield [unit if i == chosen else None for i in range(len(leaves))]
-
-
-def jvp(f: Function, primals: Sequence[Any], tangents: Sequence[Any]) -> tuple[Any, Any]:
+def jvp(f: Function, primals: Sequence[Tree], tangents: Sequence[Tree]) -> tuple[Any, Any]:
     """`f(*primals)`, and its derivative in the direction `tangents`, by forward mode.
 
     >>> jvp(lambda x, y: x * y, (2.0, 3.0), (1.0, 0.0))
@@ -170,7 +171,7 @@ def jvp(f: Function, primals: Sequence[Any], tangents: Sequence[Any]) -> tuple[A
     return tape.result(), tape.hand_out(tape.output_structure, push_forward(tape, given))
 
 
-def vjp(f: Function, *primals: Any) -> tuple[Any, Function]:
+def vjp(f: Function, *primals: Tree) -> tuple[Any, Callable[[Tree], tuple[Any, ...]]]:
     """`f(*primals)`, and a function from weights on that result to a tuple of gradients.
 
     >>> value, pull_back = vjp(lambda x, y: x * y, 2.0, 3.0)
@@ -181,7 +182,7 @@ def vjp(f: Function, *primals: Any) -> tuple[Any, Function]:
     return tape.result(), lambda cotangent: _weighted(tape, "cotangent", cotangent)
 
 
-def hvp(f: Function, x: Any, v: Any) -> Any:
+def hvp(f: Function, x: Point, v: Tree) -> Point:
     """The Hessian of `f` at x, times v, for the cost of a few gradients."""
     return _weighted(Tape("hvp", _transform("hvp", f, 0, _gradient), [x]), "vector", v)[0]
 

@@ -16,7 +16,7 @@ import numpy as np
 from .. import ops
 from ..engine.graph import Node, live_values, numpy_float
 from ..engine.operand import dtype_of, is_number, shape_of
-from .tape import Tape
+from .tape import Structural, Tape
 
 # These hold some entries still, and `sqrt(relu(x))` must not turn such a 0 into 0 × inf. So a
 # tangent has a mask of the entries that move, as a gradient has one of those selected.
@@ -44,11 +44,11 @@ def push_forward(tape: Tape, input_tangents: Sequence[Any]) -> list[Any]:
             if not moving:
                 continue
             values = live_values(node) if tape.tracked else node._values
-            if hasattr(node.op, "push_forward"):  # a loop or a branch: control/base.py
-                tangents[node] = node.op.push_forward(values[1:], moving, node._params["settings"])
-            elif type(outputs := moving.get(0)) is dict:  # one of its outputs
-                if node._params["position"] in outputs:
-                    tangents[node] = node._fit(outputs[node._params["position"]])
+            if isinstance(node.op, Structural):
+                if (
+                    tangent := node.op.push_forward(values[1:], moving, **node._params)
+                ) is not None:
+                    tangents[node] = node._fit(tangent)
             else:
                 given = {position: masks.get(node.parents[position]) for position in moving}
                 tangents[node] = node._fit(_tangent(node, values, moving, given))

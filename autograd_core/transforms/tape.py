@@ -11,6 +11,7 @@ from .. import ops
 from ..engine.errors import LostGradientError
 from ..engine.graph import Node, ancestors, backpropagate, next_number, node_for
 from ..engine.mode import current_mode, switch_mode
+from ..engine.op import REGISTRY, Op
 from ..engine.operand import Operand, as_array, dtype_of, is_number, pack, shape_of
 from ..engine.tensor import Tensor
 from ..engine.value import Value
@@ -21,7 +22,8 @@ from ..interop.trees import Structure, flatten, leaves_like, unflatten
 class Tape:
     """The graph of `f(*primals)`, from the primals' leaves to the result's.
 
-    `caller` is the transform's name, for error messages. `variable` makes a leaf's node.
+    `caller` is the transform's name, for error messages. `variable` makes a leaf's node. With
+    `has_aux` the result is a pair, and its second item becomes `aux`.
     """
 
     def __init__(
@@ -30,6 +32,7 @@ class Tape:
         f: Callable[..., Any],
         primals: Sequence[Any],
         variable: Callable[[Any], Node] | None = None,
+        has_aux: bool = False,
     ) -> None:
         self.caller = caller
         leaves, self.input_structure = flatten(tuple(primals))
@@ -41,22 +44,30 @@ class Tape:
             result = f(*unflatten(self.input_structure, self.inputs))
         if result is None:
             raise TypeError(f"{caller}: the function returned None. Is a `return` missing?")
+        if has_aux:
+            result, self.aux = self._split_aux(result, start)
         leaves, self.output_structure = flatten(result)
         self.outputs = [self._numeric(y, "differentiate", "Return only those.") for y in leaves]
 
         made_here = ancestors(filter(is_tracked, self.outputs), since=start)
-        # If the result depends on a tracked node from before this call, then someone outside may
-        # differentiate it, and our derivatives have to be graphs themselves.
-        self.tracked = current_mode().recording and any(
-            source is not None and source.requires_grad and source._number < start
-            for node in made_here
-            for source in (node, *node.parents)
-        )
+        self.tracked = _reaches_outside(made_here, start)
         reached = dict.fromkeys(self.inputs)
         for node in made_here:
             if any(parent in reached for parent in node.parents):
                 reached[node] = None
         self.order = list(reached)  # the inputs, then what depends on them
+
+    def _split_aux(self, result: Any, start: int) -> tuple[Any, Any]:
+        if not isinstance(result, tuple | list) or len(result) != 2:
+            got = f"{len(result)} items" if isinstance(result, tuple | list) else "one value"
+            raise TypeError(
+                f"{self.caller}: with has_aux=True the function must return a pair (value, aux), "
+                f"got {got}. Put all that is not the value in one tuple or dict."
+            )
+        leaves, structure = flatten(result[1])
+        if not _reaches_outside(ancestors(filter(is_tracked, leaves), since=start), start):
+            leaves = [_plain(x) if isinstance(x, Node) else x for x in leaves]
+        return result[0], unflatten(structure, leaves)
 
     def _numeric(self, leaf: Any, verb: str, advice: str) -> Any:
         if isinstance(leaf, Operand | np.float64) or is_number(leaf):
@@ -107,14 +118,34 @@ class Tape:
     def _hand_out(self, x: Any) -> Any:
         if is_tracked(x):
             return x
-        x = untracked(x)
-        if not is_number(x) and not isinstance(x, Operand):
-            x = np.array(x, order="C")
-        if self.tracked and dtype_of(x).kind == "f":
-            return node_for(x, requires_grad=True)  # a constant, of the same type as the others
-        if not shape_of(x) and dtype_of(x) == np.float64:
-            return ops.item(x)
-        return x[()] if type(x) is np.ndarray else x
+        if self.tracked and dtype_of(x).kind == "f":  # a constant, of the same type as the others
+            return node_for(_copied(x), requires_grad=True)
+        return _plain(x)
+
+
+def _reaches_outside(nodes: list[Node], start: int) -> bool:
+    """Whether these depend on a tracked node from before `start`.
+
+    If so, someone outside may differentiate them, and our derivatives have to be graphs themselves.
+    """
+    return current_mode().recording and any(
+        source is not None and source.requires_grad and source._number < start
+        for node in nodes
+        for source in (node, *node.parents)
+    )
+
+
+def _copied(x: Any) -> Any:
+    x = untracked(x)
+    return x if is_number(x) or isinstance(x, Operand) else np.array(x, order="C")
+
+
+def _plain(x: Any) -> Any:
+    """x as a fresh array, or as a number."""
+    x = _copied(x)
+    if not shape_of(x) and dtype_of(x) == np.float64:
+        return ops.item(x)
+    return x[()] if type(x) is np.ndarray else x
 
 
 def gradients(value: Variable, tensors: Sequence[Variable]) -> list[Any]:
@@ -124,6 +155,17 @@ def gradients(value: Variable, tensors: Sequence[Variable]) -> list[Any]:
     """
     found = backpropagate(ancestors([value]), {value: value._fit(1.0)})
     return [found.get(tensor) for tensor in tensors]
+
+
+def is_built_in(op: Op) -> bool:
+    """Whether the op is one of ours. A user's primitive may borrow a name."""
+    return REGISTRY.get(op.name) is op or isinstance(op, Structural)
+
+
+class Structural(Op):
+    """An op of ours that is not in the registry: a loop, a branch, or one output of those."""
+
+    push_forward: Callable[..., Any]  # (inputs, tangents by position, **settings) -> the tangent
 
 
 def is_tracked(x: Any) -> bool:

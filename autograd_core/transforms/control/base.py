@@ -12,14 +12,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ...engine.graph import Node, next_number, node_for
+from ...engine.graph import Node, node_for
 from ...engine.mode import current_mode
-from ...engine.op import Op
 from ...engine.operand import FLOAT64
 from ...ops.defining import EachInput
 from ...tracing.program import Program, Var
 from ...tracing.trace import example_of
-from ..tape import is_tracked, untracked
+from ..tape import Structural, is_tracked, untracked
 
 # One for each input or output. Usually it says yes or no; as a set of bits it can follow many
 # inputs through a program at once.
@@ -27,7 +26,7 @@ Marks = Sequence[int]
 Settings = dict[str, Any]
 
 
-class Control(Op):
+class Control(Structural):
     """A subclass says how to run, what its outputs are like, and what its derivatives are."""
 
     def __init__(self, name: str) -> None:
@@ -64,7 +63,6 @@ class Control(Op):
         hub.parents = tuple(x if is_tracked(x) else None for x in inputs)
         hub._params = {"moving": moving, "settings": settings}
         hub.moves = self.reach(moving, settings, True)[1]
-        next_number()  # for the outputs
         return [output_of(hub, i) for i in range(len(hub._data))]
 
     def __call__(self, *inputs: Any, **settings: Any) -> tuple[Any, ...]:
@@ -87,7 +85,7 @@ class Control(Op):
         return g.shares.get(position)
 
     def push_forward(
-        self, inputs: Sequence[Any], tangents: dict[int, Any], settings: Settings
+        self, inputs: Sequence[Any], tangents: dict[int, Any], moving: Marks, settings: Settings
     ) -> dict[int, Any]:
         """The tangent of each output that moves, given those of some inputs."""
         ins, outs = self.reach([i in tangents for i in range(len(inputs))], settings, True)
@@ -125,12 +123,13 @@ class Gradients:
         return Gradients(self.weights + other.weights)
 
 
-OUTPUT = Op(
+OUTPUT = Structural(
     "output",
     "general",
     lambda outputs, position: outputs[position],
     [lambda g, y, hub, position: Gradients([(position, g)])],
 )
+OUTPUT.push_forward = lambda inputs, tangents, position: tangents[0].get(position)
 
 
 def output_of(hub: Any, position: int) -> Any:
@@ -142,7 +141,6 @@ def output_of(hub: Any, position: int) -> Any:
     node = node_for(hub._data[position], requires_grad=True)
     node.op, node.parents, node._values = OUTPUT, (hub,), (node._data, hub._data)
     node._params = {"position": position}
-    node._number = hub._number + 1  # whenever it is asked for, it was made with the hub
     return node
 
 

@@ -13,9 +13,9 @@ import numpy as np
 
 from ...engine.errors import TraceError
 from ...engine.graph import Node, node_for
-from ...engine.mode import current_mode
-from ...engine.operand import dtype_of
-from ...interop.trees import map_leaves, unflatten
+from ...engine.mode import current_mode, switch_mode
+from ...engine.operand import Operand, dtype_of
+from ...interop.trees import flatten, map_leaves, unflatten
 from ...tracing import state
 from ...tracing.effects import trace_checked
 from ...tracing.program import Program, Var
@@ -31,10 +31,13 @@ from .while_op import WHILE
 
 
 class Body:
-    """A user's function, traced on `leaves`."""
+    """A user's function, traced on `leaves`. `given` is what else of the user's it is handed."""
 
-    def __init__(self, f: Callable[..., Any], leaves: Sequence[Any]) -> None:
-        trace, self.program = trace_checked(f, leaves, roots=[f], exact=False, what="the body")
+    def __init__(
+        self, what: str, f: Callable[..., Any], leaves: Sequence[Any], given: Sequence[Any] = ()
+    ) -> None:
+        run = switch_mode(recording=current_mode().recording)(f)
+        trace, self.program = trace_checked(run, leaves, roots=[f, *given], exact=False, what=what)
         self.were_nodes = trace.results_were_nodes
         self.like = list(map(zeros_like, self.program.results))
 
@@ -74,7 +77,7 @@ class Surroundings:
 def _settled(f: Callable[..., Any], carry: list[Any], x: Sequence[Any]) -> tuple[Body, list[Any]]:
     """The body of a loop, and its first carry, with Python numbers in the types that they take."""
     while True:
-        body = Body(f, [*carry, *x])
+        body = Body("the loop's body", f, [*carry, *x])
         pairs = list(zip(carry, body.like, strict=False))
         if all((is_weak(a), dtype_of(a)) == (is_weak(b), dtype_of(b)) for a, b in pairs):
             return body, carry
@@ -129,7 +132,7 @@ def staged_while(
     goes_on: Callable[..., Any], step: Callable[..., Any], carry: list[Any]
 ) -> list[Any]:
     body, carry = _settled(step, carry, [])
-    condition = Body(goes_on, carry)
+    condition = Body("the loop's condition", goes_on, carry)
     if condition.program.writes:
         raise TraceError(
             f"while_loop: the condition changes a tensor, which cannot be compiled.\n{users_line()}"
@@ -156,16 +159,19 @@ def staged_cond(
         lambda x: tracer.lift(x) if isinstance(x, np.ndarray | np.floating | float) else x, operands
     )
 
+    others = [x for x in flatten(operands)[0] if not isinstance(x, Operand)]
+
     def first_branch() -> Any:
         leaves, structure = numeric_leaves("cond", "the result", if_true(*operands))
         return unflatten(structure, leaves)
 
-    first = Body(first_branch, [])
+    first = Body("the branch", first_branch, [], others)
     structure = first.program.structure
-    second = Body(
-        lambda: leaves_matching("cond", "the result", first.like, structure, if_false(*operands)),
-        [],
-    )
+
+    def second_branch() -> Any:
+        return leaves_matching("cond", "the result", first.like, structure, if_false(*operands))
+
+    second = Body("the branch", second_branch, [], others)
     around = Surroundings(first, second)
     closed, other = around.close(first), around.close(second)
     like = list(map(zeros_like, other.outputs))  # the second branch had the last word on the types

@@ -153,3 +153,12 @@ case(
     ),
     differentiable=False,
 )
+case(
+    "random_bits",  # each of the three bits is set half of the time
+    lambda key: np.True_,
+    np.array(7.0),
+    call=lambda key: (
+        abs(ag.mean(REGISTRY["random_bits"](key.astype(int), np.arange(9999), bits=3)) - 3.5) < 0.1
+    ),
+    differentiable=False,
+)

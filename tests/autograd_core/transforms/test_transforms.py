@@ -7,7 +7,7 @@ import pytest
 from scipy import optimize
 
 import autograd_core as ag
-from autograd_core.transforms import derivatives as transforms
+from autograd_core.transforms import jacobians
 from tests.autograd_core.helpers import assert_same, numbers
 
 eager_and_jit = pytest.mark.parametrize("wrap", [lambda f: f, ag.jit], ids=["eager", "jit"])
@@ -28,14 +28,14 @@ def test_rosenbrock_against_scipys_closed_forms(wrap):
 
 
 @eager_and_jit
-@pytest.mark.parametrize(("rows", "passes"), [(2, 0), (9, 4)])
-def test_jacobian_takes_the_cheaper_direction(wrap, rows, passes, monkeypatch):
-    calls, real = [], transforms.push_forward
-    monkeypatch.setattr(transforms, "push_forward", lambda *args: calls.append(1) or real(*args))
+@pytest.mark.parametrize(("rows", "forward"), [(2, False), (9, True)])
+def test_jacobian_takes_the_cheaper_direction(wrap, rows, forward, monkeypatch):
+    calls, real = [], jacobians.push_forward
+    monkeypatch.setattr(jacobians, "push_forward", lambda *args: calls.append(1) or real(*args))
     a = numbers(rows, 4)
     found = wrap(ag.jacobian(lambda x: np.sin(a @ x.ravel())))(X.reshape(2, 2))
     assert_same(found, (np.cos(a @ X)[:, None] * a).reshape(rows, 2, 2))
-    assert len(calls) == passes
+    assert bool(calls) == forward
 
 
 @eager_and_jit

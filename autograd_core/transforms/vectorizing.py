@@ -1,0 +1,154 @@
+"""`vmap`: trace a function for one example, and run its ops on the whole batch (batching/)."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from .. import ops
+from ..engine.errors import TraceError
+from ..engine.graph import node_for
+from ..engine.mode import current_mode
+from ..engine.operand import dtype_of, shape_of
+from ..interop.trees import Structure, flatten, leaf_paths, spread_over, unflatten
+from ..tracing.refusals import users_line
+from .carries import common_length, numeric, numeric_leaves
+from .tape import is_tracked, untracked
+
+Result = TypeVar("Result")
+Axes: TypeAlias = int | Sequence["Axes"] | dict[Any, "Axes"] | None
+
+
+def vmap(f: Callable[..., Result], in_axes: Axes = 0, out_axes: Axes = 0) -> Callable[..., Result]:
+    """The function that does what a loop over `f` and `stack` would, with ops on whole batches.
+
+    `in_axes` says along which axis the examples lie: one integer for all arguments, or a tuple with
+    an item for each. None marks what the examples share, and an item may be a tree like its
+    argument. Keywords are mapped along axis 0. `out_axes` places the examples in the results.
+
+    >>> vmap(np.dot, in_axes=(0, None))(np.eye(2), np.array([3.0, 4.0]))
+    array([3., 4.])
+    """
+    if not callable(f):
+        raise TypeError(f"vmap: expected a function, got {type(f).__name__}. Write vmap(f)(xs).")
+
+    @wraps(f, updated=())
+    def mapped(*args: Any, **keywords: Any) -> Any:
+        leaves, structure = flatten((args, keywords))
+        axes = _axes("in_axes", in_axes, flatten(args)[1], "the tuple of arguments")
+        names = [f"args{path}" for path in leaf_paths(flatten(args)[1])]
+        names += [f"keywords{path}" for path in leaf_paths(flatten(keywords)[1])]
+        axes += [0] * (len(leaves) - len(axes))
+        batches = {
+            i: _examples_first(names[i], leaves[i], axis)
+            for i, axis in enumerate(axes)
+            if axis is not None
+        }
+        if not batches:
+            raise ValueError(f"vmap: in_axes={in_axes!r} maps no argument. Give one an axis.")
+        advice = "Mapped axes need the same length. Mark what is shared with None in in_axes."
+        size = common_length("vmap", {names[i]: len(x) for i, x in batches.items()}, advice)
+
+        def of_leaves(*leaves: Any) -> Any:
+            args, keywords = unflatten(structure, leaves)
+            results, nesting = numeric_leaves("vmap", "the result", f(*args, **keywords))
+            return unflatten(nesting, results)
+
+        results, batched, nesting = _run(of_leaves, leaves, batches, size)
+        places = _axes("out_axes", out_axes, nesting, "the result")
+        rows = zip(leaf_paths(nesting), results, batched, places, strict=True)
+        return unflatten(nesting, [_placed(*row, size) for row in rows])
+
+    return mapped
+
+
+def _run(
+    of_leaves: Callable[..., Any], leaves: list[Any], batches: dict[int, Any], size: int
+) -> tuple[list[Any], list[bool], Structure]:
+    """The results with their examples first, which of them are batched, and how they nest."""
+    from .batching import run_batched
+    from .control.staging import Body, first_row, run_scan
+
+    example = list(map(first_row, batches.values()))
+    others = [x for i, x in enumerate(leaves) if i not in batches and not _is_table(x)]
+
+    def traced(shared: dict[int, Any]) -> Body:
+        def of_example(*example: Any) -> Any:
+            given = dict(zip(batches, example, strict=True))
+            given |= {i: node._read() for i, node in shared.items()}
+            return of_leaves(*(given.get(i, x) for i, x in enumerate(leaves)))
+
+        return Body("the function under vmap", of_example, example, others)
+
+    # A shared table must be a stand-in if an example is to index it, and plain if f branches on it.
+    tables = {i: node_for(x) for i, x in enumerate(leaves) if i not in batches and _is_table(x)}
+    try:
+        body = traced(tables)
+    except TraceError as refusal:
+        if not tables:
+            raise
+        try:
+            body = traced({})
+        except TraceError:
+            raise refusal from None
+
+    program, inputs = body.program.pruned(), list(batches.values())
+    if program.writes or size == 0:  # each example must see what the one before it has assigned
+        results = list(run_scan(body, [], inputs, size, reverse=False))
+        batched = [True] * len(results)
+    else:
+        marks = [True] * len(inputs) + [False] * len(program.reads)
+        recording = current_mode().recording
+        inputs = [
+            x if recording and is_tracked(x) else untracked(x) for x in (*inputs, *program.reads)
+        ]
+        results, batched = run_batched(program, inputs, marks, size)
+    return body.hand_out(results), batched, program.structure
+
+
+def _is_table(x: Any) -> bool:
+    return type(x) is np.ndarray and x.ndim > 0 and x.dtype.kind in "fiu"
+
+
+def _axes(name: str, axes: Axes, structure: Structure, what: str) -> list[Any]:
+    """An axis, or None, for each leaf."""
+    try:
+        found = spread_over(structure, axes)
+    except ValueError as error:
+        raise ValueError(
+            f"vmap: {name} does not nest like {what}: {error}\n{users_line()}"
+        ) from None
+    if not all(axis is None or isinstance(axis, int | np.integer) for axis in found):
+        raise TypeError(f"vmap: {name} holds integers and None, got {axes!r}.\n{users_line()}")
+    return found
+
+
+def _examples_first(name: str, x: Any, axis: int) -> Any:
+    x = numeric("vmap", f"what is mapped, such as {name},", x)
+    if not -len(shape_of(x)) <= axis < len(shape_of(x)):
+        raise ValueError(
+            f"vmap: {name} is {dtype_of(x)} of shape {shape_of(x)}, and has no axis {axis} to map."
+            f"\n{users_line()}\nMark what is shared with None in in_axes, and pass it by position. "
+            "A list counts as a tree of arrays: to map over its items, make it an array."
+        )
+    return ops.moveaxis(x, axis, 0) if axis else x
+
+
+def _placed(path: str, y: Any, batched: bool, axis: int | None, size: int) -> Any:
+    if axis is None and batched:
+        raise ValueError(
+            f"vmap: out_axes is None for result{path}, but that differs between the examples.\n"
+            f"{users_line()}\nGive it an axis."
+        )
+    if axis is not None:
+        y = y if batched else ops.broadcast_to(y, (size, *shape_of(y)))
+        if not -y.ndim <= axis < y.ndim:
+            raise ValueError(
+                f"vmap: out_axes is {axis} for result{path}, whose batch has shape {y.shape}.\n"
+                f"{users_line()}\nChoose an axis from {-y.ndim} to {y.ndim - 1}."
+            )
+        y = ops.moveaxis(y, 0, axis) if axis else y
+    return np.array(y, order="C") if type(y) is np.ndarray else y  # it may be a view of an input
