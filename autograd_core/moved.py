@@ -19,7 +19,7 @@ _EXPLAINING = {
     "walkthrough": ("walkthrough.steps",),
 }
 _COMPOSED = ("arranging", "contractions", "joining", "statistics", "updating")
-_PASSES = ("fuse", "ir", "listing", "lower", "plan")
+_PASSES = ("fuse", "listing", "plan")
 _LLVM = (
     *("assembly", "emit", "loops", "machine_code", "maps", "matmul", "moves", "target"),
     "vector_math",
@@ -58,6 +58,16 @@ _MOVED: dict[str, tuple[str, ...]] = {
     },
     **{f"compiler.{name}": (f"compiler.passes.{name}",) for name in _PASSES},
     **{f"compiler.{name}": (f"compiler.llvm.{name}",) for name in _LLVM},
+    "compiler.ir": (
+        "compiler.passes.ir",
+        "compiler.passes.builder",
+        "compiler.passes.lower.matrices",
+    ),
+    "compiler.lower": (
+        "compiler.passes.lower",
+        "compiler.passes.lower.calls",
+        "compiler.passes.ir",
+    ),
     "compiler.guards": ("tracing.guards",),
     "compiler.program": ("compiler.runtime.native", "Program=compiler.runtime.native:Native"),
     "compiler.runtime": ("compiler.runtime.runner",),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..tracing.program import Program
-from .passes.ir import Builder
+from .passes.builder import Builder
 from .passes.lower import lower_program
 from .passes.plan import plan
 from .runtime.native import Native

@@ -158,7 +158,7 @@ def may_raise(equation: Equation) -> bool:
     return equation.op.name in CHECKING or any(may_raise(e) for x in inner for e in x.equations)
 
 
-CHECKING = {"require", "pick", "place", "solve", "inv", "cholesky"}
+CHECKING = {"require", "pick", "place", "solve", "solve_triangular", "inv", "cholesky"}
 
 
 def _comparable(x: Any) -> Any:

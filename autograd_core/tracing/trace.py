@@ -21,7 +21,17 @@ from .arguments import Arguments
 from .program import Equation, Program, Var
 from .refusals import refuse
 
-MAX_OPS = 20_000
+MAX_OPS = 20_000  # on arrays, each of which takes LLVM a moment
+MAX_SCALAR_OPS = 8_000_000  # enough for 2,000,000 and their derivatives
+FLOATS = frozenset([float, bool])
+
+
+def too_long() -> TraceError:
+    return TraceError(
+        f"a program holds at most {MAX_OPS:,} ops on arrays or integers and {MAX_SCALAR_OPS:,} on "
+        "single floats, derivatives included, and Python loops are unrolled into it. Write the "
+        "loop with ag.scan or ag.while_loop, or work on whole arrays."
+    )
 
 
 def make_program(f: Callable[..., Any]) -> Callable[..., Program]:
@@ -117,6 +127,8 @@ class Trace:
         self._written: dict[Node, Traced] = {}
         self._constants: dict[Any, Traced] = {}
         self._stopped: dict[Var, Traced] = {}
+        self._padded: set[Var] = set()
+        self._array_ops = 0
         self._first_node = self._first_own_node = next_number()
 
     def run(
@@ -180,6 +192,15 @@ class Trace:
     def record(self, op: Op, inputs: Sequence[Any], settings: dict[str, Any]) -> Traced:
         """Add `op(*inputs, **settings)`, and return a stand-in for its result."""
         args = self._operands(op, inputs)
+        examples = [x.example for x in args]
+        if op.scalar is not None and FLOATS.issuperset(map(type, examples)):
+            # Long scalar programs are made of these, so they skip the rest.
+            result = op.on_numbers(examples, settings)
+            if len(self.equations) < MAX_SCALAR_OPS and current_mode().recording:
+                y = Traced(self, Var(result), result)
+                sources = tuple([x.variable for x in args])
+                self.equations.append(Equation(op, sources, settings, (y.variable,)))
+                return y
         with np.errstate(all="ignore"):
             result = self._example(op, args, settings)
         if type(result) not in NUMBERS and not isinstance(result, np.generic):
@@ -221,17 +242,27 @@ class Trace:
     def _add(
         self, op: Op, args: list[Traced], settings: dict[str, Any], examples: Sequence[Any]
     ) -> tuple[Traced, ...]:
-        if len(self.equations) >= MAX_OPS:
-            raise TraceError(
-                f"a program holds at most {MAX_OPS:,} ops, and Python loops are unrolled into it. "
-                "Write the loop with ag.scan or ag.while_loop, or work on whole arrays."
-            )
         results = tuple(Traced(self, Var(example), example) for example in examples)
         inputs, outputs = tuple(x.variable for x in args), tuple(y.variable for y in results)
         self.equations.append(Equation(op, inputs, settings, outputs))
+        self._count(op, inputs, outputs)
         if not current_mode().recording:
             self._stopped.update(zip(outputs, results, strict=True))
         return results
+
+    def _count(self, op: Op, inputs: tuple[Var, ...], outputs: tuple[Var, ...]) -> None:
+        """Refuse a program that would take minutes to compile, as soon as that is clear."""
+        if op.name != "getitem" and any(y.shape for y in outputs):
+            # The gradient of `w[i]` is padded into an array and added, at the cost of a scalar.
+            are_entries = [
+                x in self._padded or (op.name == "scatter" and not x.shape) for x in inputs
+            ]
+            if op.name in ("scatter", "add") and all(are_entries):
+                self._padded.update(outputs)
+            else:
+                self._array_ops += 1
+        if self._array_ops > MAX_OPS or len(self.equations) > MAX_SCALAR_OPS:
+            raise too_long()
 
     # What the engine asks of a trace.
 

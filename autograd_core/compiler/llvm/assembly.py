@@ -12,7 +12,8 @@ import numpy as np
 
 from ..passes.ir import BOOL, INT64
 
-INT8 = np.dtype("int8")
+INT8, INT32 = np.dtype("int8"), np.dtype("int32")
+DONE, FAILED, LEAVE = range(3)  # what a kernel returns. Only a loop's head can LEAVE
 SHORT_STRIDE = 4  # entries; up to this, a plain load and a shuffle beat a gather
 
 
@@ -79,7 +80,7 @@ class Vector:
     __add__ = __radd__ = _operator("fadd", "add")
     __mul__ = __rmul__ = _operator("fmul", "mul")
     __sub__, __truediv__ = _operator("fsub", "sub"), _operator("fdiv", "")
-    __floordiv__, __mod__ = _operator("", "sdiv"), _operator("", "srem")
+    __floordiv__, __mod__ = _operator("", "sdiv", "udiv"), _operator("", "srem", "urem")
     __and__, __or__, __xor__ = _operator("", "and"), _operator("", "or"), _operator("", "xor")
     __lshift__, __rshift__ = _operator("", "shl"), _operator("", "ashr", "lshr")
     __lt__ = _operator("fcmp olt", "icmp slt", "icmp ult")
@@ -180,6 +181,10 @@ class Pointer:
         text = f"getelementptr {type_name(self._stored)}, ptr {self.text}, {self.f.index(entries)}"
         return Pointer(self.f, self.f.assign(text), self.dtype)
 
+    def to(self, dtype: np.dtype[Any]) -> Pointer:
+        """The same address, for entries of another type."""
+        return Pointer(self.f, self.text, dtype)
+
     def read(self, lanes: int = 0) -> Vector:
         """One entry, or a full vector of adjacent ones."""
         dtype = self._stored
@@ -253,7 +258,7 @@ class Variable:
 
 
 class Function:
-    """One kernel: `status kernel(addresses, slots, task, scratch)`, where status 0 is success.
+    """One kernel: `status kernel(addresses, slots, task, scratch)`.
 
     Its buffer i is at `addresses[slots[i]]`, so kernels that differ only in their buffers share
     their machine code.
@@ -263,6 +268,7 @@ class Function:
         self.has_masks = has_masks  # without mask registers, a masked store is slower than pieces
         self.declarations: set[str] = set()
         self.task = Vector(self, "%task", INT64, 0)
+        self.arguments = Pointer(self, "%slots", INT64)
         self._parameters = "ptr %addresses, ptr %slots, i64 %task, ptr %scratch"
         self._allocations: list[str] = []
         self._lines: list[str] = []
@@ -270,7 +276,7 @@ class Function:
 
     def text(self) -> str:
         head = f"({self._parameters}) nounwind {{\nstart:"
-        return "\n".join([head, *self._allocations, *self._lines, "ret i64 0\n}"])
+        return "\n".join([head, *self._allocations, *self._lines, f"ret i64 {DONE}\n}}"])
 
     def emit(self, line: str) -> None:
         self._lines.append(line)
@@ -310,17 +316,31 @@ class Function:
         return i if isinstance(i, Vector) else self.literal(i, INT64)
 
     def buffer(self, position: int, dtype: np.dtype[Any]) -> Pointer:
-        slot = (Pointer(self, "%slots", INT64) + position).read()
+        return self.buffer_in_slot((self.arguments + position).read(), dtype)
+
+    def buffer_in_slot(self, slot: Vector, dtype: np.dtype[Any]) -> Pointer:
         entry = Pointer(self, "%addresses", INT64) + slot
         return Pointer(self, self.assign(f"load ptr, ptr {entry.text}"), dtype)
+
+    def move_buffer(self, position: int, start: Pointer) -> None:
+        """Make later kernels find this buffer somewhere else."""
+        entry = Pointer(self, "%addresses", INT64) + (self.arguments + position).read()
+        self.emit(f"store ptr {start.text}, ptr {entry.text}")
 
     def scratch(self, dtype: np.dtype[Any]) -> Pointer:
         """Memory that belongs to the thread that is running this task."""
         return Pointer(self, "%scratch", dtype)
 
-    def allocate(self, dtype: np.dtype[Any], entries: int) -> Pointer:
+    def allocate(self, dtype: np.dtype[Any], lanes: int) -> Pointer:
+        """Room for one vector."""
+        return self._local(type_name(INT8 if dtype == BOOL else dtype, lanes), dtype)
+
+    def array(self, dtype: np.dtype[Any], entries: int) -> Pointer:
+        return self._local(f"[{entries} x {type_name(dtype)}]", dtype)
+
+    def _local(self, type_: str, dtype: np.dtype[Any]) -> Pointer:
         name = f"%local{len(self._allocations)}"
-        self._allocations.append(f"{name} = alloca {type_name(dtype, entries)}, align 64")
+        self._allocations.append(f"{name} = alloca {type_}, align 64")
         return Pointer(self, name, dtype)
 
     def _begin(self, label: str) -> None:
@@ -355,8 +375,10 @@ class Function:
         self.emit(f"br label %{label}.end")
         self._begin(f"{label}.end")
 
+    def exit(self, status: int) -> None:
+        self.emit(f"ret i64 {status}")
+        self._begin(f"unreached{len(self._lines)}")
+
     def fail_unless(self, condition: Vector) -> None:
-        label = f"check{len(self._lines)}"
-        self.emit(f"br {condition}, label %{label}.passed, label %{label}.failed")
-        self.emit(f"{label}.failed:\nret i64 1")
-        self._begin(f"{label}.passed")
+        with self.when(~condition):
+            self.exit(FAILED)

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from ..passes.control import Head, TableKernel, WholeLoop
 from ..passes.fuse import ENTRYWISE, Kernel
 from .assembly import Function
+from .control import emit_head, emit_table
+from .linalg import emit_linalg
 from .loops import Body, emit_loops
 from .matmul import Product
 from .moves import emit_move
 from .target import Target
+from .unrolled import emit_whole_loop
 
 
 class Source(NamedTuple):
@@ -22,15 +26,27 @@ class Source(NamedTuple):
 
 def emit(kernel: Kernel, target: Target) -> Source:
     f = Function(has_masks=target.vector_bytes == 64)
+    if isinstance(kernel, TableKernel):
+        emit_table(f, kernel)
+        return Source(f.text(), f.declarations)
     buffers = {expr: f.buffer(i, expr.dtype) for i, expr in enumerate(kernel.buffers)}
-    if kernel.product is not None:
+    tasks, shared_work, scratch_bytes = 1, 0, 0
+    if isinstance(kernel, WholeLoop):
+        emit_whole_loop(f, kernel, buffers)
+    elif isinstance(kernel, Head):
+        emit_head(f, kernel, buffers)
+    elif kernel.product is not None:
         product = Product(f, Body(kernel, buffers), buffers, target)
         product.emit()
-        return Source(
-            f.text(), f.declarations, product.tasks, product.shared_work, product.scratch_bytes
+        tasks, shared_work, scratch_bytes = (
+            product.tasks,
+            product.shared_work,
+            product.scratch_bytes,
         )
-    if kernel.root.kind in ENTRYWISE:
+    elif kernel.root.kind in ENTRYWISE:
         emit_loops(f, Body(kernel, buffers), target)
+    elif kernel.root.kind == "linalg":
+        scratch_bytes = emit_linalg(f, kernel.root, buffers, target)
     else:
         emit_move(f, kernel.root, buffers, target)
-    return Source(f.text(), f.declarations)
+    return Source(f.text(), f.declarations, tasks, shared_work, scratch_bytes)

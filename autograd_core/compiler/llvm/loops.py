@@ -9,27 +9,12 @@ from contextlib import ExitStack, contextmanager
 import numpy as np
 
 from ..passes.fuse import Kernel
-from ..passes.ir import FLOAT64, Expr, Shape
+from ..passes.ir import FLOAT64, Expr, Shape, merge_axes
 from .assembly import SHORT_STRIDE, Function, Index, Lanes, Pointer, Variable, Vector
 from .maps import C_FUNCTIONS, MAPS
 from .target import Target
 
 LONG_SUM = 1024  # terms in one lane; past this a float32 total would drift, so float64 keeps it
-
-
-def merge_axes(shape: Shape, strides: Sequence[Shape]) -> tuple[Shape, list[Shape]]:
-    """The fewest axes that walk several arrays together, and each array's strides along them."""
-    axes: list[tuple[int, Shape]] = []
-    for length, steps in zip(shape, zip(*strides, strict=True), strict=True):
-        if length == 1:
-            continue
-        if axes and axes[-1][1] == tuple(step * length for step in steps):
-            length *= axes.pop()[0]
-        axes.append((length, steps))
-    axes = axes or [(1, (0,) * len(strides))]
-    return tuple(length for length, _ in axes), list(
-        zip(*(steps for _, steps in axes), strict=True)
-    )
 
 
 def vector_length(entries: int, limit: int) -> int:
@@ -123,7 +108,7 @@ def emit_loops(f: Function, body: Body, target: Target) -> None:
     shape = body.merge_axes()
     floats = [x.dtype.itemsize for x in (*kernel.members, *body.reads) if x.dtype.kind == "f"]
     limit = target.vector_bytes // max(floats, default=4)
-    if any(member.name in C_FUNCTIONS for member in body.maps):
+    if any(member.name in (*C_FUNCTIONS, "mod", "floor_divide") for member in body.maps):
         limit = min(limit, 4)  # each lane is a call to compile, and gains nothing
     elif kernel.root.kind == "reduce" and not body.maps and shape[-1] >= 4 * limit:
         limit *= 4  # four registers, so that one addition need not wait for the last
@@ -151,8 +136,8 @@ def _fold(x: Vector, combine: Callable[..., Vector]) -> Vector:
 
 
 def _neutral(root: Expr) -> float:
-    if root.name == "add":
-        return 0
+    if root.name in ("add", "multiply"):
+        return int(root.name == "multiply")
     if root.dtype.kind == "f":
         return -math.inf if root.name == "maximum" else math.inf
     return np.iinfo(root.dtype).min if root.name == "maximum" else np.iinfo(root.dtype).max

@@ -7,6 +7,7 @@ import operator
 from collections.abc import Callable
 
 from ...ops.random import MIXING_ROUNDS
+from ..passes.ir import COMPARISONS
 from . import vector_math
 from .assembly import Vector
 
@@ -18,13 +19,13 @@ def _c_library(name: str) -> Map:
 
     def call(*args: Vector) -> Vector:
         first = args[0]
-        f, dtype, result = first.f, first.dtype, first
+        if not first.lanes:
+            symbol = name + "f" * (first.dtype.itemsize == 4)
+            text = first.f.call(first.type, symbol, [str(x) for x in args])
+            return first.f.value(text, first.dtype, 0)
         for i in range(first.lanes):
-            scalars = [x.lane(i) for x in args]
-            symbol = name + "f" * (dtype.itemsize == 4)
-            text = f.call(scalars[0].type, symbol, [str(x) for x in scalars])
-            result = result.with_lane(i, f.value(text, dtype, 0))
-        return result
+            first = first.with_lane(i, call(*(x.lane(i) for x in args)))
+        return first
 
     return call
 
@@ -33,6 +34,27 @@ def _mix(x: Vector) -> Vector:
     for shift, multiplier in MIXING_ROUNDS:
         x = (x ^ (x >> shift)) * multiplier
     return x
+
+
+def _divmod(a: Vector, b: Vector) -> tuple[Vector, Vector]:
+    """As in Python, the remainder has b's sign. An integer over 0 gives zeros, as in NumPy."""
+    if a.dtype.kind == "f":
+        rest = _c_library("fmod")(a, b)
+        times = ((a - rest) / b).intrinsic("rint")
+    else:  # the processor would trap on these two
+        is_minus_one = b.equals(-1) if a.dtype.kind == "i" else b < 0
+        divisor = (b.equals(0) | is_minus_one).choose(1, b)
+        times, rest = is_minus_one.choose(-a, a // divisor), a % divisor
+    overshot = rest.differs(0) & ((rest < 0) ^ (b < 0))
+    times, rest = overshot.choose(times - 1, times), overshot.choose(rest + b, rest)
+    if a.dtype.kind != "f":
+        return b.equals(0).choose(0, times), rest
+    times = b.equals(0).choose(a / b, times.intrinsic("copysign", a / b))
+    return times, rest.intrinsic("copysign", b)
+
+
+def _abs(x: Vector) -> Vector:
+    return x.intrinsic("fabs") if x.dtype.kind == "f" else (x < 0).choose(-x, x)
 
 
 # For floats and integers. A NaN in either argument of maximum and minimum wins, as in NumPy.
@@ -45,6 +67,10 @@ NUMBER_FUNCTIONS: dict[str, Map] = {
     "maximum": lambda a, b: a.differs(a).choose(a, (a > b).choose(a, b)),
     "minimum": lambda a, b: a.differs(a).choose(a, (a < b).choose(a, b)),
     "relu": lambda x: (x < 0).choose(0, x),
+    "abs": _abs,
+    "sign": lambda x: (x > 0).choose(1, (x < 0).choose(-1, _abs(x))),
+    "floor_divide": lambda a, b: _divmod(a, b)[0],
+    "mod": lambda a, b: _divmod(a, b)[1],
 }
 
 C_FUNCTIONS = {
@@ -56,14 +82,12 @@ C_FUNCTIONS = {
 
 FLOAT_FUNCTIONS: dict[str, Map] = {
     "divide": operator.truediv,
-    "abs": lambda x: x.intrinsic("fabs"),
     "sqrt": lambda x: x.intrinsic("sqrt"),
     "root": lambda x: x.intrinsic("sqrt"),
     "quotient": lambda a, b: b.equals(0).choose(0, a / b),
     "floor": lambda x: x.intrinsic("floor"),
     "rint": lambda x: x.intrinsic("rint"),
     "ceil": lambda x: x.intrinsic("ceil"),
-    "sign": lambda x: (x > 0).choose(1, (x < 0).choose(-1, x.intrinsic("fabs"))),
     "exp": vector_math.exp,
     "expm1": vector_math.expm1,
     "log": vector_math.log,
@@ -95,4 +119,8 @@ MAPS: dict[str, Map] = {
     "xor": operator.xor,
     "shift_right": operator.rshift,
     "mix": _mix,
+}
+OF_TWO = {
+    *("add", "subtract", "multiply", "divide", "quotient", "floor_divide", "mod", "power"),
+    *("maximum", "minimum", "hypot", "arctan2", "logical_and", "logical_or", *COMPARISONS),
 }

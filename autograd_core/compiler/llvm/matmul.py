@@ -2,11 +2,13 @@
 
 The result is cut into panels of a few vectors' width, and each panel into tiles of a few rows. A
 tile's sums stay in registers for the whole depth of the product, then go through the fused maps
-while they are still in cache. A panel, or a band of it, is one task for a thread. Every entry is
-summed in the same order however the tasks are shared out, so results never vary.
+while they are still in cache. A panel, or a band of it, is one job, and a thread takes a few at a
+time as a task. Every entry is summed in the same order however they are shared out.
 """
 
 from __future__ import annotations
+
+import math
 
 from ..passes.ir import Expr
 from .assembly import Function, Index, Lanes, Pointer, Variable
@@ -15,7 +17,9 @@ from .moves import emit_copy, emit_transpose
 from .target import Target
 
 SHARED_WORK = 1 << 15  # vector multiplications; fewer are over before a thread could help
+TASK_WORK = 1 << 13  # the least that repays claiming a task
 CACHED_BYTES = 32 << 10  # a right-hand matrix up to this size is read where it lies
+FEW_ROWS = 16  # and so is one that no more rows than this will read
 
 
 def _ceil(a: int, b: int) -> int:
@@ -35,28 +39,47 @@ class Product:
         self.f, self.body, self.target = f, body, target
         self.a, self.b = a, b = body.kernel.product.args
         self.a_start, self.b_start = buffers[a.source] + a.offset, buffers[b.source] + b.offset
-        (self.rows, self.depth), self.columns, self.dtype = a.shape, b.shape[1], a.dtype
+        (*stack, self.rows, self.depth), self.columns, self.dtype = a.shape, b.shape[-1], a.dtype
+        self.a_strides, self.b_strides = a.strides[-2:], b.strides[-2:]
+        self.matrix: list[Index] = []  # which of the stack, if there is one
+        matrices, size = math.prod(stack), a.dtype.itemsize
 
-        self.lanes = vector_length(self.columns, target.vector_bytes // a.dtype.itemsize)
+        self.lanes = vector_length(self.columns, target.vector_bytes // size)
         self.panel_width = self.lanes * min(target.registers // 8, _ceil(self.columns, self.lanes))
         self.panels = _ceil(self.columns, self.panel_width)
-        self.packs = b.strides[1] != 1 or b.size * b.dtype.itemsize > CACHED_BYTES
-        self.scratch_bytes = self.packs * self.depth * self.panel_width * a.dtype.itemsize
+        is_reread = self.depth * self.columns * size > CACHED_BYTES and self.rows > FEW_ROWS
+        self.packs = self.b_strides[1] != 1 or is_reread
+        self.scratch_bytes = self.packs * self.depth * self.panel_width * size
 
-        work = self.rows * self.depth * _ceil(self.columns, self.lanes)
+        work = matrices * self.rows * self.depth * _ceil(self.columns, self.lanes)
         self.shared_work = work if work >= SHARED_WORK else 0
-        bands = _ceil(target.threads, self.panels) if self.shared_work else 1
-        if self.shared_work and a.strides[0] == 1 and self.rows >= 2 * self.panel_width:
+        bands = _ceil(target.threads, matrices * self.panels) if self.shared_work else 1
+        if self.shared_work and self.a_strides[0] == 1 and self.rows >= 2 * self.panel_width:
             # A transposed left side makes a weight's gradient. Cut by rows, each core updates the
             # half of the weight that it read in the forward pass, and still has in its cache.
             bands = max(bands, min(target.threads, 2))
         self.band_height = _ceil(self.rows, bands)
-        self.tasks = self.panels * _ceil(self.rows, self.band_height)
+        self.bands = _ceil(self.rows, self.band_height)
+        self.jobs = matrices * self.bands * self.panels
+        self.jobs_a_task = _ceil(self.jobs * TASK_WORK, work) if self.shared_work else self.jobs
+        self.tasks = _ceil(self.jobs, self.jobs_a_task)
 
     def emit(self) -> None:
+        first: Index = self.f.task * self.jobs_a_task if self.tasks > 1 else 0
+        if self.jobs_a_task == 1:
+            self._emit_job(first)
+            return
+        with self.f.loop(first, _smaller(first + self.jobs_a_task, self.jobs)) as job:
+            self._emit_job(job)
+
+    def _emit_job(self, job: Index) -> None:
         f = self.f
-        left: Index = f.task % self.panels * self.panel_width if self.panels > 1 else 0
-        top: Index = f.task // self.panels * self.band_height if self.tasks > self.panels else 0
+        left: Index = job % self.panels * self.panel_width if self.panels > 1 else 0
+        top: Index = job // self.panels % self.bands * self.band_height if self.bands > 1 else 0
+        if len(self.a.shape) == 3:
+            self.matrix = [job // (self.panels * self.bands)]
+            self.a_start += self.matrix[0] * self.a.strides[0]
+            self.b_start += self.matrix[0] * self.b.strides[0]
         remainder = self.columns % self.panel_width
         if self.panels == 1 or not remainder:
             self._emit_panel(top, left, remainder or self.panel_width)
@@ -91,13 +114,15 @@ class Product:
             corner = _smaller(first, self.rows - height)
             self._prefetch(corner, height, left, width)
             # Apart from the maps, or LLVM would give their constants registers that the sums need.
-            with f.subroutine(self.a_start + corner * self.a.strides[0], panel, tile) as pointers:
+            with f.subroutine(self.a_start + corner * self.a_strides[0], panel, tile) as pointers:
                 self._emit_tile(*pointers, height=height, stride=stride, vectors=vectors)
             with f.loop(first, _smaller(first + height, bottom)) as row:
                 sums = tile + (row - corner) * padded
 
                 def finish(start: Index, active: Lanes) -> None:
-                    self.body.run([row, left + start], active, (sums + start).read(lanes))
+                    self.body.run(
+                        [*self.matrix, row, left + start], active, (sums + start).read(lanes)
+                    )
 
                 each_vector(f, width, lanes, finish)
 
@@ -110,14 +135,14 @@ class Product:
         operands = [x for x in large if x in self.body.reads] or large
         with self.f.loop(0, height) as i:
             for x in operands:
-                if self.body.strides[x][1] == 1:
-                    row = self.body.address(x, [top + i, left])
+                if self.body.strides[x][-1] == 1:
+                    row = self.body.address(x, [*self.matrix, top + i, left])
                     for start in range(0, width, 64 // x.dtype.itemsize):
                         (row + start).prefetch()
 
     def _right_panel(self, left: Index, width: int, padded: int) -> tuple[Pointer, int]:
         """The columns of b that a panel needs, with adjacent entries in each row; its stride."""
-        down, across = self.b.strides
+        down, across = self.b_strides
         start = self.b_start + left * across
         if not self.packs:
             return start, down
@@ -128,7 +153,7 @@ class Product:
             )
         else:
             shape = (self.depth, width)
-            emit_copy(self.f, shape, (start, self.b.strides), (packed, (padded, 1)), self.lanes)
+            emit_copy(self.f, shape, (start, self.b_strides), (packed, (padded, 1)), self.lanes)
         return packed, padded
 
     def _emit_tile(
@@ -136,7 +161,7 @@ class Product:
     ) -> None:
         """Multiply a few rows of a by a panel of b, into the tile."""
         rows, panel, tile = pointers
-        f, lanes, (down, across) = tile.f, self.lanes, self.a.strides
+        f, lanes, (down, across) = tile.f, self.lanes, self.a_strides
         zeros = f.literal(0, self.dtype, lanes)
         totals = [[Variable(zeros) for _ in vectors] for _ in range(height)]
         with f.loop(0, self.depth) as k:

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-from ..passes.ir import Expr, Shape
-from .assembly import Function, Index, Lanes, Pointer, Vector
-from .loops import each_vector, merge_axes, nested_loops, position, vector_length
+from ..passes.ir import Expr, Shape, merge_axes
+from .assembly import Function, Index, Lanes, Pointer, Variable, Vector
+from .loops import each_vector, nested_loops, position, vector_length
 from .target import Target
 
 Strided = tuple[Pointer, Shape]
 
 
-def emit_copy(f: Function, shape: Shape, source: Strided, destination: Strided, width: int) -> None:
+def emit_copy(
+    f: Function, shape: Shape, source: Strided, destination: Strided, width: int, adds: bool = False
+) -> None:
     shape, (reading, writing) = merge_axes(shape, [source[1], destination[1]])
     with nested_loops(f, shape[:-1]) as outer:
 
         def copy(start: Index, lanes: Lanes) -> None:
             index = [*outer, start]
             entries = (source[0] + position(index, reading)).load(lanes, reading[-1])
-            (destination[0] + position(index, writing)).store(entries, lanes, writing[-1])
+            place = destination[0] + position(index, writing)
+            if adds:
+                entries = place.load(lanes, writing[-1]) + entries
+            place.store(entries, lanes, writing[-1])
 
         each_vector(f, shape[-1], vector_length(shape[-1], width), copy)
 
@@ -60,7 +65,7 @@ def _transposed(rows: list[Vector]) -> list[Vector]:
 
 
 def emit_move(f: Function, root: Expr, buffers: dict[Expr, Pointer], target: Target) -> None:
-    """A take, a scatter, a paste or a pack."""
+    """A take, a scatter, a paste, a pack or a running sum."""
     width = target.vector_bytes // max(root.dtype.itemsize, 4)
     result = buffers[root]
     starts = [buffers[arg.source] + arg.offset for arg in root.args]
@@ -71,29 +76,40 @@ def emit_move(f: Function, root: Expr, buffers: dict[Expr, Pointer], target: Tar
         emit_transpose(f, matrix.shape[::-1], columns_of_matrix, (result, root.shape[1]), width)
         return
 
-    if root.kind == "scatter" or (
-        root.kind == "paste" and sum(x.size for x in root.args) < root.size
-    ):
+    if root.kind == "cumsum":
+        _emit_cumsum(f, root.shape, (starts[0], root.args[0].strides), result, width)
+        return
+
+    adds = root.kind == "scatter" or root.name == "sum"
+    if adds or (root.kind == "paste" and sum(x.size for x in root.args) < root.size):
         zeros = f.literal(0, root.dtype, width)
         each_vector(f, root.size, width, lambda start, lanes: (result + start).store(zeros, lanes))
 
     if root.kind == "paste":
         for piece, start, (offset, strides) in zip(root.args, starts, root.detail, strict=True):
-            emit_copy(f, piece.shape, (start, piece.strides), (result + offset, strides), width)
+            place = (result + offset, strides)
+            emit_copy(f, piece.shape, (start, piece.strides), place, width, adds)
         return
 
     (matrix, rows), columns = root.args, root.shape[1]
     row_stride, stride = matrix.strides
     with f.loop(0, rows.size) as i:
         row = (starts[1] + i * rows.strides[0]).read()
-        if root.kind == "take":
-            source, destination = starts[0] + row * row_stride, result + i * columns
-            emit_copy(f, (columns,), (source, (stride,)), (destination, (1,)), width)
-        else:
-            source, destination = starts[0] + i * row_stride, result + row * columns
+        read, written = (i, row) if adds else (row, i)
+        source, destination = starts[0] + read * row_stride, result + written * columns
+        emit_copy(f, (columns,), (source, (stride,)), (destination, (1,)), width, adds)
 
-            def add(start: Index, lanes: Lanes) -> None:
-                entries = (source + start * stride).load(lanes, stride)
-                (destination + start).store((destination + start).load(lanes) + entries, lanes)
 
-            each_vector(f, columns, vector_length(columns, width), add)
+def _emit_cumsum(f: Function, shape: Shape, source: Strided, result: Pointer, width: int) -> None:
+    (before, length, after), (start, strides) = shape, source
+    with f.loop(0, before) as i:
+
+        def add_up(k: Index, lanes: Lanes) -> None:
+            total = Variable(f.literal(-0.0, result.dtype, lanes.length))
+            with f.loop(0, length) as j:
+                total.set(
+                    total.get() + (start + position([i, j, k], strides)).load(lanes, strides[2])
+                )
+                (result + ((i * length + j) * after + k)).store(total.get(), lanes)
+
+        each_vector(f, after, vector_length(after, width), add_up)

@@ -8,9 +8,12 @@ of the matrix product that feeds it, and only what later kernels need is stored.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 
-from .ir import Expr, Shape, squeezed
+import numpy as np
+from numpy.typing import NDArray
+
+from .ir import ALWAYS_RUN, Expr, Shape, squeezed
 
 MAX_FUSED = 96  # expressions in one kernel: LLVM's time grows faster than a function's length
 ENTRYWISE = ("map", "reduce", "check")  # the kinds that can compute their arguments on the way
@@ -41,7 +44,7 @@ class Kernel:
 
     def signature(self) -> Hashable:
         """Equal for two kernels that do the same work, whichever buffers they do it on."""
-        numbers = {expr: i for i, expr in enumerate([*self.members, *self.buffers])}
+        numbers = self._numbers()
         return tuple(
             (
                 (member.kind, member.name, member.shape, member.dtype, member.detail),
@@ -52,6 +55,13 @@ class Kernel:
             )
             for member in self.members
         )
+
+    def _numbers(self) -> dict[Expr, int]:
+        return {expr: i for i, expr in enumerate([*self.members, *self.buffers])}
+
+    def arguments(self, slots: Mapping[Expr, int]) -> NDArray[np.int64]:
+        """What the kernel's code is handed: the slot of each of its buffers."""
+        return np.array([slots[x] for x in self.buffers], np.int64)
 
     def can_take(self, expr: Expr, uses: list[tuple[Expr, Expr]]) -> bool:
         if len(self.members) >= MAX_FUSED or squeezed(expr.shape) != self.shape:
@@ -71,8 +81,8 @@ def fuse(exprs: list[Expr], results: Iterable[Expr]) -> list[Kernel]:
     kernels = []
     after_product = _after_products(exprs)
     for expr in reversed(exprs):
-        needed = expr in users or expr in wanted or expr.kind == "check"
-        if not needed or expr.kind in ("input", "constant", "view"):
+        needed = expr in users or expr in wanted or expr.kind in ALWAYS_RUN
+        if not needed or expr.kind in ("input", "constant", "view", "result"):
             continue
         uses = users[expr]
         kernel = min(uses, key=lambda each: each.root.number, default=None)
@@ -87,7 +97,7 @@ def fuse(exprs: list[Expr], results: Iterable[Expr]) -> list[Kernel]:
         else:
             kernel = Kernel(expr)
             kernels.append(kernel)
-        if expr in wanted or any(other is not kernel for other in uses):
+        if expr in wanted or expr.kind == "linalg" or any(other is not kernel for other in uses):
             kernel.stored.append(expr)
         for arg in expr.args:
             users[arg.source].setdefault(kernel, []).append((expr, arg))

@@ -1,25 +1,32 @@
-"""Decides where each stored array lives: in place, in the caller's arrays, or in one arena."""
+"""Puts the kernels in order, and gives each stored array a place: another's, or in an arena."""
 
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ...ops import identity
+from .builder import Builder
+from .control import Head, TableKernel, WholeLoop
 from .fuse import ENTRYWISE, Kernel, fuse
-from .ir import Builder, Expr
-from .lower import NATIVE_DTYPES, NumpyCall
+from .ir import Expr
+from .lower.calls import copy, own_buffer
 
 ALIGNMENT = 64  # bytes: a cache line, and the widest vector
+MAY_STOP = ("check", "linalg", "numpy", "loop")  # by failing, or by Ctrl-C
 
 
 class Plan(NamedTuple):
-    kernels: list[Kernel]
+    kernels: list[Kernel]  # each loop's head is followed by its body
     inputs: list[Expr]
     outputs: list[Expr]
-    replaces: dict[Expr, Expr]  # a new value -> the input whose memory it is written into
+    replaces: dict[Expr, Expr]  # a value -> the one whose memory it is written into
     offsets: dict[Expr, int]  # of each temporary in the arena
     arena_size: int
+    rows: list[Expr]  # their addresses are set by a loop in each turn
+
+    def home(self, expr: Expr) -> Expr:
+        return _home(expr, self.replaces)
 
 
 def plan(
@@ -31,52 +38,81 @@ def plan(
 ) -> Plan:
     """Schedule a program that returns `outputs` and gives some inputs the values in `updates`."""
     taken: set[Expr] = set()
-    outputs = [_own_buffer(b, expr, taken) for expr in outputs]
-    updates = {old: _own_buffer(b, new, taken) for old, new in updates.items()}
-    kernels = fuse(b.exprs, taken)
-
-    made_in = {expr: i for i, kernel in enumerate(kernels) for expr in kernel.stored}
-    last_use = {expr: i for i, kernel in enumerate(kernels) for expr in kernel.buffers}
-    # Nothing is overwritten until nothing can fail any more.
-    risky = [i for i, kernel in enumerate(kernels) if kernel.root.kind in ("check", "numpy")]
-    safe_from = max(risky, default=-1) + 1
-
-    replaces = {}
-    for old, new in updates.items():
-        i = made_in[new]
-        if flush_subnormals and new.dtype.kind == "f":
-            kernels[i].flushed.add(new)
-        if i < safe_from or last_use.get(old, i) > i or not _reads_in_step(kernels[i], old):
-            commit = Kernel(_copy(b, new))
-            commit.stored.append(commit.root)
-            last_use[new] = len(kernels)
-            kernels.append(commit)
-            new = commit.root
-        replaces[new] = old
-
-    offsets, size = _share_arena(kernels, last_use, {*outputs, *replaces})
-    return Plan(kernels, inputs, outputs, replaces, offsets, size)
+    outputs = [own_buffer(b, expr, taken) for expr in outputs]
+    updates = {old: own_buffer(b, new, taken) for old, new in updates.items()}
+    scheduler = _Scheduler(b, flush_subnormals)
+    kernels = scheduler.schedule(taken, updates, updates.values())
+    replaces = scheduler.replaces
+    offsets, size = _share_arena(list(_uses(kernels)), replaces, {*outputs, *scheduler.rows})
+    return Plan(kernels, inputs, outputs, replaces, offsets, size, scheduler.rows)
 
 
-def _copy(b: Builder, expr: Expr) -> Expr:
-    if expr.dtype in NATIVE_DTYPES and expr.size:
-        return b.new("map", "copy", [expr], expr.shape, expr.dtype)
-    return b.new("numpy", "copy", [expr], expr.shape, expr.dtype, NumpyCall(identity, {}, [False]))
+class _Scheduler:
+    def __init__(self, b: Builder, flush_subnormals: bool) -> None:
+        self.b, self.flush_subnormals = b, flush_subnormals
+        self.replaces: dict[Expr, Expr] = {}
+        self.rows: list[Expr] = []
+
+    def schedule(
+        self, results: set[Expr], updates: dict[Expr, Expr], state: Iterable[Expr]
+    ) -> list[Kernel]:
+        """The present scope's kernels. `state` is what ends up in the caller's tensors."""
+        state = set(state) if self.flush_subnormals else set()
+        kernels = fuse(self.b.scope.exprs, results)
+        for i, kernel in enumerate(kernels):
+            if kernel.root.kind == "loop":
+                kernels[i] = self._loop(kernel.root, state)
+            elif kernel.root.kind == "table":
+                kernels[i] = TableKernel(kernel.root)
+            else:
+                kernel.flushed = {x for x in kernel.stored if x in state and x.dtype.kind == "f"}
+        kernels += self._update_in_place(kernels, updates)
+        return [each for kernel in kernels for each in (kernel, *getattr(kernel, "body", ()))]
+
+    def _update_in_place(self, kernels: list[Kernel], updates: dict[Expr, Expr]) -> list[Kernel]:
+        """Write each new value over its old one. Where that is too early, copy it at the end."""
+        made_in = {expr: i for i, kernel in enumerate(kernels) for expr in kernel.stored}
+        last_use = {x.source: i for i, kernel in enumerate(kernels) for x in _reads(kernel)}
+        # The caller's arrays stay as they are until nothing can fail. A loop's carries are its own.
+        risky = [i for i, kernel in enumerate(kernels) if kernel.root.kind in MAY_STOP]
+        safe_from = max(risky, default=-1) + 1 if self.b.scope is self.b.top else 0
+
+        commits = []
+        for old, new in updates.items():
+            i = made_in[new]
+            if i < safe_from or last_use.get(old, i) > i or not _reads_in_step(kernels[i], old):
+                new = copy(self.b, new)
+                commits.append(Kernel(new))
+                commits[-1].stored.append(new)
+            self.replaces[new] = old
+        return commits
+
+    def _loop(self, root: Expr, state: set[Expr]) -> Head:
+        loop = root.detail
+        for carry in loop.carries:
+            self.replaces |= {carry.start: carry.result, carry.current: carry.result}
+        self.rows += [row.part for row in (*loop.reads, *loop.writes)]
+        updates = {carry.current: carry.next for carry in loop.carries}
+        results = {*updates.values(), *(row.part for row in loop.writes)}
+
+        whole = WholeLoop(root)
+        if whole.repays(len(fuse(loop.scope.exprs, results))):
+            return whole
+        head = Head(root)
+        with self.b.inside(loop.scope):
+            head.body = self.schedule(
+                results, updates, [carry.next for carry in loop.carries if carry.result in state]
+            )
+        return head
 
 
-def _own_buffer(b: Builder, expr: Expr, taken: set[Expr]) -> Expr:
-    """An expression with expr's value that some kernel writes, for this one result alone."""
-    if expr.is_dense and expr.size == expr.source.size:
-        expr = expr.source  # a reshape has the same bytes
-    if expr.kind in ("input", "constant", "view") or expr in taken:
-        expr = _copy(b, expr)
-    taken.add(expr)
-    return expr
+def _reads(kernel: Kernel) -> Iterable[Expr]:
+    return kernel.root.args if isinstance(kernel, Head) else kernel.reads
 
 
 def _reads_in_step(kernel: Kernel, old: Expr) -> bool:
     """Whether the kernel reads each entry of `old` only just before it writes that entry."""
-    return all(
+    return kernel.root.kind not in ("loop", "table") and all(
         member.kind in ENTRYWISE and kernel.root.kind != "reduce" and arg.is_whole
         for member in kernel.members
         for arg in member.args
@@ -84,23 +120,44 @@ def _reads_in_step(kernel: Kernel, old: Expr) -> bool:
     )
 
 
+def _home(expr: Expr, replaces: dict[Expr, Expr]) -> Expr:
+    while expr in replaces:
+        expr = replaces[expr]
+    return expr
+
+
+def _uses(kernels: list[Kernel]) -> Iterator[list[Expr]]:
+    """The buffers that are in use at each moment. A loop holds all its own until its end."""
+    ends: dict[int, list[Expr]] = defaultdict(list)
+    for i, kernel in enumerate(kernels):
+        held = [*(x.source for x in _reads(kernel)), *kernel.stored]
+        yield held
+        if isinstance(kernel, Head) and kernel.body:
+            ends[i + len(kernel.body)] += held
+        if i in ends:
+            yield ends[i]
+
+
 def _share_arena(
-    kernels: list[Kernel], last_use: dict[Expr, int], elsewhere: set[Expr]
+    uses: list[list[Expr]], replaces: dict[Expr, Expr], elsewhere: set[Expr]
 ) -> tuple[dict[Expr, int], int]:
     """Give each temporary the place of a dead one of its size, which is likely still in cache."""
+    uses = [list(dict.fromkeys(_home(x, replaces) for x in held)) for held in uses]
+    last_use = {expr: i for i, held in enumerate(uses) for expr in held}
     offsets: dict[Expr, int] = {}
     free: dict[int, list[int]] = defaultdict(list)
     end = 0
-    for i, kernel in enumerate(kernels):
-        for expr in kernel.stored:
-            if expr not in elsewhere:
+    for i, held in enumerate(uses):
+        held = [x for x in held if x not in elsewhere and x.kind not in ("input", "constant")]
+        for expr in held:
+            if expr not in offsets:
                 size = aligned(expr.size * expr.dtype.itemsize)
                 if not free[size]:
                     free[size].append(end)
                     end += size
                 offsets[expr] = free[size].pop()
-        for expr in kernel.buffers:
-            if expr in offsets and last_use[expr] == i:
+        for expr in held:
+            if last_use[expr] == i:
                 free[aligned(expr.size * expr.dtype.itemsize)].append(offsets[expr])
     return offsets, end
 

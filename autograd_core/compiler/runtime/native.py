@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import groupby
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from ..llvm.machine_code import compile_kernels
 from ..llvm.target import host
+from ..passes.control import Head
 from ..passes.ir import Expr
 from ..passes.plan import ALIGNMENT, Plan, aligned
-from .runner import COMPLETED, END, FIRST, REPEATS, runtime
+from .runner import DONE, PAUSED, runtime
 
 HELPED_WORK = 1 << 19  # vector multiplications in a run that repay starting a thread
+POSITION = 4  # the field of runner.ll's Frame that says which step is next
+NEXT = 4  # and of its Step
 
 
 def aligned_empty(size: int) -> np.ndarray[Any, Any]:
@@ -37,108 +40,101 @@ class Native:
         self.externals = [*plan.inputs, *plan.outputs]
         used = dict.fromkeys(expr for kernel in plan.kernels for expr in kernel.buffers)
         self.constants = [expr for expr in used if expr.kind == "constant"]
-        self.slots = {x: i for i, x in enumerate([*self.externals, *self.constants, *plan.offsets])}
-        self.slots |= {new: self.slots[old] for new, old in plan.replaces.items()}
+        homes = [*self.externals, *self.constants, *plan.offsets, *plan.rows]
+        self.slots = {x: i for i, x in enumerate(homes)}
+        self.slots |= {x: self.slots[plan.home(x)] for x in plan.replaces}
 
         native = [kernel for kernel in plan.kernels if kernel.root.kind != "numpy"]
+        self.all_native = len(native) == len(plan.kernels)
         self.codes = compile_kernels(native, self.target)
         self.scratch_bytes = aligned(max((code.scratch_bytes for code in self.codes), default=0))
         work = sum(code.shared_work for code in self.codes)
-        helped = self.target.threads > 1 and work >= HELPED_WORK
-        self._run = runtime().run_with_helpers if helped else runtime().run
+        self.helped = self.target.threads > 1 and work >= HELPED_WORK
+        self._run = runtime().run_with_helpers if self.helped else runtime().run
 
-        self._slot_lists = [np.array([self.slots[x] for x in k.buffers], np.int64) for k in native]
-        rows = [
-            (code.address, slots.ctypes.data, code.tasks, helped and code.shared_work > 0)
-            for code, slots in zip(self.codes, self._slot_lists, strict=True)
-        ]
-        self.steps = np.array(rows, np.int64).reshape(-1, 4)
-        self.all_native = 0 < len(native) == len(plan.kernels)
+        self._arguments = [kernel.arguments(self.slots) for kernel in native]
+        self.steps = np.zeros((len(plan.kernels), 7), np.int64)
+        rows = [i for i, kernel in enumerate(plan.kernels) if kernel.root.kind != "numpy"]
+        for i, code, arguments in zip(rows, self.codes, self._arguments, strict=True):
+            is_shared = self.helped and code.shared_work > 0
+            self.steps[i, :NEXT] = code.address, arguments.ctypes.data, code.tasks, is_shared
+        self.first_step = self._link(0, len(plan.kernels), 0)
         # A run takes a frame and puts it back, so threads never share one and need no lock.
         self._frames: list[Frame] = []
-        self._repeating_frames: list[Frame] = []
+
+    def _link(self, start: int, stop: int, then: int) -> int:
+        """Chain these steps, ending at the address `then`, and return where the chain starts."""
+        address, size = self.steps.ctypes.data, self.steps.strides[0]
+        i = start
+        while i < stop:
+            kernel = self.plan.kernels[i]
+            end = i + 1 + len(getattr(kernel, "body", ()))
+            after = address + end * size if end < stop else then
+            if isinstance(kernel, Head):
+                body = self._link(i + 1, end, address + i * size)
+                self.steps[i, NEXT:] = body, after, 1 + kernel.cost
+            else:
+                self.steps[i, NEXT] = after
+            i = end
+        return address + start * size if start < stop else then
 
     def run(self, objects: tuple[Any, ...]) -> bool:
-        """Returns False if a check failed, and then no input has changed."""
+        """Returns False if a check failed. Then, or after Ctrl-C, no input has changed."""
         try:
             frame = self._frames.pop()
         except IndexError:
             frame = Frame(self)
-        if self.all_native:
-            passed = not self._run(frame.address, objects)
-        else:
-            passed = self._run_in_segments(frame, objects)
+        status = self._run(frame.address, objects)
+        passed = status == DONE or self.finish(frame, objects, status)
         self._frames.append(frame)
         return passed
 
-    def repeat(
-        self, objects: tuple[Any, ...], stacked: Sequence[int], completed: list[int]
-    ) -> None:
-        """Run once for each row of the objects at `stacked`, or until a check fails.
-
-        `stacked` is the same in every call. `completed[0]` counts the runs, even after Ctrl-C.
-        """
-        repeats = len(objects[stacked[0]])
-        if not self.all_native:
-            for turn in range(repeats):
-                rows = list(objects)
-                for i in stacked:
-                    rows[i] = objects[i][turn, ...]
-                    rows[i] = rows[i].item() if self.is_float[i] else rows[i]
-                if not self.run(tuple(rows)):
-                    return
-                completed[0] += 1
-            return
-
-        try:
-            frame = self._repeating_frames.pop()
-        except IndexError:
-            frame = Frame(self)
-            for i in stacked:
-                frame.externals[i] = 1, objects[i].nbytes // repeats
-        frame.fields[REPEATS], frame.fields[COMPLETED] = repeats, 0
-        try:
-            self._run(frame.address, objects)
-        finally:
-            completed[0] += frame.fields.item(COMPLETED)
-        self._repeating_frames.append(frame)
-
-    def _run_in_segments(self, frame: Frame, objects: tuple[Any, ...]) -> bool:
-        step = self.steps.ctypes.data
-        for in_numpy, kernels in groupby(self.plan.kernels, lambda k: k.root.kind == "numpy"):
-            if in_numpy:
-                if not all(self._run_numpy(kernel.root, frame, objects) for kernel in kernels):
+    def finish(self, frame: Frame, objects: tuple[Any, ...], status: int) -> bool:
+        """Carry on with a run that has paused. If this raises, the frame must not be used again."""
+        while status == PAUSED:
+            i = (frame.fields.item(POSITION) - self.first_step) // self.steps.strides[0]
+            root = self.plan.kernels[i].root
+            if root.kind == "numpy":
+                if not self._run_numpy(root, frame):
+                    frame.fields[POSITION] = self.first_step
                     return False
-            else:
-                frame.fields[FIRST] = step
-                frame.fields[END] = step = step + len(list(kernels)) * self.steps.strides[0]
-                if self._run(frame.address, objects):
-                    return False
-        return True
+                frame.fields[POSITION] = self.steps[i, NEXT]
+            status = self._run(frame.address, objects)
+        return status == DONE
 
-    def _run_numpy(self, expr: Expr, frame: Frame, objects: tuple[Any, ...]) -> bool:
-        def array_of(x: Expr) -> np.ndarray[Any, Any]:
-            source, size = x.source, x.dtype.itemsize
+    def _run_numpy(self, expr: Expr, frame: Frame) -> bool:
+        def array_of(x: Expr, read_only: bool) -> np.ndarray[Any, Any]:
             if not x.size:
                 return np.empty(x.shape, x.dtype)
-            if source in self.plan.offsets:
-                memory, start = frame.arena, self.plan.offsets[source]
-            elif source.kind == "constant":
-                memory, start = source.detail, 0
-            else:
-                memory, start = np.asarray(objects[self.slots[source]]), 0
-            strides = [stride * size for stride in x.strides]
-            return np.ndarray(x.shape, x.dtype, memory, start + x.offset * size, strides)
+            size = x.dtype.itemsize
+            start = frame.addresses.item(self.slots[x.source]) + x.offset * size
+            strides = tuple(stride * size for stride in x.strides)
+            layout = {"shape": x.shape, "strides": strides, "typestr": x.dtype.str}
+            interface = {"data": (start, read_only), "version": 3, **layout}
+            return np.asarray(SimpleNamespace(__array_interface__=interface, owner=frame))
 
-        args = [array_of(arg) for arg in expr.args]
-        for array in args:
-            array.flags.writeable = False
+        # A user's op gets copies, since it may keep what it is given.
+        args = [array_of(arg, read_only=True) for arg in expr.args]
+        if not expr.detail.is_ours:
+            args = [np.lib.stride_tricks.as_strided(x.copy(), writeable=False) for x in args]
         with np.errstate(all="ignore"):
             result = np.asarray(expr.detail(*args))
         if (result.shape, result.dtype) != (expr.shape, expr.dtype):
             return False
-        array_of(expr)[...] = result
+        array_of(expr, read_only=False)[...] = result
         return True
+
+    def repeat(
+        self, objects: tuple[Any, ...], stacked: Sequence[int], completed: list[int]
+    ) -> None:
+        for turn in range(len(objects[stacked[0]])):
+            rows = list(objects)
+            for i in stacked:
+                rows[i] = objects[i][turn, ...]
+                rows[i] = rows[i].item() if self.is_float[i] else rows[i]
+            if not self.run(tuple(rows)):
+                return
+            completed[0] += 1
 
 
 class Frame:
@@ -151,10 +147,9 @@ class Frame:
         addresses = [0] * len(program.externals)
         addresses += [constant.detail.ctypes.data for constant in program.constants]
         addresses += [arena + offset for offset in plan.offsets.values()]
-        self.addresses = np.array(addresses, np.int64)
-        self.externals = np.array([(not x, 0) for x in program.is_float], np.int64)
-        steps = program.steps.ctypes.data
-        fields = [len(program.externals), self.externals.ctypes.data, self.addresses.ctypes.data]
-        fields += [steps, steps + program.steps.nbytes, 1, 0]
+        self.addresses = np.array(addresses + [0] * len(plan.rows), np.int64)
+        self.are_arrays = np.array([not x for x in program.is_float], np.int64)
+        fields = [len(program.externals), self.are_arrays.ctypes.data, self.addresses.ctypes.data]
+        fields += [program.first_step, program.first_step]
         self.fields = np.array([*fields, arena + plan.arena_size, program.scratch_bytes], np.int64)
         self.address = self.fields.ctypes.data

@@ -1,20 +1,25 @@
-; The native half of runtime.py: runs a program's kernels, and shares large ones among threads.
+; The native half of runner.py: runs a program's kernels, and shares large ones among threads.
 ; Python fills in the names that start with a dollar sign.
 
-; One run of a program. runtime.py lists the same fields, in the same order.
+; One run of a program. native.py fills in these fields, in this order.
 %Frame = type {
   i64,  ; 0 how many Python objects a call passes
-  ptr,  ; 1 for each of them, an %External
+  ptr,  ; 1 for each of them, whether it is an array, or else a float
   ptr,  ; 2 the address of every buffer, starting with those objects'
-  ptr,  ; 3 the first %Step to run
-  ptr,  ; 4 one past the last
-  i64,  ; 5 how many times to run them
-  i64,  ; 6 how many times they have run
-  ptr,  ; 7 scratch memory
-  i64   ; 8 bytes of it for each thread
+  ptr,  ; 3 the first %Step
+  ptr,  ; 4 the %Step to run next: the first, unless the program has paused
+  ptr,  ; 5 scratch memory
+  i64   ; 6 bytes of it for each thread
 }
-%External = type { i64, i64 }        ; is it an array (or a float)?, bytes to advance after each run
-%Step = type { ptr, ptr, i64, i64 }  ; kernel, slots, tasks, are they shared?
+%Step = type {
+  ptr,  ; 0 the kernel, or null for one that Python runs
+  ptr,  ; 1 its arguments
+  i64,  ; 2 tasks
+  i64,  ; 3 are they shared?
+  ptr,  ; 4 the next step, or null at the end
+  ptr,  ; 5 for a loop's head, the step after the loop
+  i64   ; 6 for a loop's head, the cost of a turn
+}
 
 ; The job that threads are sharing. There is one at a time; other programs meanwhile work alone.
 @taken = global i64 0, align 64
@@ -26,39 +31,32 @@
 
 declare i32 @$YIELD()
 
-; Returns 0, or 1 if a check failed. It only reads the tuple, so it needs no interpreter lock.
+; Returns 0 when done, 1 if a check failed, or 2 if it has paused for Python's turn: to run a kernel,
+; or to hear Ctrl-C. It only reads the tuple, so it needs no interpreter lock.
 define i64 @run(ptr %frame, ptr %tuple) nounwind {
 start:
   %fields = load %Frame, ptr %frame
   %count = extractvalue %Frame %fields, 0
-  %externals = extractvalue %Frame %fields, 1
+  %kinds = extractvalue %Frame %fields, 1
   %addresses = extractvalue %Frame %fields, 2
   %first = extractvalue %Frame %fields, 3
-  %end = extractvalue %Frame %fields, 4
-  %repeats = extractvalue %Frame %fields, 5
-  %completed = getelementptr %Frame, ptr %frame, i64 0, i32 6
+  %resume = extractvalue %Frame %fields, 4
+  %position = getelementptr %Frame, ptr %frame, i64 0, i32 4
+  store ptr %first, ptr %position
   %items = getelementptr i8, ptr %tuple, i64 $TUPLE_ITEMS
-  br label %repeat
-
-repeat:
-  %turn = phi i64 [0, %start], [%next_turn, %repeated]
   %any_objects = icmp ne i64 %count, 0
   br i1 %any_objects, label %bind, label %each_step
 
 bind:  ; After an object's header comes a float's value, or the pointer to an array's entries.
-  %i = phi i64 [0, %repeat], [%next_i, %bind]
+  %i = phi i64 [0, %start], [%next_i, %bind]
   %item = getelementptr ptr, ptr %items, i64 %i
   %object = load ptr, ptr %item
   %body = getelementptr i8, ptr %object, i64 $OBJECT_HEADER
   %entries = load ptr, ptr %body
-  %external_at = getelementptr %External, ptr %externals, i64 %i
-  %external = load %External, ptr %external_at
-  %kind = extractvalue %External %external, 0
-  %stride = extractvalue %External %external, 1
+  %kind_at = getelementptr i64, ptr %kinds, i64 %i
+  %kind = load i64, ptr %kind_at
   %is_array = icmp ne i64 %kind, 0
-  %base = select i1 %is_array, ptr %entries, ptr %body
-  %skipped = mul i64 %stride, %turn
-  %address = getelementptr i8, ptr %base, i64 %skipped
+  %address = select i1 %is_array, ptr %entries, ptr %body
   %slot = getelementptr ptr, ptr %addresses, i64 %i
   store ptr %address, ptr %slot
   %next_i = add i64 %i, 1
@@ -66,11 +64,28 @@ bind:  ; After an object's header comes a float's value, or the pointer to an ar
   br i1 %more_objects, label %bind, label %each_step
 
 each_step:
-  %step = phi ptr [%first, %repeat], [%first, %bind], [%next_step, %stepped]
-  %tasks_at = getelementptr %Step, ptr %step, i64 0, i32 2
-  %tasks = load i64, ptr %tasks_at
-  %shared_at = getelementptr %Step, ptr %step, i64 0, i32 3
-  %shared = load i64, ptr %shared_at
+  %step = phi ptr [%resume, %start], [%resume, %bind], [%next, %stepped], [%after, %left]
+  %spent = phi i64 [0, %start], [0, %bind], [%total, %stepped], [%spent, %left]
+  %ended = icmp eq ptr %step, null
+  br i1 %ended, label %done, label %look
+
+look:
+  %parts = load %Step, ptr %step
+  %kernel = extractvalue %Step %parts, 0
+  %tasks = extractvalue %Step %parts, 2
+  %shared = extractvalue %Step %parts, 3
+  %next = extractvalue %Step %parts, 4
+  %after = extractvalue %Step %parts, 5
+  %cost = extractvalue %Step %parts, 6
+  %total = add i64 %spent, %cost
+  %is_pythons = icmp eq ptr %kernel, null
+  %is_head = icmp ne i64 %cost, 0
+  %is_late = icmp ugt i64 %spent, $BUDGET
+  %gives_way = and i1 %is_head, %is_late
+  %pauses = or i1 %is_pythons, %gives_way
+  br i1 %pauses, label %pause, label %begin
+
+begin:
   %is_shared = icmp ne i64 %shared, 0
   br i1 %is_shared, label %offer, label %alone
 
@@ -79,10 +94,10 @@ offer:
   br i1 %was_shared, label %stepped, label %alone
 
 alone:
-  %task = phi i64 [0, %each_step], [0, %offer], [%next_task, %passed]
+  %task = phi i64 [0, %begin], [0, %offer], [%next_task, %passed]
   %status = call i64 @do_task(ptr %frame, ptr %step, i64 %task, i64 0)
   %ok = icmp eq i64 %status, 0
-  br i1 %ok, label %passed, label %failed
+  br i1 %ok, label %passed, label %stopped
 
 passed:
   %next_task = add i64 %task, 1
@@ -90,16 +105,17 @@ passed:
   br i1 %more_tasks, label %alone, label %stepped
 
 stepped:
-  %next_step = getelementptr %Step, ptr %step, i64 1
-  %more_steps = icmp ult ptr %next_step, %end
-  br i1 %more_steps, label %each_step, label %repeated
+  br label %each_step
 
-repeated:
-  %next_turn = add i64 %turn, 1
-  store i64 %next_turn, ptr %completed
-  %more_turns = icmp ult i64 %next_turn, %repeats
-  br i1 %more_turns, label %repeat, label %done
+stopped:
+  %has_failed = icmp eq i64 %status, 1
+  br i1 %has_failed, label %failed, label %left
+left:
+  br label %each_step
 
+pause:
+  store ptr %step, ptr %position
+  ret i64 2
 done:
   ret i64 0
 failed:
@@ -117,8 +133,8 @@ define i64 @run_with_helpers(ptr %frame, ptr %tuple) nounwind {
 define internal i64 @do_task(ptr %frame, ptr %step, i64 %task, i64 %thread) nounwind {
   %fields = load %Frame, ptr %frame
   %addresses = extractvalue %Frame %fields, 2
-  %scratch = extractvalue %Frame %fields, 7
-  %size = extractvalue %Frame %fields, 8
+  %scratch = extractvalue %Frame %fields, 5
+  %size = extractvalue %Frame %fields, 6
   %offset = mul i64 %size, %thread
   %own_scratch = getelementptr i8, ptr %scratch, i64 %offset
   %parts = load %Step, ptr %step

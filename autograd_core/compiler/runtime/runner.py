@@ -12,13 +12,14 @@ from string import Template
 from ..llvm.machine_code import load
 from ..llvm.target import host
 
-# The fields of runner.ll's Frame.
-COUNT, EXTERNALS, ADDRESSES, FIRST, END, REPEATS, COMPLETED, SCRATCH, SCRATCH_BYTES = range(9)
+DONE, FAILED, PAUSED = range(3)  # what a run returns
+BUDGET = 1 << 27  # scalar operations between pauses: some hundredths of a second
 PATIENCE = 10_000  # how often an idle helper yields its core before it ends
 
 
 def runtime_text() -> str:
     return Template(Path(__file__).with_suffix(".ll").read_text("utf-8")).substitute(
+        BUDGET=BUDGET,
         PATIENCE=PATIENCE,
         YIELD="SwitchToThread" if os.name == "nt" else "sched_yield",
         # Reading addresses from the objects natively saves about 1 µs for each array.

@@ -1,0 +1,149 @@
+"""Lowers the ops that work entry by entry, and those that reduce an axis."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..builder import Builder
+from ..ir import (
+    BOOL,
+    COMPARISONS,
+    FLOAT32,
+    FLOAT64,
+    FLOAT_FUNCTIONS,
+    INT64,
+    NUMBER_FUNCTIONS,
+    UINT32,
+    Expr,
+)
+from .calls import Call, as_result_type, lowers
+
+GROWING = ("add", "subtract", "multiply", "negative", "square", "abs", "floor_divide")
+
+
+@lowers(*NUMBER_FUNCTIONS, *FLOAT_FUNCTIONS)
+def _arithmetic(b: Builder, call: Call) -> Expr | None:
+    name = call.op.name
+    if call.dtype.kind not in ("f" if name in FLOAT_FUNCTIONS else "fiu"):
+        return None
+    if call.dtype == INT64 and name in GROWING and all(x.form == "number" for x in call.inputs):
+        # Python's own integers never wrap around, so a result that would is an error.
+        floats = [b.cast(x, FLOAT64) for x in call.args[: 1 if name == "floor_divide" else 2]]
+        size = b.map("abs", b.map("abs" if name == "floor_divide" else name, *floats))
+        b.check(b.map("less", size, 2.0**63))
+    return b.map(name, *as_result_type(b, call))
+
+
+@lowers("power")
+def _power(b: Builder, call: Call) -> Expr | None:
+    if call.dtype.kind != "f":
+        return None
+    x, exponent = as_result_type(b, call)
+    if exponent.value not in (1, 2, 3, 4) or x.shape != call.shape:
+        return b.map("power", x, exponent)
+    result = x
+    for _ in range(int(exponent.value) - 1):
+        result = b.map("multiply", result, x)
+    return result
+
+
+@lowers(*COMPARISONS)
+def _compare(b: Builder, call: Call) -> Expr:
+    dtype = np.result_type(*call.blanks)
+    return b.map(
+        call.op.name, *(b.cast(x, dtype if dtype.kind == "f" else INT64) for x in call.args)
+    )
+
+
+@lowers("isnan", "isinf", "isfinite")
+def _classify(b: Builder, call: Call) -> Expr | None:
+    return b.map(call.op.name, *call.args, dtype=BOOL) if call.args[0].dtype.kind == "f" else None
+
+
+@lowers("logical_and", "logical_or", "logical_not")
+def _logic(b: Builder, call: Call) -> Expr:
+    return b.map(call.op.name, *as_result_type(b, call))
+
+
+@lowers("where", "keep", "sidestep")
+def _select(b: Builder, call: Call) -> Expr:
+    if call.op.name == "where":
+        condition, *branches = call.args
+    elif call.op.name == "keep":
+        condition, branches = call.args[1], [call.args[0], b.constant(0)]
+    else:
+        condition, branches = call.args[1], [b.constant(1), call.args[0]]
+    return b.map("where", b.cast(condition, BOOL), *(b.cast(x, call.dtype) for x in branches))
+
+
+@lowers("identity", "stop_gradient", "item", "cast", "truncate", "reshape")
+def _convert(b: Builder, call: Call) -> Expr:
+    return b.cast(call.args[0], call.dtype)
+
+
+@lowers("require")
+def _require(b: Builder, call: Call) -> Expr:
+    b.check(b.cast(call.args[0], BOOL))
+    return b.constant(True)
+
+
+COMBINERS = {"sum": "add", "mean": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}
+
+
+@lowers(*COMBINERS)
+def _reduction(b: Builder, call: Call) -> Expr:
+    x, name = b.cast(call.args[0], call.dtype), COMBINERS[call.op.name]
+    if call.dtype == BOOL:  # any or all
+        x, name = b.cast(x, np.dtype("uint8")), "maximum" if name == "add" else name
+    result = b.reduce(name, x, call.params["axis"])
+    if call.op.name == "mean":
+        return b.map("divide", result, x.size // result.size)
+    return b.cast(result, call.dtype)
+
+
+@lowers("softmax", "log_softmax", "logsumexp")
+def _softmax(b: Builder, call: Call) -> Expr:
+    (x,), name, axes = as_result_type(b, call), call.op.name, call.params["axis"]
+    top = b.reduce("maximum", x, axes)
+    if name == "logsumexp":
+        top = b.map("where", b.map("less", b.map("abs", top), math.inf), top, 0)
+    shifted = b.map("subtract", x, top)
+    powers = b.map("exp", shifted)
+    total = b.reduce("add", powers, axes)
+    if name == "softmax":
+        return b.map("divide", powers, total)
+    if name == "log_softmax":
+        return b.map("subtract", shifted, b.map("log", total))
+    return b.map("add", top, b.map("log", total))
+
+
+@lowers("argmax", "argmin")
+def _position(b: Builder, call: Call) -> Expr:
+    """The first place that holds the extreme, or else a NaN, as in NumPy."""
+    x, axis = call.args[0], call.params["axis"]
+    x = b.cast(x, INT64) if x.dtype == BOOL else x
+    extreme = b.reduce("maximum" if call.op.name == "argmax" else "minimum", x, [axis])
+    found = b.map("logical_or", b.map("equal", x, extreme), b.map("not_equal", x, x))
+    length = x.shape[axis]
+    places = b.constant(np.arange(length).reshape(length, *[1] * (len(x.shape) - axis - 1)), INT64)
+    return b.reduce("minimum", b.map("where", found, places, length), [axis])
+
+
+@lowers("cumsum")
+def _cumsum(b: Builder, call: Call) -> Expr:
+    (x,), axis = as_result_type(b, call), call.params["axis"]
+    x = b.reshape(x, (math.prod(x.shape[:axis]), x.shape[axis], math.prod(x.shape[axis + 1 :])))
+    return b.make("cumsum", "", [x], x.shape, x.dtype)
+
+
+@lowers("uniform")
+def _uniform(b: Builder, call: Call) -> Expr:
+    key = b.reshape(b.cast(call.args[0], INT64), ())
+    low, high = b.cast(key, UINT32), b.cast(b.map("shift_right", key, 32), UINT32)
+    first = b.map("mix", b.map("xor", low, b.map("mix", high)))
+    second = b.map("mix", b.map("add", first, high))
+    counters = b.constant(np.arange(math.prod(call.shape)).reshape(call.shape), UINT32)
+    bits = b.map("mix", b.map("add", b.map("mix", b.map("xor", counters, first)), second))
+    return b.map("multiply", b.cast(b.map("shift_right", bits, 8), FLOAT32), 2**-24)

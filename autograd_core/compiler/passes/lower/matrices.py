@@ -1,0 +1,119 @@
+"""Lowers matrix products and linear algebra."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..builder import Builder
+from ..ir import FLOAT64, Expr, Shape
+from .calls import Call, as_result_type, lowers
+
+MOST_LANES = 16  # of floats in a vector, on any target
+MAX_DEPTH = 2048  # of a product that is summed in one go; longer sums drift, and leave the cache
+UNCACHED_BYTES = 512 << 10  # an array this large does not stay in a core's own cache
+MANY_COLUMNS = 512  # of a product; with fewer, packing its left side does not repay the copy
+
+
+@lowers("matmul", "matmul_t")
+def _matmul(b: Builder, call: Call) -> Expr | None:
+    if call.dtype.kind != "f":
+        return None
+    left, right = as_result_type(b, call)
+    if call.op.name == "matmul_t":
+        right = b.swap(right)
+    depth = left.shape[-1]
+    if len(right.shape) == 1:
+        right = b.reshape(right, (depth, 1))
+    if right.size == depth * right.shape[-1]:  # one matrix serves every row on the left
+        left = b.reshape(left, (left.size // depth, depth))
+        return product(b, left, b.reshape(right, right.shape[-2:]))
+    if len(left.shape) == 1:
+        left = b.reshape(left, (1, depth))
+    stack = np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
+    return product(b, _stacked(b, left, stack), _stacked(b, right, stack))
+
+
+def _stacked(b: Builder, x: Expr, stack: Shape) -> Expr:
+    """x with one leading axis, broadcast to this many matrices."""
+    matrix = x.shape[-2:]
+    return b.reshape(b.broadcast(x, (*stack, *matrix)), (math.prod(stack), *matrix))
+
+
+def product(b: Builder, left: Expr, right: Expr) -> Expr:
+    """Of two matrices, or of two stacks of equal length."""
+    (*stack, rows, depth), columns = left.shape, right.shape[-1]
+    if 1 in (rows, depth, columns):  # too thin for a register tile: multiply, then add up
+        terms = b.reshape(left, (*left.shape, 1)), b.reshape(right, (*stack, 1, depth, columns))
+        total = b.reduce("add", b.map("multiply", *terms), [len(stack) + 1])
+        return b.reshape(total, (*stack, rows, columns))
+    if depth > MAX_DEPTH and not stack:
+        return _in_slices(b, left, right)
+
+    size = left.size * left.dtype.itemsize
+    if size >= UNCACHED_BYTES and columns >= MANY_COLUMNS and left.strides[0] == 1 and not stack:
+        # Read down its columns, it would cost a cache miss an entry, in every panel on the right.
+        left = _packed(b, left)
+    if right.scope is not b.scope and right.strides[0] == 1 and not stack:
+        right = _packed(b, right)  # once, ahead of the loop, and not again in every turn
+    return b.make("matmul", "", [left, right], (*stack, rows, columns), left.dtype)
+
+
+def _packed(b: Builder, x: Expr) -> Expr:
+    """A transposed matrix with adjacent entries in each row."""
+    rows, columns = x.shape
+    packed = b.make("pack", "", [x], (rows, -(-columns // MOST_LANES) * MOST_LANES), x.dtype)
+    return b.view(packed, x.shape, 0, packed.strides)
+
+
+def _in_slices(b: Builder, left: Expr, right: Expr) -> Expr:
+    """A deep product as the sum of a stack of shallow ones, and one more for the remainder."""
+    (rows, depth), columns = left.shape, right.shape[1]
+    (down, across), (deeper, along) = left.strides, right.strides
+    count = -(-depth // MAX_DEPTH)
+    size = depth // count
+    lefts = b.view(left, (count, rows, size), left.offset, (size * across, down, across))
+    rights = b.view(right, (count, size, columns), right.offset, (size * deeper, deeper, along))
+    total = b.reshape(b.reduce("add", product(b, lefts, rights), [0]), (rows, columns))
+    done = count * size
+    if done == depth:
+        return total
+    left = b.view(left, (rows, depth - done), left.offset + done * across, left.strides)
+    right = b.view(right, (depth - done, columns), right.offset + done * deeper, right.strides)
+    return b.map("add", total, product(b, left, right))
+
+
+def _linalg(b: Builder, name: str, *matrices: Expr) -> Expr:
+    """A stack of float64 results, shaped like the last argument. NumPy works in float64 too."""
+    stack = np.broadcast_shapes(*(x.shape[:-2] for x in matrices))
+    args = [_stacked(b, b.cast(x, FLOAT64), stack) for x in matrices]
+    shape = args[0].shape[:2] if name == "pivots" else args[-1].shape
+    return b.make("linalg", name, args, shape, FLOAT64)
+
+
+@lowers("solve", "cholesky")
+def _factor(b: Builder, call: Call) -> Expr:
+    return b.cast(_linalg(b, call.op.name, *call.args), call.dtype)
+
+
+@lowers("inv")
+def _invert(b: Builder, call: Call) -> Expr:
+    identity = b.constant(np.eye(call.shape[-1]))
+    return b.cast(_linalg(b, "solve", call.args[0], identity), call.dtype)
+
+
+@lowers("solve_triangular")
+def _substitute(b: Builder, call: Call) -> Expr:
+    name = "solve_lower" if call.params["lower"] else "solve_upper"
+    return b.cast(_linalg(b, name, *call.args), call.dtype)
+
+
+@lowers("det", "det_sign", "logabsdet")
+def _determinant(b: Builder, call: Call) -> Expr:
+    pivots = _linalg(b, "pivots", call.args[0])  # their product is the determinant
+    sign = b.reduce("multiply", b.map("sign", pivots), [1])
+    size = b.reduce("add", b.map("log", b.map("abs", pivots)), [1])
+    # By way of the logarithm, as in NumPy, no partial product overflows.
+    results = {"det": b.map("multiply", sign, b.map("exp", size)), "det_sign": sign}
+    return b.cast(results.get(call.op.name, size), call.dtype)
