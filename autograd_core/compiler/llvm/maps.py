@@ -6,7 +6,7 @@ import math
 import operator
 from collections.abc import Callable
 
-from ...ops.random import MIXING_ROUNDS
+from ...ops.random import MIXING_ROUNDS, WIDE_ROUNDS
 from ..passes.ir import COMPARISONS
 from . import vector_math
 from .assembly import Vector
@@ -31,7 +31,7 @@ def _c_library(name: str) -> Map:
 
 
 def _mix(x: Vector) -> Vector:
-    for shift, multiplier in MIXING_ROUNDS:
+    for shift, multiplier in MIXING_ROUNDS if x.dtype.itemsize == 4 else WIDE_ROUNDS:
         x = (x ^ (x >> shift)) * multiplier
     return x
 

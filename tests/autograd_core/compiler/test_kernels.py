@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import autograd_core as ag
-from autograd_core.compiler.jit import Arguments
 from autograd_core.compiler.passes import plan
+from autograd_core.compiler.pipeline import compile_program
 from autograd_core.compiler.runtime import native as program
 
 GUARD, MARGIN = 0xA5, 256
@@ -32,12 +32,12 @@ def run_fenced(f, *arrays):
             program, "aligned_empty", lambda size: np.full(size + MARGIN, GUARD, "u1")
         ),
     ):
-        executable = ag.jit(f)._executable(Arguments(arrays, {}, ()))
-        compiled = executable.native
+        traced = ag.make_program(f)(*arrays)
+        compiled = compile_program(traced)
         frame = program.Frame(compiled)
     assert compiled.all_native
     compiled._frames.append(frame)
-    layouts = [(x.shape, x.dtype) for x in arrays] + executable._layouts
+    layouts = [(x.shape, x.dtype) for x in (*arrays, *traced.outputs)]
     memories, objects = zip(*(fenced(*layout) for layout in layouts), strict=True)
     for slot, array in zip(objects, arrays, strict=False):
         slot[...] = array

@@ -119,3 +119,13 @@ def test_indices_that_are_known_only_at_run_time(index):
     args = RANDOM.normal(size=(3, 4, 5)), np.array([[2], [-3], [2]]), np.array([4, 0])
     for ours, theirs in zip(natively(f, *args), f(*args), strict=True):
         assert_allclose(ours, theirs, atol=1e-14, strict=True)
+
+
+def test_draws_are_those_of_eager_code():
+    def f(keys):
+        bits = ag.vmap(lambda key: ag.random.randint(key, (19,), -5, 5))(keys)
+        return bits, ag.random.uniform(keys[0], (3, 7)), ag.ops.uniform(keys, shape=(2, 9))
+
+    keys = ag.random.split(ag.random.key(7), 3)
+    for ours, theirs in zip(natively(f, keys), f(keys), strict=True):
+        assert_array_equal(ours, theirs, strict=True)

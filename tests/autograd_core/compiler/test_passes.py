@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import autograd_core as ag
-import nn
 from autograd_core.compiler.llvm import machine_code
 from autograd_core.compiler.llvm.emit import emit
 from autograd_core.compiler.llvm.target import Target, host
+from autograd_core.compiler.pipeline import compile_program
 from autograd_core.compiler.runtime import runner as runtime
 
 
@@ -55,11 +55,14 @@ def test_code_generation_for_aarch64():
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     arm = Target("aarch64-unknown-linux-gnu", "generic", "+neon", 16, 32, 2)
-    model = nn.MLP([9, 19, 3], activation="tanh", seed=0)
-    step = nn.train_step(model, nn.cross_entropy, nn.Adam(model.parameters()))
-    step(np.ones((13, 9), np.float32), np.zeros(13, int))
-    (executable,) = step._compiled._executables.values()
-    kernels = machine_code.module_text([emit(k, arm) for k in executable.plan.kernels])
+
+    def f(x, w):
+        return ag.scan(lambda h, row: (ag.tanh(h @ w) + row, None), x[0], x)[0].sum()
+
+    program = ag.make_program(ag.grad(f, 1))(np.ones((4, 13, 19), "f4"), np.ones((19, 19), "f4"))
+    kernels = machine_code.module_text(
+        [emit(k, arm) for k in compile_program(program).plan.kernels]
+    )
     for text, instruction in [(kernels, "fmla"), (runtime.runtime_text(), "ldar")]:
         module, machine = machine_code.prepare(text, arm)
         assert instruction in machine.emit_assembly(module)

@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from ....ops.random import GOLDEN_STEP
 from ..builder import Builder
 from ..ir import (
     BOOL,
@@ -20,6 +21,7 @@ from ..ir import (
 )
 from .calls import Call, as_result_type, lowers
 
+UINT64 = np.dtype("uint64")
 GROWING = ("add", "subtract", "multiply", "negative", "square", "abs", "floor_divide")
 
 
@@ -140,10 +142,19 @@ def _cumsum(b: Builder, call: Call) -> Expr:
 
 @lowers("uniform")
 def _uniform(b: Builder, call: Call) -> Expr:
-    key = b.reshape(b.cast(call.args[0], INT64), ())
+    key, shape = b.cast(call.args[0], INT64), call.params["shape"]
+    key = b.reshape(key, key.shape + (1,) * len(shape))
     low, high = b.cast(key, UINT32), b.cast(b.map("shift_right", key, 32), UINT32)
     first = b.map("mix", b.map("xor", low, b.map("mix", high)))
     second = b.map("mix", b.map("add", first, high))
-    counters = b.constant(np.arange(math.prod(call.shape)).reshape(call.shape), UINT32)
+    counters = b.constant(np.arange(math.prod(shape)).reshape(shape), UINT32)
     bits = b.map("mix", b.map("add", b.map("mix", b.map("xor", counters, first)), second))
     return b.map("multiply", b.cast(b.map("shift_right", bits, 8), FLOAT32), 2**-24)
+
+
+@lowers("random_bits")
+def _random_bits(b: Builder, call: Call) -> Expr:
+    key, counter = (b.cast(b.cast(x, INT64), UINT64) for x in call.args)
+    x = b.map("mix", b.map("add", key, b.map("multiply", b.map("add", counter, 1), GOLDEN_STEP)))
+    x = b.map("shift_right", b.map("mix", b.map("xor", x, key)), 64 - call.params["bits"])
+    return b.cast(x, INT64)
