@@ -111,11 +111,6 @@ class Effects:
     def check(self, run: Callable[[], _Run]) -> _Run:
         self._function, self._trace = run, Trace()
         self.guard = self._start = Guard(self.roots, self.ignored)
-        for name in self.guard.ignored_but_used():
-            raise TraceError(
-                f"{self.what} reads `.{name}`, which changes at every step, and compiled code "
-                f"would keep its first value. {KEEP}"
-            )
         try:
             return self._settle()
         except BaseException:

@@ -17,7 +17,7 @@ INERT = {
     *("abc", "collections.abc", "contextlib", "dataclasses", "enum", "functools", "itertools"),
     *("logging", "operator", "_operator", "_functools", "types", "typing", "warnings"),
 }
-IMPURE_BUILTINS = {"open", "input", "eval", "exec", "id", "hash", "__import__"}
+IMPURE_BUILTINS = {"open", "input", "eval", "exec", "__import__"}
 UNREAD = {"numpy", "scipy", "pandas", *sys.stdlib_module_names}
 
 

@@ -1,0 +1,288 @@
+"""All the Python state that a function can reach, as a list of facts.
+
+We follow the names that its code mentions outwards: through globals and closures, attributes and
+items, and on into the functions and methods that those lead to.
+"""
+
+from __future__ import annotations
+
+import functools
+import gc
+import io
+import sys
+import weakref
+from collections import deque
+from collections.abc import Iterable, Iterator, MappingView
+from contextlib import suppress
+from types import (
+    BuiltinMethodType,
+    FunctionType,
+    MappingProxyType,
+    MemberDescriptorType,
+    MethodType,
+    MethodWrapperType,
+    ModuleType,
+)
+from typing import Any
+
+import numpy as np
+
+from ..engine.graph import Node
+from ..engine.op import REGISTRY, Op
+from ..engine.operand import Operand
+from . import facts
+from .facts import ATOMS, Entries, Fact
+from .mentions import PASSED, TALLIED, USED, mentions
+from .origins import IMPURE_BUILTINS, Origin, origin
+from .refusals import PRIVATE_ATTRIBUTES
+
+# Python calls these with no mention of their names. In a user's class, so it does most others.
+IMPLICIT = {"__call__", "__iter__", "__getitem__", "__getattr__", "__len__", "__wrapped__"}
+NOT_IMPLICIT = {"__init__", "__new__", "__post_init__", "__repr__", "__del__", "__setstate__"}
+PLAIN_CLASSES = {"Namespace", "_local", "defaultdict", "OrderedDict", "Counter", "deque"}
+READ = (Origin.USER, Origin.LIBRARY)
+
+
+class Reach:
+    """What `roots` lead to now, leaving out the `ignored` attributes."""
+
+    def __init__(self, roots: Iterable[Any], ignored: Iterable[tuple[Any, str]] = ()) -> None:
+        self.facts: list[Fact] = []
+        self.sealed = True  # the facts are all that the function can read or change
+        self.iterators: list[Any] = []  # whose state we can neither see nor put back
+        self._uses: dict[str, int] = {}
+        self._computes_names = False
+        self._labels: dict[int, set[str]] = {}  # for each object, the mentions that lead to it
+        self._ignored = [*ignored]
+        self._reached: dict[int, Any] = {}
+        self._owners: dict[int, tuple[Any, bool]] = {}  # of attributes; are all of them read?
+        self._queue: deque[Any] = deque()
+
+        roots = list(roots)
+        self._home = getattr(roots[0], "__module__", None) if roots else None
+        self._reach(roots)
+        known = None
+        while self._queue:
+            while self._queue:
+                self._look_inside(self._queue.popleft())
+            # Code that was reached later may name more attributes of the objects reached before.
+            names = {name[1:] for name in self._uses if name[0] == "."} | IMPLICIT
+            if known != (known := (len(names), self._computes_names)):
+                by_owner: dict[int, list[Fact]] = {}
+            for key, (owner, is_open) in list(self._owners.items()):
+                if key not in by_owner:
+                    by_owner[key] = self._attributes(owner, names, is_open)
+        if known is not None:
+            self.facts += [fact for found in by_owner.values() for fact in found]
+        if ".random" in self._uses or not self.sealed:
+            self._add_global_generators()
+
+    def use_of(self, labels: set[str]) -> int:
+        use = max((self._uses.get(label, USED) for label in labels), default=PASSED)
+        return max(use, PASSED) if self._computes_names else use
+
+    def _reach(self, objects: Iterable[Any], labels: Iterable[str] = ()) -> None:
+        for x in [x for x in objects if type(x) not in ATOMS]:
+            self._labels.setdefault(id(x), set()).update(labels)
+            if id(x) not in self._reached:
+                self._reached[id(x)] = x
+                self._queue.append(x)
+
+    def _follow(self, fact: Entries) -> Fact:
+        for key, x in fact.old.items():
+            self._reach([x], [fact.prefix + key])
+        return fact
+
+    def _origin(self, module_name: Any) -> Origin:
+        found = origin(module_name)
+        return Origin.USER if found is Origin.INSTALLED and module_name == self._home else found
+
+    def _look_inside(self, x: Any) -> None:
+        kind, labels = type(x), self._labels[id(x)]
+        if kind is FunctionType:
+            self._look_inside_function(x)
+        elif issubclass(kind, Node):
+            self.facts.append(facts.Layout(x))
+            if hasattr(x, "__dict__"):
+                self._owners[id(x)] = x, False
+        elif issubclass(kind, Op):
+            self._reach(x.rules if REGISTRY.get(x.name) is not x and type(x.rules) is tuple else ())
+        elif issubclass(kind, (Operand, np.generic, np.dtype, np.ufunc)):
+            pass
+        elif issubclass(kind, (ModuleType, type)):
+            found = self._origin(x.__module__ if isinstance(x, type) else x.__name__)
+            self.sealed &= found in (*READ, Origin.INERT) or x.__name__ in PLAIN_CLASSES
+            if found is not Origin.INERT:
+                self._owners[id(x)] = x, False
+        elif kind in (MethodType, BuiltinMethodType, MethodWrapperType):
+            self._reach([getattr(x, "__func__", None), x.__self__], labels)
+        elif issubclass(kind, (functools.partial, functools.partialmethod)):
+            self._reach([x.func, x.args, x.keywords])
+        elif issubclass(kind, (property, staticmethod, classmethod, functools.cached_property)):
+            self._reach(getattr(x, name, None) for name in ("fget", "fset", "__func__", "func"))
+        elif kind.__module__.startswith("autograd_core."):  # such as another compiled function
+            self._reach(filter(callable, getattr(x, "__dict__", {}).values()))
+        elif kind is weakref.ref:
+            self._reach([x()], labels)
+        elif kind is MappingProxyType or issubclass(kind, MappingView):
+            self._reach(gc.get_referents(x), labels)
+        elif not self._look_inside_generator(x):
+            self._look_inside_instance(x, labels)
+
+    def _look_inside_function(self, function: FunctionType) -> None:
+        found = self._origin(function.__globals__.get("__name__"))
+        code, is_users = function.__code__, found is Origin.USER
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            fact = facts.Fields(cell, "", ["cell_contents"])
+            held = list(fact.old.values())
+            if found is Origin.USER and id(cell) not in self._reached:
+                self._reached[id(cell)], self._labels[id(cell)] = cell, {name}
+                self.facts.append(fact)
+            # A library's wrapper, such as grad's, never rebinds a cell.
+            self._reach(held if found in READ else filter(callable, held), [name])
+        self.sealed &= found in (*READ, Origin.INERT)
+        if found in (Origin.INERT, Origin.UNREAD):
+            return
+
+        said, table = mentions(code), function.__globals__
+        if found is Origin.INSTALLED:  # a call from here may lead anywhere: follow settings only
+            names = [name for name in said.globals & table.keys() if _is_setting(name, table[name])]
+            self.facts.append(self._follow(Entries(table, "", names)))
+            return
+        for name, use in said.uses.items():
+            self._uses[name] = max(use, self._uses.get(name, use))
+        self.sealed &= said.globals.isdisjoint(IMPURE_BUILTINS) and not said.imports
+        self._reach([function.__defaults__, function.__kwdefaults__])
+        if is_users:
+            self._computes_names |= said.computes_names
+            self._owners[id(function)] = function, False
+            self.facts.append(facts.Fields(function, ".", ["__code__", "__defaults__"]))
+            names = [*said.globals]
+            if "globals" in names:
+                names += [name for name in table if not name.startswith("_")]
+            self.facts.append(self._follow(Entries(table, "", names)))
+            for name in said.imports:
+                relative = f"{table.get('__package__')}.{name}".rstrip(".")
+                self._reach(map(sys.modules.get, [name, name.partition(".")[0], relative]))
+        else:
+            self._reach(x for x in map(table.get, said.globals) if type(x) is FunctionType)
+
+    def _look_inside_generator(self, x: Any) -> bool:
+        """Whether x is a random generator. Neither module is imported just to ask."""
+        numpy, python = sys.modules.get("numpy.random"), sys.modules.get("random")
+        if numpy and isinstance(x, numpy.Generator):
+            self._reach([x.bit_generator])
+        elif numpy and isinstance(x, numpy.BitGenerator):
+            self.facts.append(facts.Draws(x, x.__getstate__, x.__setstate__))
+        elif numpy and isinstance(x, numpy.RandomState):
+            self.facts.append(facts.Draws(x, lambda: x.get_state(legacy=False), x.set_state))
+        elif python and isinstance(x, python.Random) and not isinstance(x, python.SystemRandom):
+            self.facts.append(facts.Draws(x, x.getstate, x.setstate))
+        else:
+            return False
+        return True
+
+    def _add_global_generators(self) -> None:
+        self.sealed = False
+        for name, method in [("numpy.random", "get_state"), ("random", "getstate")]:
+            with suppress(KeyError, AttributeError):
+                generator = getattr(sys.modules[name], method).__self__
+                if id(generator) not in self._reached:
+                    self._look_inside_generator(generator)
+
+    def _look_inside_instance(self, x: Any, labels: set[str]) -> None:
+        kind = type(x)
+        if issubclass(kind, dict):
+            self.facts.append(entries := Entries(x, "["))
+            self._reach([*entries.old, *entries.old.values()], labels)
+        elif issubclass(kind, (list, set, deque)):
+            self.facts.append(items := facts.Items(x))
+            self._reach(items.old, labels)
+        elif issubclass(kind, (tuple, frozenset)):
+            self._reach(x, labels)
+        elif issubclass(kind, np.ndarray):
+            self.facts.append(facts.Contents(x))
+            self._reach(x.flat if x.dtype == object else (), labels)
+        if kind in (dict, list, set, deque, tuple, frozenset, np.ndarray):
+            return
+
+        unread = [
+            cls
+            for cls in kind.__mro__
+            if self._origin(cls.__module__) not in (*READ, Origin.INERT)
+            and cls.__name__ not in PLAIN_CLASSES
+        ]
+        is_read = any(self._origin(cls.__module__) in READ for cls in kind.__mro__)
+        if not is_read and issubclass(kind, Iterator) and not issubclass(kind, io.IOBase):
+            self.iterators.append(x)
+            self.sealed &= self.use_of(labels) == TALLIED
+        elif kind.__module__ != "logging":
+            self.sealed &= not unread
+            self._owners[id(x)] = x, (is_read and bool(unread)) or issubclass(kind, np.ndarray)
+            if (unread and not is_read) or kind is bytearray:
+                fact = facts.Pickled(x, self._is_apart)
+                if fact.old is not None and not fact.changed():
+                    self.facts.append(fact)
+                    self._reach(filter(self._is_read, fact.parts.values()), labels)
+
+    def _is_read(self, x: Any) -> bool:
+        """Whether x, found inside a pickled object, is for the walk to look at."""
+        if isinstance(x, Operand) or type(x).__module__.startswith(("numpy.random", "random")):
+            return True
+        module = x.__module__ if isinstance(x, type | FunctionType) else type(x).__module__
+        return self._origin(module) in READ
+
+    def _is_apart(self, x: Any) -> bool:
+        return type(x) is FunctionType or self._is_read(x)
+
+    def _attributes(self, owner: Any, names: set[str], is_open: bool) -> list[Fact]:
+        """The facts about the attributes of an instance, a class or a module."""
+        is_class, is_module = isinstance(owner, type), isinstance(owner, ModuleType)
+        home = owner.__module__ if is_class else owner.__name__ if is_module else None
+        found = self._origin(home or type(owner).__module__)
+        is_users = found is Origin.USER
+        table = getattr(owner, "__dict__", {})
+        if is_open or (self._computes_names and (is_users or home is None)):
+            names = names | {x for x in table if isinstance(x, str) and not x.startswith("__")}
+        names = names - PRIVATE_ATTRIBUTES - {n for x, n in self._ignored if x is owner}
+
+        if is_class:
+            self._reach(x for x in owner.__mro__[1:] if self._origin(x.__module__) in READ)
+            if found not in READ:
+                return []
+            special = {x for x in table if x.startswith("__") and type(table[x]) is FunctionType}
+            if is_users:
+                names |= special
+            if not self._labels[id(owner)]:  # only instances were reached, so none is being made
+                names -= NOT_IMPLICIT
+            else:
+                names |= special & {"__init__", "__new__", "__post_init__"}
+            fact = facts.ClassEntries(owner, ".", names if is_users else names & table.keys())
+            return [self._follow(fact)]
+
+        made: list[Entries] = []
+        if type(table) is dict and hasattr(owner, "__dict__"):
+            made.append(facts.Attributes(owner, ".", names))
+        classes = [x for x in type(owner).__mro__ if self._origin(x.__module__) in READ]
+        self._reach(classes)
+        fields = [
+            name
+            for cls in classes
+            for name, x in vars(cls).items()
+            if (name in names or (self._computes_names and is_users)) and _is_field(x, owner, name)
+        ]
+        if fields := [name for name in fields if name not in PRIVATE_ATTRIBUTES]:
+            made.append(facts.Fields(owner, ".", fields))
+        return [self._follow(fact) for fact in made]
+
+
+def _is_setting(name: str, x: Any) -> bool:
+    is_table = isinstance(x, dict | list | np.ndarray) and not name.startswith("_")
+    return is_table or type(x) in (*ATOMS, tuple, FunctionType)
+
+
+def _is_field(x: Any, owner: Any, name: str) -> bool:
+    """Whether x is a slot, or a descriptor other than a property that holds a plain value."""
+    if isinstance(x, property) or not hasattr(type(x), "__set__") or name.startswith("__"):
+        return False
+    return type(x) is MemberDescriptorType or type(getattr(owner, name, None)) in ATOMS
