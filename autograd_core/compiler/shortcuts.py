@@ -42,7 +42,7 @@ def holding(fact: Fact) -> m.Pattern:
             return m.on(x, *(m.attribute(name, old) for name, old in fact.old.items()))
     elif isinstance(fact, facts.Entries):
         if kind is facts.Attributes:
-            return m.on(x, m.attribute("__dict__", m.typed(dict, _entries(fact))))
+            return m.on(x, m.typed(type(x), m.attribute("__dict__", m.typed(dict, _entries(fact)))))
         if kind is facts.ClassEntries or type(x) in (dict, defaultdict, Counter):
             return m.on(fact.table(), _entries(fact))
     return m.on(fact, m.call(lambda fact: not fact.changed(), True))

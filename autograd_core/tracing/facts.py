@@ -99,7 +99,14 @@ class Entries(Fact):
 
 
 class Attributes(Entries):
-    """The `__dict__` of an object."""
+    """The `__dict__` of an object, and its class."""
+
+    def __init__(self, holder: Any, names: Collection[str] | None) -> None:
+        self.kind = type(holder)
+        super().__init__(holder, ".", names)
+
+    def changed(self) -> list[Any]:
+        return super().changed() if type(self.holder) is self.kind else [WHOLE]
 
     def table(self) -> Any:
         return self.holder.__dict__

@@ -81,8 +81,8 @@ def _uses(statement: list[dis.Instruction], names: list[str]) -> list[int]:
     if head == ["print"] and (opnames[-1] == "POP_TOP" or "JUMP" in opnames[-1]):
         lowered = dict.fromkeys(names, TALLIED)
     elif opnames[-1] == "POP_TOP":
-        lowered = dict.fromkeys(names if head[-1] in REPORTING else head, PASSED)
-        if head == ["next"]:
+        lowered = dict.fromkeys(head if REPORTING.isdisjoint(names) else names, PASSED)
+        if head == ["next"] and len(names) > 3:
             lowered[names[-3]] = TALLIED
     elif opnames[-1] == "STORE_SUBSCR" and "COPY" in opnames:
         keys = [name for name in names[: opnames.index("COPY")] if name[:1] == "["]

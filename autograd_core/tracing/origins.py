@@ -45,6 +45,8 @@ def _origin(name: str, package: str) -> Origin:
     is_standard = not file or file.startswith(os.path.dirname(os.path.dirname(os.__file__)))
     if name.startswith("numpy.random"):
         return Origin.UNREAD
+    if name.startswith("namedtuple_"):  # code that the standard library wrote
+        return Origin.INERT
     if package in INERT or ".".join(name.split(".")[:2]) in INERT:
         return Origin.INERT
     if package in UNREAD and (is_installed or is_standard):

@@ -38,7 +38,8 @@ from .refusals import PRIVATE_ATTRIBUTES
 
 # Python calls these with no mention of their names. In a user's class, so it does most others.
 IMPLICIT = {"__call__", "__iter__", "__getitem__", "__getattr__", "__len__", "__wrapped__"}
-NOT_IMPLICIT = {"__init__", "__new__", "__post_init__", "__repr__", "__del__", "__setstate__"}
+MAKING = {"__init__", "__new__", "__post_init__"}
+NOT_IMPLICIT = {*MAKING, "__module__", "__repr__", "__del__", "__getstate__", "__setstate__"}
 PLAIN_CLASSES = {"Namespace", "_local", "defaultdict", "OrderedDict", "Counter", "deque"}
 READ = (Origin.USER, Origin.LIBRARY)
 
@@ -142,6 +143,7 @@ class Reach:
             self._reach(held if found in READ else filter(callable, held), [name])
         self.sealed &= found in (*READ, Origin.INERT)
         if found in (Origin.INERT, Origin.UNREAD):
+            self._reach(map(vars(function).get, ["__wrapped__", "registry"]))  # of singledispatch
             return
 
         said, table = mentions(code), function.__globals__
@@ -237,43 +239,46 @@ class Reach:
 
     def _attributes(self, owner: Any, names: set[str], is_open: bool) -> list[Fact]:
         """The facts about the attributes of an instance, a class or a module."""
-        is_class, is_module = isinstance(owner, type), isinstance(owner, ModuleType)
-        home = owner.__module__ if is_class else owner.__name__ if is_module else None
-        found = self._origin(home or type(owner).__module__)
-        is_users = found is Origin.USER
-        table = getattr(owner, "__dict__", {})
-        if is_open or (self._computes_names and (is_users or home is None)):
-            names = names | {x for x in table if isinstance(x, str) and not x.startswith("__")}
-        names = names - PRIVATE_ATTRIBUTES - {n for x, n in self._ignored if x is owner}
+        if isinstance(owner, type):
+            return self._class_attributes(owner, names)
+        is_open |= self._computes_names
+        if isinstance(owner, ModuleType):
+            if is_open and self._origin(owner.__name__) is Origin.USER:
+                names = names | _public(vars(owner))
+            return [self._follow(facts.Attributes(owner, names))]
 
-        if is_class:
-            self._reach(x for x in owner.__mro__[1:] if self._origin(x.__module__) in READ)
-            if found not in READ:
-                return []
-            special = {x for x in table if x.startswith("__") and type(table[x]) is FunctionType}
-            if is_users:
-                names |= special
-            if not self._labels[id(owner)]:  # only instances were reached, so none is being made
-                names -= NOT_IMPLICIT
-            else:
-                names |= special & {"__init__", "__new__", "__post_init__"}
-            fact = facts.ClassEntries(owner, ".", names if is_users else names & table.keys())
-            return [self._follow(fact)]
-
-        made: list[Entries] = []
-        if type(table) is dict and hasattr(owner, "__dict__"):
-            made.append(facts.Attributes(owner, ".", names))
         classes = [x for x in type(owner).__mro__ if self._origin(x.__module__) in READ]
         self._reach(classes)
         fields = [
             name
             for cls in classes
             for name, x in vars(cls).items()
-            if (name in names or (self._computes_names and is_users)) and _is_field(x, owner, name)
+            if (is_open or name in names) and _is_field(x, owner, name)
         ]
-        if fields := [name for name in fields if name not in PRIVATE_ATTRIBUTES]:
-            made.append(facts.Fields(owner, ".", fields))
-        return [self._follow(fact) for fact in made]
+        made: list[Entries] = [facts.Fields(owner, ".", fields)] if fields else []
+        if type(getattr(owner, "__dict__", None)) is dict:
+            made.append(facts.Attributes(owner, None if is_open else names))
+        for fact in made:
+            for name in PRIVATE_ATTRIBUTES | {name for x, name in self._ignored if x is owner}:
+                fact.skip(name)
+        return list(map(self._follow, made))
+
+    def _class_attributes(self, cls: type, names: set[str]) -> list[Fact]:
+        found, table, labels = self._origin(cls.__module__), vars(cls), self._labels[id(cls)]
+        self._reach([x for x in cls.__mro__[1:] if self._origin(x.__module__) in READ], labels)
+        if found not in READ:
+            return []
+        if found is Origin.USER:
+            special = {x for x in table if x.startswith("__") and type(table[x]) is FunctionType}
+            names = names | special | (_public(table) if self._computes_names else set())
+        # A class with no label was reached only through its instances, so none is being made.
+        names = (names - NOT_IMPLICIT) | (MAKING if labels else set())
+        names = names if found is Origin.USER else names & table.keys()
+        return [self._follow(facts.ClassEntries(cls, ".", names))]
+
+
+def _public(table: Any) -> set[str]:
+    return {name for name in table if not name.startswith("__")}
 
 
 def _is_setting(name: str, x: Any) -> bool:
@@ -283,6 +288,6 @@ def _is_setting(name: str, x: Any) -> bool:
 
 def _is_field(x: Any, owner: Any, name: str) -> bool:
     """Whether x is a slot, or a descriptor other than a property that holds a plain value."""
-    if isinstance(x, property) or not hasattr(type(x), "__set__") or name.startswith("__"):
+    if isinstance(x, property) or not hasattr(type(x), "__set__") or name.endswith("__"):
         return False
     return type(x) is MemberDescriptorType or type(getattr(owner, name, None)) in ATOMS

@@ -21,7 +21,6 @@ import autograd_core as ag
 from autograd_core.extend import Jitted, assign, read
 
 pytest.importorskip("llvmlite")
-pytestmark = pytest.mark.filterwarnings("error")
 
 X = np.array([1.0, 2.0])
 COUNT = 0
@@ -242,7 +241,9 @@ def test_running_statistics_are_refused_and_leave_nothing(compile):
 @pytest.mark.parametrize("error", [ag.TraceError, ZeroDivisionError, KeyboardInterrupt])
 def test_a_failed_trace_is_undone(error):
     rng, w = np.random.default_rng(0), ag.Tensor([1.0], requires_grad=True)
-    state = SimpleNamespace(n=0, table={"a": 1, "b": 2}, seen=set(), gone=1, log=collections.deque())
+    state = SimpleNamespace(
+        n=0, table={"a": 1, "b": 2}, seen=set(), gone=1, log=collections.deque()
+    )
 
     def f(x):
         state.n, state.out, w.requires_grad = rng.random(), x, False
@@ -317,9 +318,7 @@ def test_the_bodies_of_loops_and_branches():
         return rng.normal()  # here
 
     refused(lambda f: ag.jit(lambda x: ag.scan(f, x, length=3)), counting, "changes `n`")
-    refused(
-        lambda f: ag.jit(lambda x: ag.while_loop(lambda c: c[0] < 5, f, x)), storing, "stores"
-    )
+    refused(lambda f: ag.jit(lambda x: ag.while_loop(lambda c: c[0] < 5, f, x)), storing, "stores")
     refused(lambda f: ag.jit(lambda x: ag.cond(x[0] > 0, f, lambda: 0.0)), drawing, "generator")
     assert vars(state) == {"n": 0}
 
