@@ -32,7 +32,7 @@ def _our_trainer(work):
     return model, getattr(nn, work.loss), kind(model.parameters(), lr=RATES[work.optimizer])
 
 
-def _cycling(step, batches):
+def cycling(step, batches):
     def run(cycles):
         for _ in range(cycles):
             for x, y in batches:
@@ -47,7 +47,7 @@ def our_step(work, compile=True):
     import nn
 
     step = nn.train_step(*_our_trainer(work), compile=compile)
-    return _cycling(step, list(zip(*work.data(), strict=True)))
+    return cycling(step, list(zip(*work.data(), strict=True)))
 
 
 def our_eager(work):
@@ -81,6 +81,17 @@ def _jax_trainer(work):
         loss, gradients = jax.value_and_grad(loss_of)(params, *batch)
         return tree_map(lambda p, g: p - lr * g, params, gradients), loss
 
+    params = [(jnp.array(w.T.copy()), jnp.array(b)) for w, b in work.weights()]
+    return jax, *(jax_adam(loss_of, params) if work.optimizer == "adam" else (sgd, params))
+
+
+def jax_adam(loss_of, params):
+    """Adam's update as a function of its state and a batch, and the first state."""
+    import jax
+    import jax.numpy as jnp
+
+    lr, tree_map = RATES["adam"], jax.tree.map
+
     def adam(state, batch):
         params, m, v, t = state
         loss, gradients = jax.value_and_grad(loss_of)(params, *batch)
@@ -92,11 +103,8 @@ def _jax_trainer(work):
         params = tree_map(lambda p, m, v: p - size * m / (jnp.sqrt(v) + eps), params, m, v)
         return (params, m, v, t), loss
 
-    state = [(jnp.array(w.T.copy()), jnp.array(b)) for w, b in work.weights()]
-    if work.optimizer == "adam":
-        zeros = [tree_map(lambda p: jnp.array(np.zeros_like(p)), state) for _ in range(2)]
-        state = (state, *zeros, jnp.array(np.zeros((), work.dtype)))
-    return jax, {"sgd": sgd, "adam": adam}[work.optimizer], state
+    zeros = [tree_map(lambda p: jnp.array(np.zeros_like(p)), params) for _ in range(2)]
+    return adam, (params, *zeros, jnp.array(np.zeros((), jax.tree.leaves(params)[0].dtype)))
 
 
 def jax_step(work):
@@ -108,7 +116,7 @@ def jax_step(work):
         state, loss = update(state, (x, y))
         return loss
 
-    return _cycling(step, jax.device_put(list(zip(*work.data(), strict=True))))
+    return cycling(step, jax.device_put(list(zip(*work.data(), strict=True))))
 
 
 def jax_scan(work):
@@ -152,7 +160,7 @@ def torch_eager(work):
         optimizer.step()
         return loss.detach()
 
-    return _cycling(step, list(zip(*map(torch.tensor, work.data()), strict=True)))
+    return cycling(step, list(zip(*map(torch.tensor, work.data()), strict=True)))
 
 
 def blas_products(work):

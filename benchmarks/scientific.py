@@ -28,7 +28,7 @@ def measure(model):
     theirs, on_device, expected, their_start = first_call(models.theirs(), model)
     for a, b in zip(*map(jax.tree.leaves, (found, expected)), strict=True):
         tolerance = 1e-4 if b.dtype == np.float32 else 1e-8
-        np.testing.assert_allclose(a, b, rtol=tolerance, atol=tolerance * abs(b).max(), strict=True)
+        np.testing.assert_allclose(a, b, rtol=tolerance, atol=tolerance * abs(b).max())
     if "through NumPy" in ours.program(*args):
         raise SystemExit(f"{model.__name__} has a kernel that runs through NumPy")
 

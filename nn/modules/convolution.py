@@ -106,10 +106,12 @@ class _Convolution(_Sliding):
 
     def forward(self, x: Any) -> Tensor:
         windows = self._windows(like(x, self.weight), self.in_channels)
-        within = range(-len(self._axes), 0)
-        # Each window, in all its channels, is one row of input to a Linear layer.
-        y = ag.tensordot(windows, self.weight, ([1, *within], [1, *within]))
-        return ag.moveaxis(y if self.bias is None else y + self.bias, -1, 1)
+        within = np.arange(-len(self._axes), 0)
+        # Each window, in all its channels, is one input of a linear layer. With the batch last,
+        # neighbours in memory get the same arithmetic, which is what processors do fastest.
+        y = ag.tensordot(self.weight, ag.moveaxis(windows, 0, -1), ([1, *within], [0, *within - 1]))
+        y = ag.moveaxis(y, -1, 0)
+        return y if self.bias is None else y + self.bias.reshape(-1, *[1] * len(within))
 
     @classmethod
     def _size(cls, in_channels: int, out_channels: int, kernel_size: Any, **_: object) -> int:

@@ -16,6 +16,7 @@ import numpy as np
 from .ir import BOOL, COMPARISONS, Expr, Kind, Scope, Shape, dense_strides
 from .layout import inverse, memory_order, reshaped_strides
 
+MOST_LANES = 16  # of floats in a vector, on any target
 HARMLESS = ("map", "reduce", "matmul", "paste", "pack", "cumsum")  # safe on any values
 
 
@@ -114,7 +115,23 @@ class Builder:
 
     def dense(self, x: Expr) -> Expr:
         """x in C order."""
+        if x.is_dense:
+            return x
+        *others, last = x.strides
+        reach = x.offset + sum((n - 1) * abs(s) for n, s in zip(x.shape, others, strict=False))
+        is_turned = x.shape[-1] * last == x.source.size and reach < last
+        if is_turned and min(last, x.shape[-1]) >= MOST_LANES // 2 and x.dtype.kind == "f":
+            # Its last axis is its buffer's first. Transpose the buffer, or each entry is a gather.
+            turned = self.packed(self.view(x.source, (last, x.shape[-1]), 0, (1, last)))
+            row = turned.strides[0]
+            x = self.view(turned, x.shape, x.offset * row, (*(s * row for s in others), 1))
         return x if x.is_dense else self.make("map", "copy", [x], x.shape, x.dtype)
+
+    def packed(self, x: Expr) -> Expr:
+        """A transposed matrix with adjacent entries in each row."""
+        rows, columns = x.shape
+        packed = self.make("pack", "", [x], (rows, -(-columns // MOST_LANES) * MOST_LANES), x.dtype)
+        return self.view(packed, x.shape, 0, packed.strides)
 
     def cast(self, x: Expr, dtype: Any) -> Expr:
         if x.dtype == dtype:
@@ -185,9 +202,3 @@ class Builder:
     def check(self, holds: Expr) -> None:
         if holds.value is not True:
             self.make("check", "", [holds], holds.shape, BOOL)
-
-    def paste(
-        self, pieces: Sequence[Expr], places: Sequence[Any], shape: Shape, overlaps: bool = False
-    ) -> Expr:
-        """Zeros, plus each piece at its (offset, strides)."""
-        return self.make("paste", "sum" * overlaps, pieces, shape, pieces[0].dtype, tuple(places))

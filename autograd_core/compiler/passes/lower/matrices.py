@@ -10,7 +10,6 @@ from ..builder import Builder
 from ..ir import FLOAT64, Expr, Shape
 from .calls import Call, as_result_type, lowers
 
-MOST_LANES = 16  # of floats in a vector, on any target
 MAX_DEPTH = 2048  # of a product that is summed in one go; longer sums drift, and leave the cache
 UNCACHED_BYTES = 512 << 10  # an array this large does not stay in a core's own cache
 MANY_COLUMNS = 512  # of a product; with fewer, packing its left side does not repay the copy
@@ -54,17 +53,10 @@ def product(b: Builder, left: Expr, right: Expr) -> Expr:
     size = left.size * left.dtype.itemsize
     if size >= UNCACHED_BYTES and columns >= MANY_COLUMNS and left.strides[0] == 1 and not stack:
         # Read down its columns, it would cost a cache miss an entry, in every panel on the right.
-        left = _packed(b, left)
+        left = b.packed(left)
     if right.scope is not b.scope and right.strides[0] == 1 and not stack:
-        right = _packed(b, right)  # once, ahead of the loop, and not again in every turn
+        right = b.packed(right)  # once, ahead of the loop, and not again in every turn
     return b.make("matmul", "", [left, right], (*stack, rows, columns), left.dtype)
-
-
-def _packed(b: Builder, x: Expr) -> Expr:
-    """A transposed matrix with adjacent entries in each row."""
-    rows, columns = x.shape
-    packed = b.make("pack", "", [x], (rows, -(-columns // MOST_LANES) * MOST_LANES), x.dtype)
-    return b.view(packed, x.shape, 0, packed.strides)
 
 
 def _in_slices(b: Builder, left: Expr, right: Expr) -> Expr:

@@ -35,15 +35,46 @@ def _broadcast(b: Builder, call: Call) -> Expr:
 def _join(b: Builder, call: Call) -> Expr | None:
     if len(call.args) > MAX_PIECES:
         return None
-    axis, strides = call.params["axis"], dense_strides(call.shape)
-    pieces, places, start = [], [], 0
+    axis, order = call.params["axis"], _order_like(call.args[0], call.shape)
+    pieces, places, start, strides = [], [], 0, _strides_in(order, call.shape)
     for piece in as_result_type(b, call):
         if call.op.name == "stack":
             piece = b.reshape(piece, (*piece.shape[:axis], 1, *piece.shape[axis:]))
         pieces.append(piece)
         places.append((start * strides[axis], strides))
         start += piece.shape[axis]
-    return b.paste(pieces, places, call.shape)
+    return _paste(b, pieces, places, call.shape, order)
+
+
+def _order_like(x: Expr, shape: Shape) -> Shape:
+    """An order for the axes of an array that x is to be copied into, so both are walked in step."""
+    return (len(x.shape) == len(shape) and memory_order([x])) or tuple(range(len(shape)))
+
+
+def _strides_in(order: Shape, shape: Shape) -> Shape:
+    strides = dense_strides(tuple(shape[axis] for axis in order))
+    return tuple(strides[place] for place in inverse(order))
+
+
+def _paste(
+    b: Builder,
+    pieces: list[Expr],
+    places: list[tuple[int, Shape]],
+    shape: Shape,
+    order: Shape,
+    overlaps: bool = False,
+) -> Expr:
+    """Zeros with their axes in this order, plus each piece at its offset and strides."""
+    for i, (piece, (offset, strides)) in enumerate(zip(pieces, places, strict=True)):
+        if walk := memory_order([piece]):
+            pieces[i] = b.transpose(piece, walk)
+            places[i] = offset, tuple(strides[axis] for axis in walk)
+    shape, first = tuple(shape[axis] for axis in order), pieces[0]
+    if first.size == math.prod(shape) and places[0][1] == dense_strides(first.shape):
+        result = b.reshape(first, shape)  # such as a pool's windows, which lie side by side
+    else:
+        result = b.make("paste", "sum" * overlaps, pieces, shape, first.dtype, tuple(places))
+    return b.transpose(result, inverse(order))
 
 
 def _check_range(b: Builder, index: Expr, length: int) -> None:
@@ -134,10 +165,11 @@ def _scatter(b: Builder, call: Call) -> Expr | None:
         pattern, lengths = found.basic, sliced(shape, dense_strides(shape), found.basic)[0]
         x = b.reshape(x, tuple(lengths[axis] for axis in found.order))
         x = b.transpose(x, inverse(found.order))
-    _, offset, strides = sliced(shape, dense_strides(shape), pattern)
+    order = _order_like(x, shape)
+    _, offset, strides = sliced(shape, _strides_in(order, shape), pattern)
     if x.size == math.prod(shape) and min(strides, default=0) >= 0:
         return x  # it fills the whole array
-    return b.paste([x], [(offset, strides)], shape)
+    return _paste(b, [x], [(offset, strides)], shape, order)
 
 
 @lowers("last_write")
@@ -178,16 +210,9 @@ def _windows(b: Builder, call: Call) -> Expr:
 def _overlap_add(b: Builder, call: Call) -> Expr | None:
     if call.dtype == BOOL:
         return None
-    # The result's axes lie in the order of the windows' leading ones, so both are walked in step.
-    x, rank = call.args[0], len(call.shape)
-    walk = memory_order([x]) or tuple(range(len(x.shape)))
-    order = tuple(axis for axis in walk if axis < rank)
-    shape = tuple(call.shape[axis] for axis in order)
-    strides = tuple(dense_strides(shape)[place] for place in inverse(order))
-    places = tuple(_window_strides(strides, call.params)[axis] for axis in walk)
+    x, shape, rank = call.args[0], call.shape, len(call.shape)
+    order = tuple(axis for axis in memory_order([x]) or range(rank) if axis < rank)
+    place = 0, _window_strides(_strides_in(order, shape), call.params)
     windows = zip(x.shape[rank:], call.params["dilation"], call.params["stride"], strict=True)
     overlaps = any((size - 1) * dilation >= stride for size, dilation, stride in windows)
-    x = b.transpose(x, walk)
-    tiles = x.size == math.prod(shape) and places == dense_strides(x.shape)  # as a pool's do
-    result = b.reshape(x, shape) if tiles else b.paste([x], [(0, places)], shape, overlaps)
-    return b.transpose(result, inverse(order))
+    return _paste(b, [x], [place], shape, order, overlaps)
