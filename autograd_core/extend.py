@@ -15,7 +15,7 @@ from .ops import keep, matmul_t, pick, place, require, sidestep
 from .ops.defining import define, elementwise
 from .tracing.groups import begin_group, end_group
 from .tracing.refusals import register_library
-from .tracing.state import assign, is_plain, is_tracing, read, read_grad
+from .tracing.state import assign, is_differentiating, is_plain, is_tracing, read, read_grad
 from .transforms.tape import gradients
 
 if TYPE_CHECKING:
@@ -48,6 +48,7 @@ __all__ = [
     "end_group",
     "flatten",
     "gradients",
+    "is_differentiating",
     "is_number",
     "is_plain",
     "is_tracing",
