@@ -13,10 +13,9 @@ from .interop.old_paths import keep_importable
 from .interop.trees import flatten, map_leaves, unflatten
 from .ops import keep, matmul_t, pick, place, require, sidestep
 from .ops.defining import define, elementwise
-from .ops.signatures import Data, typed
 from .tracing.groups import begin_group, end_group
 from .tracing.refusals import register_library
-from .tracing.state import assign, is_differentiating, is_plain, is_tracing, read, read_grad
+from .tracing.state import assign, is_plain, is_tracing, read, read_grad
 from .transforms.tape import gradients
 
 if TYPE_CHECKING:
@@ -29,7 +28,6 @@ if TYPE_CHECKING:
 __all__ = [
     "NUMBERS",
     "REGISTRY",
-    "Data",
     "Equation",
     "Jitted",
     "Op",
@@ -50,7 +48,6 @@ __all__ = [
     "end_group",
     "flatten",
     "gradients",
-    "is_differentiating",
     "is_number",
     "is_plain",
     "is_tracing",
@@ -67,7 +64,6 @@ __all__ = [
     "require",
     "shape_of",
     "sidestep",
-    "typed",
     "unflatten",
 ]
 

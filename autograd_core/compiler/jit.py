@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import functools
+import gc
 import os
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib.util import find_spec
 from threading import RLock
 from types import MethodType
@@ -22,7 +24,6 @@ from ..engine.value import Value
 from ..interop.trees import map_leaves
 from ..tracing.arguments import Arguments
 from ..tracing.effects import Effects
-from ..tracing.notes import Notes
 from ..tracing.refusals import users_line, users_place
 from .cache import MAX_EXECUTABLES, Cache
 from .executable import FAILED, Executable
@@ -41,6 +42,18 @@ def can_compile() -> bool:
         warnings.warn(message, RuntimeWarning, stacklevel=3)
         return False
     return True
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A long trace makes millions of objects. Searching them for cycles would double its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Jitted:
@@ -80,25 +93,9 @@ class Jitted:
                     break
                 self._misses = 0
                 return executable.finish(objects)
-        with Notes() as notes:
-            result = self._call(args, keywords, notes)
-        if notes.doubts:
-            self._settle(notes, args, keywords)
-        return result
+        return self._call(args, keywords)
 
-    def _settle(self, notes: Notes, args: Sequence[Any], keywords: dict[str, Any]) -> None:
-        """Warn if the program means something else than the function: tracing/notes.py."""
-        fixed = {i % len(args) for i in self._static if -len(args) <= i < len(args)}
-
-        def calling(f: Callable[..., Any]) -> Callable[..., Any]:
-            return lambda given, named: f(
-                *(args[i] if i in fixed else x for i, x in enumerate(given)), **named
-            )
-
-        f = self._function
-        notes.settle("jit", f, calling(self), calling(f), (args, keywords))
-
-    def _call(self, args: Sequence[Any], keywords: dict[str, Any], notes: Notes) -> Any:
+    def _call(self, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
         arguments = Arguments(args, keywords, self._static)
         if current_mode().recording and any(
             isinstance(x, Node) and x.requires_grad for x in arguments.dynamic
@@ -110,9 +107,7 @@ class Jitted:
                 lambda x: x.detach().data if isinstance(x, Tensor | Value) else x, result
             )
 
-        executable = self._executable(arguments)
-        notes.review_program(executable.program)
-        result = executable.run(arguments.dynamic)
+        result = self._executable(arguments).run(arguments.dynamic)
         if result is FAILED:
             # Tracing computes with these very values, so it raises the error that eager code would.
             with self._lock():
@@ -150,6 +145,7 @@ class Jitted:
                     )
             return executable
 
+    @_without_collecting()
     def _build(self, arguments: Arguments) -> Executable:
         roots = [self._function, *arguments.fixed]
         what = "the model" if self._strict else "the function"

@@ -54,7 +54,7 @@ class Value(Variable):
         return dtype_of(self._data)
 
     def _fit(self, share: Any) -> Any:
-        if type(share) is float or type(share) is Value:
+        if type(share) in (float, Value) or (is_number(share) and dtype_of(share).kind == "f"):
             return share
         return ops.item(ops.sum(share) if shape_of(share) else share)
 

@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, overload
 
 from .. import ops
-from ..engine.mode import current_mode
-from ..engine.operand import NOTES
+from ..engine.operand import Operand
 from ..ops.signatures import Data
-from . import matrix_types
-from .habits import Habits
 from .numpy_protocols import UFUNCS
 
 if TYPE_CHECKING:
@@ -25,26 +21,22 @@ S = TypeVar("S")
 
 
 def _method(function: Function[P]) -> Callable[Concatenate[S, P], S]:
-    return function  # type: ignore[return-value]
+    def method(self: Any, /, *args: Any, **keywords: Any) -> Any:
+        return function(self, *args, **keywords)
 
-
-def _unary(op: Callable[[Any], Any]) -> Callable[[S], S]:
-    def method(self: S) -> S:
-        return op(self)
-
-    method.__doc__ = op.__doc__
+    method.__doc__ = function.__doc__
     return method
+
+
+def _unary(op: Any) -> Callable[[S], S]:
+    return _method(op)  # type: ignore[return-value]
 
 
 def _both_ways(op: Callable[..., Any]) -> tuple[Callable[[S, Data], S], Callable[[S, Data], S]]:
     return (lambda self, other: op(self, other)), (lambda self, other: op(other, self))
 
 
-def _in_place(op: Any) -> Callable[[S, Data], S]:
-    return lambda self, other: self._in_place(op, other)  # type: ignore[attr-defined]
-
-
-class ArrayMethods(Habits):
+class ArrayMethods(Operand):
     """Spells each op the way NumPy's arrays do. The arithmetic is in engine/operators.py."""
 
     __slots__ = ()
@@ -63,22 +55,15 @@ class ArrayMethods(Habits):
         @overload
         def __add__(self, other: Data, /) -> Self: ...
         def __add__(self, other: Any, /) -> Any: ...
+        def __matmul__(self, other: Data, /) -> Self: ...
         def __neg__(self) -> Self: ...
         def __eq__(self, other: object) -> Any: ...
         def __ne__(self, other: object) -> Any: ...
 
         __sub__ = __mul__ = __truediv__ = __pow__ = __mod__ = __floordiv__ = __add__
-        __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rpow__ = __add__
+        __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rpow__ = __rmatmul__ = __add__
         __rmod__ = __rfloordiv__ = __lt__ = __le__ = __gt__ = __ge__ = __add__
         __abs__ = __neg__
-
-    def __matmul__(self, other: Data, /) -> Self:
-        if type(other) is type(self):
-            return self._apply(ops.matmul, (self, other), {})
-        return matrix_types.matmul(self, other)
-
-    def __rmatmul__(self, other: Data, /) -> Self:
-        return matrix_types.matmul(other, self)
 
     __divmod__: Callable[..., Any]
     __rdivmod__: Callable[..., Any]
@@ -88,6 +73,7 @@ class ArrayMethods(Habits):
     __xor__, __rxor__ = _both_ways(UFUNCS["bitwise_xor"])
     __invert__ = _unary(UFUNCS["invert"])
     __round__ = _method(ops.round)
+    __getitem__ = _method(ops.index)
 
     __pandas_priority__ = 5000  # above a DataFrame's, so that `series * t` comes to us
 
@@ -116,11 +102,6 @@ class ArrayMethods(Habits):
 
     def transpose(self, *axes: Any) -> Self:
         """The axes in the given order, or reversed."""
-        if len(axes) == 2 and (self.ndim != 2 or axes in ((0, 1), (-2, -1), (0, -1), (-2, 1))):
-            habit = f"To exchange two axes, as torch's does, write .swapaxes{axes}."
-            if self.ndim != 2:
-                raise ValueError(f"transpose takes the order of all {self.ndim} axes. {habit}")
-            warnings.warn(f"As in NumPy, transpose{axes} changes nothing. {habit}", stacklevel=2)
         return ops.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
     @property
@@ -142,29 +123,6 @@ class ArrayMethods(Habits):
     def size(self) -> int:
         """The number of entries."""
         return math.prod(self.shape)
-
-    if not TYPE_CHECKING:  # their types are those of the plain operators
-        __ipow__, __imatmul__ = _in_place(ops.power), _in_place(ops.matmul)
-        __imod__, __ifloordiv__ = _in_place(ops.mod), _in_place(ops.floor_divide)
-        __iand__, __ior__ = _in_place(UFUNCS["bitwise_and"]), _in_place(UFUNCS["bitwise_or"])
-
-    def _in_place(self, op: Any, other: Any) -> Any:
-        """`x += v` gives a new x. A transform checks that no other name for the old one is read."""
-        notes, result = NOTES.get(), op(self, other)
-        return result if notes is None else notes.edited(result)
-
-    @property
-    def _mask(self) -> Any:
-        """`numpy.ma` reads this, and then helps itself to `._data`, past the graph."""
-        if getattr(self, "requires_grad", False) or current_mode().tracer is not None:
-            raise TypeError(
-                "a masked array cannot be differentiated or compiled. Use x.filled(0) and "
-                "np.where(x.mask, 0, terms), or keep the valid entries with x.compressed()."
-            )
-        raise AttributeError("_mask")
-
-    def __getitem__(self, key: Any) -> Self:
-        return ops.index(self, key)
 
     def __pos__(self) -> Self:
         return self

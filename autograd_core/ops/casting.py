@@ -38,12 +38,9 @@ truncate = define(
 @typed
 def astype(x: Any, dtype: Any) -> Any:
     """x with entries of another type. Integers and booleans carry no gradient."""
-    dtype = np.dtype(np.dtype(dtype).type)  # in this machine's byte order
+    dtype = np.dtype(dtype)
     if hasattr(x, "dtype") and dtype_of(x) == dtype:
         return x
     if dtype.kind not in "iub" and dtype not in (np.float32, np.float64):
-        raise TypeError(
-            f"astype: expected float32, float64, an integer type or bool, got {dtype}."
-            + " Complex numbers, and so FFTs, are not supported." * (dtype.kind == "c")
-        )
+        raise TypeError(f"astype: expected float32, float64, an integer type or bool, got {dtype}.")
     return (cast if dtype.kind == "f" else truncate)(x, dtype=dtype)

@@ -20,7 +20,6 @@ from .escapes import blank_out, holds_stand_in, iterators_barred
 from .facts import WHOLE, Draws, Entries, Items
 from .guards import Change, Guard
 from .mentions import TALLIED, USED
-from .notes import Notes
 from .program import Program
 from .refusals import Place, shown
 from .trace import Trace, Traced
@@ -106,9 +105,7 @@ class Effects:
             self._trace = Trace(exact)
             return _Run(self._trace, self._trace.run(function, leaves, names))
 
-        with Notes() as notes:
-            last = self.check(run)
-            notes.review_program(last.program)
+        last = self.check(run)
         return last.trace, last.program
 
     def check(self, run: Callable[[], _Run]) -> _Run:

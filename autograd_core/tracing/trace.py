@@ -9,7 +9,6 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from .. import ops
 from ..engine.errors import TraceError
 from ..engine.graph import Node, next_number, node_for
 from ..engine.mode import current_mode, switch_mode
@@ -61,15 +60,6 @@ def _refusal(action: str) -> Any:
     return lambda *args, **keywords: refuse(action)
 
 
-def _in_place(op: Op) -> Any:
-    def method(self: Traced, other: Any) -> Any:
-        result = self._in_place(op, other)
-        keeps_type = self.variable.form == "array" and self.dtype.kind == "f"  # as NumPy's do
-        return ops.astype(result, self.dtype) if keeps_type else result
-
-    return method
-
-
 class Traced(Operators):
     """Stands for an array or a number. It carries an example, so NumPy tells us every shape."""
 
@@ -100,12 +90,8 @@ class Traced(Operators):
         trace: Any = current_mode().tracer or next(x for x in inputs if type(x) is Traced).owner
         return trace.record(op, inputs, params)
 
-    __array_priority__ = 100  # above a masked array's, so that we get to refuse it by name
-    __iadd__, __isub__ = _in_place(ops.add), _in_place(ops.subtract)
-    __imul__, __itruediv__ = _in_place(ops.multiply), _in_place(ops.divide)
-
     def copy(self, order: str = "C") -> Traced:
-        return self._apply(ops.identity, (self,), {})
+        return self  # nothing can edit it
 
     def __repr__(self) -> str:
         return f"<traced {self.dtype}{list(self.shape)}>"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 from ..passes.control import Head, TableKernel, WholeLoop
@@ -44,7 +45,8 @@ def emit(kernel: Kernel, target: Target) -> Source:
             product.scratch_bytes,
         )
     elif kernel.root.kind in ENTRYWISE:
-        emit_loops(f, Body(kernel, buffers), target)
+        tasks = emit_loops(f, Body(kernel, buffers), target)
+        shared_work = (tasks > 1) * math.prod(kernel.shape) * (len(kernel.members) + 2) // 16
     elif kernel.root.kind == "linalg":
         scratch_bytes = emit_linalg(f, kernel.root, buffers, target)
     else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -14,6 +15,8 @@ from .assembly import SHORT_STRIDE, Function, Index, Lanes, Pointer, Variable, V
 from .maps import C_FUNCTIONS, MAPS
 from .target import Target
 
+SHARED_ENTRIES = 1 << 16  # fewer are over before a thread could help
+MOST_TASKS = 8
 LONG_SUM = 1024  # terms in one lane; past this a float32 total would drift, so float64 keeps it
 
 
@@ -33,9 +36,18 @@ def each_vector(f: Function, length: int, count: int, body: Callable[[Index, Lan
 
 
 @contextmanager
-def nested_loops(f: Function, lengths: Sequence[int]) -> Iterator[list[Index]]:
+def nested_loops(f: Function, lengths: Sequence[int], tasks: int = 1) -> Iterator[list[Index]]:
+    """With several tasks, each takes its share of the outermost loop."""
     with ExitStack() as stack:
-        yield [stack.enter_context(f.loop(0, length)) for length in lengths]
+        ranges: list[tuple[Index, Index]] = [(0, length) for length in lengths]
+        if tasks > 1:
+            ranges[0] = f.task * lengths[0] // tasks, (f.task + 1) * lengths[0] // tasks
+        yield [stack.enter_context(f.loop(*each)) for each in ranges]
+
+
+def tasks_for(entries: int, lengths: Sequence[int]) -> int:
+    """Into how many tasks to cut the first of these loops."""
+    return min(MOST_TASKS, *lengths[:1]) if entries >= SHARED_ENTRIES and lengths else 1
 
 
 def position(index: Sequence[Index], strides: Shape) -> Index:
@@ -103,7 +115,8 @@ class Body:
         return value_of(root.args[0] if root.kind in ("reduce", "check") else root)
 
 
-def emit_loops(f: Function, body: Body, target: Target) -> None:
+def emit_loops(f: Function, body: Body, target: Target) -> int:
+    """Returns the number of tasks."""
     kernel = body.kernel
     shape = body.merge_axes()
     floats = [x.dtype.itemsize for x in (*kernel.members, *body.reads) if x.dtype.kind == "f"]
@@ -114,20 +127,29 @@ def emit_loops(f: Function, body: Body, target: Target) -> None:
         limit *= 4  # four registers, so that one addition need not wait for the last
     count = vector_length(shape[-1], limit)
     if kernel.root.kind == "reduce":
-        _emit_reduction(f, body, shape, count)
-        return
+        return _emit_reduction(f, body, shape, count)
 
-    with nested_loops(f, shape[:-1]) as outer:
+    def step(outer: list[Index], start: Index, lanes: Lanes) -> None:
+        result = body.run([*outer, start], lanes)
+        if kernel.root.kind == "check":
+            f.fail_unless(fold(result.padded(lanes, True), MAPS["logical_and"]))
 
-        def step(start: Index, lanes: Lanes) -> None:
-            result = body.run([*outer, start], lanes)
-            if kernel.root.kind == "check":
-                f.fail_unless(_fold(result.padded(lanes, True), MAPS["logical_and"]))
+    # Threads cannot report a failure, so a check is never shared.
+    tasks = tasks_for(kernel.root.size * (kernel.root.kind != "check"), shape)
+    if len(shape) > 1 or tasks == 1:
+        with nested_loops(f, shape[:-1], tasks) as outer:
+            each_vector(f, shape[-1], count, functools.partial(step, outer))
+        return tasks
+    vectors, rest = divmod(shape[0], count)
+    with nested_loops(f, [vectors], tasks) as (i,):
+        step([], i * count, Lanes(count, count))
+    if rest:
+        with f.when(f.task.equals(tasks - 1)):
+            step([], vectors * count, Lanes(count, rest))
+    return tasks
 
-        each_vector(f, shape[-1], count, step)
 
-
-def _fold(x: Vector, combine: Callable[..., Vector]) -> Vector:
+def fold(x: Vector, combine: Callable[..., Vector]) -> Vector:
     """Combine a vector's lanes into one scalar, half against half."""
     while x.lanes > 1:
         half = x.lanes // 2
@@ -143,7 +165,7 @@ def _neutral(root: Expr) -> float:
     return np.iinfo(root.dtype).min if root.name == "maximum" else np.iinfo(root.dtype).max
 
 
-def _emit_reduction(f: Function, body: Body, shape: Shape, count: int) -> None:
+def _emit_reduction(f: Function, body: Body, shape: Shape, count: int) -> int:
     root = body.kernel.root
     combine, neutral = MAPS[root.name], _neutral(root)
     *outer_axes, last = range(len(shape))
@@ -156,8 +178,8 @@ def _emit_reduction(f: Function, body: Body, shape: Shape, count: int) -> None:
     index: list[Index] = [0] * len(shape)
 
     @contextmanager
-    def loops_over(axes: list[int]) -> Iterator[None]:
-        with nested_loops(f, [shape[axis] for axis in axes]) as counters:
+    def loops_over(axes: list[int], tasks: int = 1) -> Iterator[None]:
+        with nested_loops(f, [shape[axis] for axis in axes], tasks) as counters:
             for axis, counter in zip(axes, counters, strict=True):
                 index[axis] = counter
             yield
@@ -173,11 +195,13 @@ def _emit_reduction(f: Function, body: Body, shape: Shape, count: int) -> None:
             add_to(total, start, lanes)
         body.address(root, index).store(total.get().cast(root.dtype), lanes)
 
-    with loops_over(kept):
+    tasks = tasks_for(root.args[0].size, [shape[axis] for axis in kept])
+    with loops_over(kept, tasks):
         if across_lanes:
             total = Variable(f.literal(neutral, dtype, count))
             with loops_over(reduced):
                 each_vector(f, shape[last], count, lambda *where: add_to(total, *where))
-            body.address(root, index).write(_fold(total.get(), combine).cast(root.dtype))
+            body.address(root, index).write(fold(total.get(), combine).cast(root.dtype))
         else:
             each_vector(f, shape[last], count, one_total_a_lane)
+    return tasks

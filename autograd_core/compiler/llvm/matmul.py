@@ -8,15 +8,18 @@ time as a task. Every entry is summed in the same order however they are shared 
 
 from __future__ import annotations
 
+import itertools
 import math
+import operator
 
 from ..passes.ir import Expr
-from .assembly import Function, Index, Lanes, Pointer, Variable
-from .loops import Body, each_vector, vector_length
+from .assembly import Function, Index, Lanes, Pointer, Variable, Vector
+from .loops import Body, each_vector, fold, vector_length
 from .moves import emit_copy, emit_transpose
 from .target import Target
 
 SHARED_WORK = 1 << 15  # vector multiplications; fewer are over before a thread could help
+SHUFFLES = 6  # about what it takes to transpose one vector, or to add up its lanes
 TASK_WORK = 1 << 13  # the least that repays claiming a task
 CACHED_BYTES = 32 << 10  # a right-hand matrix up to this size is read where it lies
 FEW_ROWS = 16  # and so is one that no more rows than this will read
@@ -48,7 +51,9 @@ class Product:
         self.panel_width = self.lanes * min(target.registers // 8, _ceil(self.columns, self.lanes))
         self.panels = _ceil(self.columns, self.panel_width)
         is_reread = self.depth * self.columns * size > CACHED_BYTES and self.rows > FEW_ROWS
-        self.packs = self.b_strides[1] != 1 or is_reread
+        self.long_lanes = target.vector_bytes // size
+        self.dots = self.a_strides[1] == self.b_strides[0] == 1 and self._dots_are_quicker()
+        self.packs = not self.dots and (self.b_strides[1] != 1 or is_reread)
         self.scratch_bytes = self.packs * self.depth * self.panel_width * size
 
         work = matrices * self.rows * self.depth * _ceil(self.columns, self.lanes)
@@ -63,6 +68,12 @@ class Product:
         self.jobs = matrices * self.bands * self.panels
         self.jobs_a_task = _ceil(self.jobs * TASK_WORK, work) if self.shared_work else self.jobs
         self.tasks = _ceil(self.jobs, self.jobs_a_task)
+
+    def _dots_are_quicker(self) -> bool:
+        """Vectors along the depth need no packing and fill every lane, but each must be folded."""
+        by_tiles = _ceil(self.columns, self.lanes) * self.depth * (self.rows + SHUFFLES)
+        by_dots = self.rows * self.columns * (_ceil(self.depth, self.long_lanes) + SHUFFLES)
+        return by_dots < 0.85 * by_tiles
 
     def emit(self) -> None:
         first: Index = self.f.task * self.jobs_a_task if self.tasks > 1 else 0
@@ -105,7 +116,7 @@ class Product:
         vectors = [Lanes(lanes, min(lanes, width - start)) for start in range(0, width, lanes)]
         padded = len(vectors) * lanes
         panel, stride = self._right_panel(left, width, padded)
-        height = self._tile_height(len(vectors))
+        height = self._dot_block(width)[0] if self.dots else self._tile_height(len(vectors))
         tile = f.allocate(self.dtype, height * padded)
 
         bottom = _smaller(top + self.band_height, self.rows)
@@ -115,7 +126,10 @@ class Product:
             self._prefetch(corner, height, left, width)
             # Apart from the maps, or LLVM would give their constants registers that the sums need.
             with f.subroutine(self.a_start + corner * self.a_strides[0], panel, tile) as pointers:
-                self._emit_tile(*pointers, height=height, stride=stride, vectors=vectors)
+                if self.dots:
+                    self._emit_dots(*pointers, width=width, padded=padded)
+                else:
+                    self._emit_tile(*pointers, height=height, stride=stride, vectors=vectors)
             with f.loop(first, _smaller(first + height, bottom)) as row:
                 sums = tile + (row - corner) * padded
 
@@ -173,3 +187,36 @@ class Product:
                     total.set(factor.times_plus(entry, total.get()))
         for i, total in enumerate(total for row in totals for total in row):
             (tile + i * lanes).write(total.get())
+
+    def _dot_block(self, width: int) -> tuple[int, int]:
+        """The rows and columns to dot at a time, which finish a panel in the fewest cycles."""
+
+        def cycles(block: tuple[int, int]) -> int:
+            h, w = block
+            return _ceil(self.band_height, h) * _ceil(width, w) * (max(h * w, 8) + h + w)
+
+        blocks = itertools.product(range(1, min(self.band_height, 8) + 1), range(1, width + 1))
+        return min(((h, w) for h, w in blocks if h * w + h < self.target.registers), key=cycles)
+
+    def _emit_dots(self, *pointers: Pointer, width: int, padded: int) -> None:
+        """Fill the tile with dot products of a few rows of a and a few columns of b at a time."""
+        rows, panel, tile = pointers
+        f, (height, count) = tile.f, self._dot_block(width)
+        with f.loop(0, width, count) as first:
+            left, zeros = _smaller(first, width - count), f.literal(0, self.dtype, self.long_lanes)
+            totals = [[Variable(zeros) for _ in range(height)] for _ in range(count)]
+            columns = panel + left * self.b_strides[1]
+
+            def add(k: Index, lanes: Lanes) -> None:
+                def load(start: Pointer) -> Vector:
+                    return (start + k).load(lanes).padded(lanes, 0)
+
+                factors = [load(rows + i * self.a_strides[0]) for i in range(height)]
+                for j, column in enumerate(totals):
+                    entries = load(columns + j * self.b_strides[1])
+                    for total, factor in zip(column, factors, strict=True):
+                        total.set(factor.times_plus(entries, total.get()))
+
+            each_vector(f, self.depth, self.long_lanes, add)
+            for j, i in itertools.product(range(count), range(height)):
+                (tile + left + (i * padded + j)).write(fold(totals[j][i].get(), operator.add))

@@ -7,7 +7,6 @@ import math
 import numpy as np
 
 from ....ops.random import GOLDEN_STEP
-from ....ops.reductions import LONGEST_SUM
 from ..builder import Builder
 from ..ir import (
     BOOL,
@@ -86,11 +85,6 @@ def _convert(b: Builder, call: Call) -> Expr:
     return b.cast(call.args[0], call.dtype)
 
 
-@lowers("kink")
-def _kink(b: Builder, call: Call) -> Expr:
-    return b.broadcast(call.args[0], call.shape)
-
-
 @lowers("require")
 def _require(b: Builder, call: Call) -> Expr:
     b.check(b.cast(call.args[0], BOOL))
@@ -143,8 +137,7 @@ def _position(b: Builder, call: Call) -> Expr:
 def _cumsum(b: Builder, call: Call) -> Expr:
     (x,), axis = as_result_type(b, call), call.params["axis"]
     x = b.reshape(x, (math.prod(x.shape[:axis]), x.shape[axis], math.prod(x.shape[axis + 1 :])))
-    x = b.cast(x, FLOAT64) if x.dtype == FLOAT32 and x.shape[1] > LONGEST_SUM else x
-    return b.cast(b.make("cumsum", "", [x], x.shape, x.dtype), call.dtype)
+    return b.make("cumsum", "", [x], x.shape, x.dtype)
 
 
 @lowers("uniform")

@@ -63,8 +63,8 @@ def _in_slices(b: Builder, left: Expr, right: Expr) -> Expr:
     """A deep product as the sum of a stack of shallow ones, and one more for the remainder."""
     (rows, depth), columns = left.shape, right.shape[1]
     (down, across), (deeper, along) = left.strides, right.strides
-    count = -(-depth // MAX_DEPTH)
-    size = depth // count
+    size = MAX_DEPTH // 2
+    count = depth // size
     lefts = b.view(left, (count, rows, size), left.offset, (size * across, down, across))
     rights = b.view(right, (count, size, columns), right.offset, (size * deeper, deeper, along))
     total = b.reshape(b.reduce("add", product(b, lefts, rights), [0]), (rows, columns))
