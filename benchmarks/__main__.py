@@ -3,5 +3,5 @@
 import subprocess
 import sys
 
-for name in ("steps", "scalar", "rosenbrock", "startup"):
+for name in ("steps", "scientific", "layers", "scalar", "rosenbrock", "latency", "startup"):
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

@@ -12,7 +12,7 @@ def _forward(work, layers, x, activation):
     return layers[-1](x)
 
 
-def _our_trainer(work):
+def our_trainer(work):
     import autograd_core as ag
     import nn
 
@@ -46,7 +46,7 @@ def cycling(step, batches):
 def our_step(work, compile=True):
     import nn
 
-    step = nn.train_step(*_our_trainer(work), compile=compile)
+    step = nn.train_step(*our_trainer(work), compile=compile)
     return cycling(step, list(zip(*work.data(), strict=True)))
 
 
@@ -58,12 +58,12 @@ def our_fit(work):
     """A cycle is an epoch, shuffled and checked as always. It returns the epoch's mean loss."""
     import nn
 
-    trainer = _our_trainer(work)
+    trainer = our_trainer(work)
     x, y = (np.concatenate(array) for array in work.data())
     return lambda cycles: nn.fit(*trainer, x, y, cycles, work.batch, progress=False).loss[-1]
 
 
-def _jax_trainer(work):
+def jax_trainer(work):
     import jax
     import jax.numpy as jnp
 
@@ -108,7 +108,7 @@ def jax_adam(loss_of, params):
 
 
 def jax_step(work):
-    jax, update, state = _jax_trainer(work)
+    jax, update, state = jax_trainer(work)
     update = jax.jit(update, donate_argnums=0)
 
     def step(x, y):
@@ -120,7 +120,7 @@ def jax_step(work):
 
 
 def jax_scan(work):
-    jax, update, state = _jax_trainer(work)
+    jax, update, state = jax_trainer(work)
     data = jax.device_put(work.data())
 
     def cycle(state, data):

@@ -34,3 +34,13 @@ def table(header, rows):
     print("\n| " + " | ".join(header) + " |\n|" + "---|" * len(header))
     for row in rows:
         print("| " + " | ".join(row) + " |", flush=True)
+
+
+def repeating(function, *args):
+    """The contender that calls a function again and again."""
+
+    def run(repeats):
+        for _ in range(repeats):
+            function(*args)
+
+    return run

@@ -4,7 +4,7 @@ import numpy as np
 
 import autograd_core as ag
 
-from .race import race, table
+from .race import race, repeating, table
 
 
 def rosenbrock(x):
@@ -19,14 +19,8 @@ def main():
     gradients = {"ours": ag.jit(ag.grad(rosenbrock)), "JAX": jax.jit(jax.grad(rosenbrock))}
     np.testing.assert_allclose(gradients["ours"](x), gradients["JAX"](x), rtol=1e-10)
 
-    def repeating(gradient):
-        def run(repeats):
-            for _ in range(repeats):
-                np.asarray(gradient(x))
-
-        return run
-
-    ours, peer = race({name: repeating(f) for name, f in gradients.items()}).values()
+    runs = {name: repeating(lambda f=f: np.asarray(f(x))) for name, f in gradients.items()}
+    ours, peer = race(runs).values()
     row = ["rosenbrock", f"{1e6 * ours:.2f}", f"{1e6 * peer:.2f}", f"{peer / ours:.2f}"]
     table(["µs a call", "jit(grad(f))", "JAX", "times faster"], [row])
 

@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 from . import models
-from .race import race, table
+from .race import race, repeating, table
 
 
 def first_call(lib, model, **options):
@@ -32,15 +32,8 @@ def measure(model):
     if "through NumPy" in ours.program(*args):
         raise SystemExit(f"{model.__name__} has a kernel that runs through NumPy")
 
-    def run_ours(repeats):
-        for _ in range(repeats):
-            ours(*args)
-
-    def run_theirs(repeats):
-        for _ in range(repeats):
-            jax.block_until_ready(theirs(*on_device))
-
-    times = race({"ours": run_ours, "JAX": run_theirs}, rounds=9)
+    run_theirs = repeating(lambda: jax.block_until_ready(theirs(*on_device)))
+    times = race({"ours": repeating(ours, *args), "JAX": run_theirs}, rounds=9)
     return [
         *(f"{1e6 * seconds:,.0f}" for seconds in times.values()),
         f"{times['JAX'] / times['ours']:.2f}",

@@ -18,11 +18,11 @@ from benchmarks import contenders, workloads
 work = workloads.WORKLOADS[{name!r}]
 if {ours}:
     import nn
-    trainer, (x, y) = contenders._our_trainer(work), work.data()
+    trainer, (x, y) = contenders.our_trainer(work), work.data()
     start = time.perf_counter()
     nn.train_step(*trainer)(x[0], y[0])
 else:
-    jax, update, state = contenders._jax_trainer(work)
+    jax, update, state = contenders.jax_trainer(work)
     batch = jax.block_until_ready(jax.device_put([array[0] for array in work.data()]))
     start = time.perf_counter()
     float(jax.jit(update, donate_argnums=0)(state, batch)[1])
