@@ -45,14 +45,14 @@ def can_compile() -> bool:
 
 
 @contextmanager
-def _without_collecting() -> Iterator[None]:
-    """A long trace makes millions of objects. Searching them for cycles would double its time."""
-    was_enabled = gc.isenabled()
+def _collector_paused() -> Iterator[None]:
+    """A long trace makes millions of objects and no cycles. Looking for those doubles its time."""
+    was_on = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
-        if was_enabled:
+        if was_on:
             gc.enable()
 
 
@@ -116,8 +116,9 @@ class Jitted:
             if result is FAILED:
                 executable.run_eagerly(arguments.dynamic)
                 raise ValueError(
-                    "a check failed in compiled code but passes eagerly, so a value is within "
-                    "rounding of its limit. Give the check some room, or run without jit."
+                    "a check failed in compiled code but passes eagerly. Either a Python integer "
+                    "outgrew 64 bits, or a value is within rounding of its limit. Use floats, give "
+                    "the check some room, or run without jit."
                 )
         return result
 
@@ -145,7 +146,7 @@ class Jitted:
                     )
             return executable
 
-    @_without_collecting()
+    @_collector_paused()
     def _build(self, arguments: Arguments) -> Executable:
         roots = [self._function, *arguments.fixed]
         what = "the model" if self._strict else "the function"

@@ -63,6 +63,8 @@ class Fixed:
 
 
 def _classify(x: Any) -> Any:
+    if type(x) is int and x.bit_length() > 63:
+        return Fixed(x)
     if type(x) in NUMBERS or isinstance(x, Operand | Fixed):
         return x
     if isinstance(x, np.number | np.bool):

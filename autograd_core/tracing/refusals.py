@@ -58,8 +58,10 @@ def users_line() -> str:
 def refuse(action: str) -> NoReturn:
     line = users_line()
     advice = LOOP if line.split("\n")[1].split()[:1] in (["while"], ["for"]) else CHOICE
+    if "indexing" in action:
+        advice = f"To index a plain array, write ag.take(table, i, axis=0). {advice}"
     raise TraceError(
-        f"{action} cannot be compiled: under jit, values are not known until the program runs.\n"
-        f"{line}\n{advice} To fix an argument when compiling, name it in static_argnums. "
-        "Otherwise do this outside the compiled function."
+        f"{action} cannot be compiled: under jit or vmap, values are not known until the program "
+        f"runs.\n{line}\n{advice} To fix an argument, name it in static_argnums, or give it "
+        "in_axes=None. Otherwise do this outside the function."
     )

@@ -98,7 +98,7 @@ class Traced(Operators):
 
     __bool__ = _refusal("`if` or bool()")
     __float__, __int__ = _refusal("float()"), _refusal("int()")
-    __index__ = _refusal("A count or a slice bound")
+    __index__ = _refusal("A count, a slice bound, or indexing a list or a plain array")
     __array__ = _refusal("np.array(), a boolean mask, or indexing a plain array")
     item, numpy, tolist = _refusal(".item()"), _refusal(".numpy()"), _refusal(".tolist()")
 

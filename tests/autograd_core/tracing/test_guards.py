@@ -1,8 +1,9 @@
-"""A compiled function follows every change to what it read, and is traced no more than that needs."""
+"""A compiled function follows each change to what it read, and is traced no more than it must be."""
 
 import array
 import collections
 import enum
+import itertools
 import os
 import sys
 import types
@@ -37,7 +38,7 @@ def follows(f, *edits):
         results.append(np.array(f(1.5)))
         for _ in range(3):
             assert_array_equal(compiled(1.5), results[-1], strict=True)
-    assert all(repr(a) != repr(b) for a, b in zip(results, results[1:], strict=False))
+    assert all(repr(a) != repr(b) for a, b in itertools.pairwise(results))
 
 
 def test_sets_deques_and_buffers():

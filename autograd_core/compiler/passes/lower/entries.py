@@ -35,7 +35,18 @@ def _arithmetic(b: Builder, call: Call) -> Expr | None:
         floats = [b.cast(x, FLOAT64) for x in call.args[: 1 if name == "floor_divide" else 2]]
         size = b.map("abs", b.map("abs" if name == "floor_divide" else name, *floats))
         b.check(b.map("less", size, 2.0**63))
+    _check_fit(b, call)
     return b.map(name, *as_result_type(b, call))
+
+
+def _check_fit(b: Builder, call: Call) -> None:
+    """NumPy refuses a Python integer that does not fit the type of the array that it meets."""
+    for source, x in zip(call.inputs, call.args, strict=True):
+        is_python = source.form == "number" and source.value is None and x.dtype == INT64
+        if is_python and call.dtype.kind in "iu" and call.dtype != INT64:
+            limits = np.iinfo(call.dtype)
+            b.check(b.map("greater_equal", x, limits.min))
+            b.check(b.map("less_equal", x, min(limits.max, 2**63 - 1)))
 
 
 @lowers("power")
@@ -43,6 +54,13 @@ def _power(b: Builder, call: Call) -> Expr | None:
     if call.dtype.kind != "f":
         return None
     x, exponent = as_result_type(b, call)
+    if call.inputs[0].form == "array" and not call.inputs[1].shape:
+        # NumPy takes an array's square root here, which differs at -inf and -0.0.
+        if exponent.value == 0.5:
+            return b.map("sqrt", x)
+        if exponent.value is None:
+            is_half = b.map("equal", exponent, 0.5)
+            return b.map("where", is_half, b.map("sqrt", x), b.map("power", x, exponent))
     if exponent.value not in (1, 2, 3, 4) or x.shape != call.shape:
         return b.map("power", x, exponent)
     result = x
