@@ -15,7 +15,7 @@ from ..tracing.arguments import Arguments
 from ..tracing.effects import Effects
 from ..tracing.facts import Layout
 from ..tracing.program import Program
-from ..tracing.trace import Trace, Traced
+from ..tracing.trace import MAX_OPS, Trace, Traced
 from . import shortcuts
 from .pipeline import compile_program
 from .results import Output, builder
@@ -50,7 +50,7 @@ class Executable:
         outputs = (*results, *program.outputs[len(program.results) :])
         self.program = replace(program, outputs=outputs)
         self.native: Native = next(
-            (x.native for x in others if x.program == self.program), None
+            (x.native for x in others if x.program.equations and x.program == self.program), None
         ) or compile_program(self.program, flush_subnormals)
 
         were_nodes = [*trace.results_were_nodes, *(isinstance(x, Node) for x in kept)]
@@ -74,6 +74,11 @@ class Executable:
         # From `(args, keywords)` to the objects of a run, or None if anything is different.
         self.shortcut: matching.Matcher | None = None
         self._state_matches: matching.Matcher = lambda: None
+
+    def lighten(self) -> None:
+        """Forget the equations of a long program, which take far more memory than its code."""
+        if len(self.program.equations) > MAX_OPS:
+            self.program = replace(self.program, equations=())
 
     @property
     def nbytes(self) -> int:

@@ -111,7 +111,7 @@ class Jitted:
         if result is FAILED:
             # Tracing computes with these very values, so it raises the error that eager code would.
             with self._lock():
-                executable = self._compile(arguments)
+                executable = self._compile(arguments, whole=True)
             result = executable.run(arguments.dynamic)
             if result is FAILED:
                 executable.run_eagerly(arguments.dynamic)
@@ -147,17 +147,22 @@ class Jitted:
             return executable
 
     @_collector_paused()
-    def _build(self, arguments: Arguments) -> Executable:
+    def _build(self, arguments: Arguments, whole: bool = False) -> Executable:
         roots = [self._function, *arguments.fixed]
         what = "the model" if self._strict else "the function"
-        effects = Effects(roots, what, self._ignored, self._strict, replays=True)
+        others = self._cache.find(arguments.signature)
+        # What keeps changing may be named only by code that never runs.
+        closely = bool(others) and self._misses > 2
+        effects = Effects(roots, what, self._ignored, self._strict, replays=True, closely=closely)
         of_leaves, names = arguments.bind(self._function), arguments.names(self._function)
         trace, program = effects.trace(of_leaves, arguments.dynamic, names)
-        others = self._cache.find(arguments.signature)
-        return Executable(trace, program, effects, self._flush_subnormals, others)
+        executable = Executable(trace, program, effects, self._flush_subnormals, others)
+        if not (whole or self._check):
+            executable.lighten()
+        return executable
 
-    def _compile(self, arguments: Arguments) -> Executable:
-        executable = self._build(arguments)
+    def _compile(self, arguments: Arguments, whole: bool = False) -> Executable:
+        executable = self._build(arguments, whole)
         self._cache.add(arguments.signature, executable)
         return executable
 

@@ -38,7 +38,7 @@ truncate = define(
 @typed
 def astype(x: Any, dtype: Any) -> Any:
     """x with entries of another type. Integers and booleans carry no gradient."""
-    dtype = np.dtype(dtype)
+    dtype = np.dtype(dtype).newbyteorder("=")
     if hasattr(x, "dtype") and dtype_of(x) == dtype:
         return x
     if dtype.kind not in "iub" and dtype not in (np.float32, np.float64):

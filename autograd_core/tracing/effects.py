@@ -8,10 +8,11 @@ trace it again: state that was made once now stays, while a draw or a counter mo
 from __future__ import annotations
 
 import pickle
+import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NamedTuple, NoReturn
 
 from ..engine.errors import TraceError
 from ..engine.graph import Node
@@ -25,10 +26,8 @@ from .refusals import Place, shown
 from .trace import Trace, Traced
 from .watching import Watch
 
-T = TypeVar("T")
-
 # A coin that is tossed with a fresh seed may fall the same way for a while.
-MAX_TOSSES, MAX_TOSSED_OPS = 64, 50_000
+MAX_TOSSES, MAX_TOSSING_SECONDS = 200, 0.5
 
 DRAW = (
     "draws from a random generator, and compiled code would repeat those numbers every time.",
@@ -40,7 +39,7 @@ UNSTEADY = (
     "and compiled code would repeat the first.",
     "Pass that value in as an argument, or draw with ag.random from a key.",
 )
-KEEP = "Return the value, or keep it in an nn.Buffer and change that with .assign(...)."
+BUFFER = "keep it in an nn.Buffer and change that with .assign(...)."
 
 
 def trace_checked(
@@ -59,23 +58,9 @@ def trace_checked(
     return Effects(roots, what).trace(function, leaves, names, exact)
 
 
-def run_checked(function: Callable[[], T], *, roots: Sequence[Any], what: str) -> T:
-    """`function()`, which stands for many calls, unless those would differ from one another."""
-    effects = Effects(roots, what)
-    result: list[T] = []
-
-    def run() -> _Run:
-        result.append(function())
-        return _Run(Trace(), None)
-
-    effects.check(run)
-    return result[0]
-
-
-@dataclass
-class _Run:
+class _Run(NamedTuple):
     trace: Trace
-    program: Any
+    program: Program
 
 
 @dataclass
@@ -84,7 +69,8 @@ class Effects:
 
     A tally, which nothing reads, counts one run. With `strict` it is refused like any effect.
     With `replays`, stand-ins that are stored and never read back are listed in `stores`, for the
-    caller to store after each run.
+    caller to store after each run. `closely` spends a second trace on guarding only what the
+    functions that really ran can read.
     """
 
     roots: Sequence[Any]
@@ -92,6 +78,9 @@ class Effects:
     ignored: Iterable[tuple[Any, str]] = ()
     strict: bool = False
     replays: bool = False
+    closely: bool = False
+    _function: Any = None
+    _trace: Any = None
     stores: list[tuple[Entries, Any, Any]] = field(default_factory=list)  # where, and what
 
     def trace(
@@ -105,18 +94,27 @@ class Effects:
             self._trace = Trace(exact)
             return _Run(self._trace, self._trace.run(function, leaves, names))
 
+<<<<<<< HEAD
         last = self.check(run)
         return last.trace, last.program
 
     def check(self, run: Callable[[], _Run]) -> _Run:
         self._function, self._trace = run, Trace()
+=======
+        self._function = run
+>>>>>>> 4e662f5 (Guard less of what cannot matter, and more of what can)
         self.guard = self._start = Guard(self.roots, self.ignored)
         try:
-            return self._settle()
+            with Notes() as notes:
+                last = self._settle()
+                notes.review_program(last.program)
+            return last
         except BaseException:
             self.guard.restore()
             self._start.restore()
             raise
+        finally:
+            self._function = self._trace = None  # a cycle, which would keep a long trace alive
 
     def _run(self) -> _Run:
         with iterators_barred(self.guard, self.what, self.strict):
@@ -135,7 +133,7 @@ class Effects:
         for change in changes:  # other programs are guarded on the old one
             if change not in stored and not last.trace.wrote_own_tensor and _is_remade(change):
                 change.fact.restore(change.key)
-        is_plain = self.guard.sealed and not stored and not last.trace.wrote_own_tensor
+        is_plain = self.guard.sealed and not (stored or last.trace.wrote_own_tensor or self.closely)
         tallies = changes
         if changes or not is_plain:
             is_tally = not self.strict and all(self.guard.use(x) == TALLIED for x in changes)
@@ -149,6 +147,7 @@ class Effects:
 
     def _repeat(self, last: _Run, stored: list[Change]) -> tuple[_Run, list[Change]]:
         """Run again, and undo that. Returns the run that holds, and what changes harmlessly."""
+        deadline = time.thread_time() + MAX_TOSSING_SECONDS
         for turn in range(MAX_TOSSES):
             watch = Watch(lambda: len(self._trace.equations))
             try:
@@ -178,10 +177,10 @@ class Effects:
                 if watch.drew:
                     self._refuse(DRAW, watch.drew)
                 self._refuse(UNSTEADY, watch.reached(_first_difference(last.program, new.program)))
-            if watch.drew and new.program is None:
-                self._refuse(DRAW, watch.drew)
-            if not watch.drew or turn * len(new.trace.equations) > MAX_TOSSED_OPS:
+            if not watch.drew or time.thread_time() > deadline:
                 break
+        if self.closely:
+            self.guard = Guard(self.roots, self.ignored, watch.ran)
         return new, moving
 
     def _may_store(self, change: Change) -> bool:
@@ -200,14 +199,14 @@ class Effects:
         self.guard = self._start
         self.guard.restore()
         problem = f"stores a computed value in {name}, which compiled code would not do."
-        self._refuse((problem, KEEP), self._find(change))
+        self._refuse((problem, f"Return the value, or {BUFFER}"), self._find(change))
 
     def _refuse_change(self, change: Change) -> NoReturn:
         if isinstance(change.fact, Draws):
             self._refuse(DRAW, self._find(change))
         name = self.guard.name(change)
         problem = f"changes {name} each time that it runs, which compiled code would not do."
-        self._refuse((problem, f"Change it outside. Or: {KEEP}"), self._find(change))
+        self._refuse((problem, f"Change it outside, or {BUFFER}"), self._find(change))
 
     def _find(self, change: Change) -> Place:
         """The line that makes this change, found by making it once more."""

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import gc
-import io
 import pickle
-from collections.abc import Callable, Collection, MutableSequence
+import sys
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from operator import is_
 from typing import Any
@@ -165,6 +165,13 @@ class Items(Fact):
 class Contents(Fact):
     """An array's shape, type and entries."""
 
+    def __init__(self, holder: Any) -> None:
+        super().__init__(holder)
+        self._objects = np.array(holder) if holder.dtype.hasobject else None
+
+    def now(self, key: Any) -> Any:
+        return self.holder.tolist() if self.holder.dtype.hasobject else None
+
     def read(self) -> tuple[Any, ...]:
         x = self.holder
         self.is_trusted = x.nbytes > TRUSTED_BYTES and is_frozen(x)
@@ -178,7 +185,8 @@ class Contents(Fact):
     def restore(self, key: Any) -> None:
         x, (shape, _, dtype, entries) = self.holder, self.old
         if (x.shape, x.dtype) == (shape, dtype) and x.flags.writeable and not self.is_trusted:
-            np.asarray(x)[...] = np.frombuffer(entries, dtype).reshape(shape)
+            old = self._objects if dtype.hasobject else np.frombuffer(entries, dtype).reshape(shape)
+            np.asarray(x)[...] = old
 
 
 def is_frozen(x: Any) -> bool:
@@ -205,69 +213,48 @@ class Layout(Fact):
         self.holder.requires_grad = self.old[0]
 
 
+class Setting(Fact):
+    """A context variable."""
+
+    def read(self) -> Any:
+        return self.holder.get(ABSENT)
+
+    def changed(self) -> list[Any]:
+        return [] if same(self.read(), self.old) else [WHOLE]
+
+    def restore(self, key: Any) -> None:
+        if self.old is not ABSENT:
+            self.holder.set(self.old)
+
+
 class Draws(Fact):
-    """The state of a random generator."""
+    """The state of a random generator. No module of generators is imported just to look for one."""
 
     def __init__(self, holder: Any, get: Callable[[], Any], put: Callable[[Any], Any]) -> None:
         self.read, self._put = get, put  # type: ignore[method-assign]
         super().__init__(holder)
+
+    @staticmethod
+    def of(x: Any) -> Draws | None:
+        numpy, python = sys.modules.get("numpy.random"), sys.modules.get("random")
+        if numpy and isinstance(x, numpy.Generator):
+            x = x.bit_generator
+        if numpy and isinstance(x, numpy.BitGenerator):
+            return Draws(x, x.__getstate__, x.__setstate__)
+        if numpy and isinstance(x, numpy.RandomState):
+            return Draws(x, lambda: x.get_state(legacy=False), x.set_state)
+        if python and isinstance(x, python.Random) and not isinstance(x, python.SystemRandom):
+            return Draws(x, x.getstate, x.setstate)
+        return None
+
+    @staticmethod
+    def shared() -> list[Draws]:
+        """Those behind `np.random.rand` and `random.random`."""
+        methods = [getattr(sys.modules.get(x), "shuffle", None) for x in ("numpy.random", "random")]
+        return [x for method in methods if (x := Draws.of(getattr(method, "__self__", None)))]
 
     def changed(self) -> list[Any]:
         return [] if pickle.dumps(self.read()) == pickle.dumps(self.old) else [WHOLE]
 
     def restore(self, key: Any) -> None:
         self._put(self.old)
-
-
-class Pickled(Fact):
-    """An object whose code we do not read, such as a DataFrame, as the bytes of its pickle.
-
-    Its `parts` that are `apart` go by identity. `old` is None if it has no pickle.
-    """
-
-    def __init__(self, holder: Any, apart: Callable[[Any], bool]) -> None:
-        self._apart = apart
-        self.parts: dict[int, Any] = {}
-        super().__init__(holder)
-
-    def read(self) -> bytes | None:
-        file = io.BytesIO()
-        try:
-            _Pickler(file, self._leave_out).dump(self.holder)
-        except Exception:  # whatever the object's own code raises
-            return None
-        return file.getvalue()
-
-    def _leave_out(self, x: Any) -> int | None:
-        if type(x) in ATOMS or x is self.holder or not self._apart(x):
-            return None
-        self.parts[id(x)] = x
-        return id(x)
-
-    def now(self, key: Any) -> Any:
-        return list(self.parts.values())
-
-    def restore(self, key: Any) -> None:
-        copy = _Unpickler(io.BytesIO(self.old), self.parts.get).load()  # our own bytes
-        if hasattr(copy, "__dict__"):
-            object.__setattr__(self.holder, "__dict__", vars(copy))
-        elif isinstance(copy, MutableSequence):
-            self.holder[:] = copy
-
-
-class _Pickler(pickle.Pickler):
-    def __init__(self, file: io.BytesIO, leave_out: Callable[[Any], int | None]) -> None:
-        super().__init__(file, 4)
-        self._leave_out = leave_out
-
-    def persistent_id(self, x: Any) -> int | None:
-        return self._leave_out(x)
-
-
-class _Unpickler(pickle.Unpickler):
-    def __init__(self, file: io.BytesIO, find: Callable[[int], Any]) -> None:
-        super().__init__(file)
-        self._find = find
-
-    def persistent_load(self, number: int) -> Any:
-        return self._find(number)

@@ -10,6 +10,7 @@ from ..engine.graph import Node
 from . import facts
 from .facts import WHOLE, Entries, Fact
 from .mentions import PASSED, USED
+from .pickled import Pickled
 from .reach import Reach
 
 
@@ -47,7 +48,7 @@ class Guard(Reach):
         self.facts += map(facts.Layout, new)
 
     def leave_out(self, changes: Iterable[Change]) -> None:
-        """Stop guarding the places of these changes, and generators, which no program reads."""
+        """Stop guarding the places of these changes, and whatever else no program can depend on."""
         places = [change.place for change in changes]
         for fact in self.facts if places else ():
             for holder, key in places:
@@ -55,7 +56,11 @@ class Guard(Reach):
                     fact.skip(key)
         wholes = {holder for holder, key in places if key is WHOLE}
         self.facts = [
-            x for x in self.facts if id(x.holder) not in wholes and not isinstance(x, facts.Draws)
+            x
+            for x in self.facts
+            if id(x.holder) not in wholes
+            and not isinstance(x, facts.Draws)
+            and not (isinstance(x, Pickled) and self._is_only_told(x.holder))
         ]
 
     def labels(self, change: Change) -> set[str]:

@@ -15,8 +15,8 @@ from typing import NamedTuple
 # Only added to, as in `n += 1`; handed to something whose result is dropped; or computed with.
 TALLIED, PASSED, USED = range(3)
 
-ADDING = {".append", ".add", ".extend"}
-REPORTING = {*ADDING, "next", ".write", ".debug", ".info", ".warning"}
+ADDING = {".append", ".add", ".extend", ".write"}
+REPORTING = {*ADDING, "next", ".debug", ".info", ".warning"}
 BY_NAME = {"getattr", "hasattr", "setattr"}
 ALL_ATTRIBUTES = {"vars", "globals", "attrgetter", "asdict", "astuple"}
 

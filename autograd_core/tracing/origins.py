@@ -49,7 +49,8 @@ def _origin(name: str, package: str) -> Origin:
         return Origin.INERT
     if package in INERT or ".".join(name.split(".")[:2]) in INERT:
         return Origin.INERT
-    if package in UNREAD and (is_installed or is_standard):
+    is_native = file.endswith((".so", ".pyd")) or (not file and name.startswith("_cython"))
+    if is_native or (package in UNREAD and (is_installed or is_standard)):
         return Origin.UNREAD
     uses_engine = any(map(_is_ours, list(names.values())))
     return Origin.INSTALLED if is_installed and not uses_engine else Origin.USER

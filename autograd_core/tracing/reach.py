@@ -12,10 +12,12 @@ import io
 import sys
 import weakref
 from collections import deque
-from collections.abc import Iterable, Iterator, MappingView
-from contextlib import suppress
+from collections.abc import Container, Iterable, Iterator, MappingView
+from contextvars import ContextVar
+from operator import attrgetter, methodcaller
 from types import (
     BuiltinMethodType,
+    CodeType,
     FunctionType,
     MappingProxyType,
     MemberDescriptorType,
@@ -34,53 +36,76 @@ from . import facts
 from .facts import ATOMS, Entries, Fact
 from .mentions import PASSED, TALLIED, USED, mentions
 from .origins import IMPURE_BUILTINS, Origin, origin
+from .pickled import Pickled
 from .refusals import PRIVATE_ATTRIBUTES
 
 # Python calls these with no mention of their names. In a user's class, so it does most others.
 IMPLICIT = {"__call__", "__iter__", "__getitem__", "__getattr__", "__len__", "__wrapped__"}
 MAKING = {"__init__", "__new__", "__post_init__"}
-NOT_IMPLICIT = {*MAKING, "__module__", "__repr__", "__del__", "__getstate__", "__setstate__"}
+NOT_IMPLICIT = {
+    *MAKING,
+    "__module__",
+    "__repr__",
+    "__str__",
+    "__del__",
+    "__getstate__",
+    "__setstate__",
+}
 PLAIN_CLASSES = {"Namespace", "_local", "defaultdict", "OrderedDict", "Counter", "deque"}
 READ = (Origin.USER, Origin.LIBRARY)
 
 
 class Reach:
-    """What `roots` lead to now, leaving out the `ignored` attributes."""
+    """What `roots` lead to now, leaving out the `ignored` attributes.
 
-    def __init__(self, roots: Iterable[Any], ignored: Iterable[tuple[Any, str]] = ()) -> None:
+    If it is known which code `ran`, no other function is read.
+    """
+
+    def __init__(
+        self,
+        roots: Iterable[Any],
+        ignored: Iterable[tuple[Any, str]] = (),
+        ran: Container[CodeType] | None = None,
+    ) -> None:
         self.facts: list[Fact] = []
         self.sealed = True  # the facts are all that the function can read or change
         self.iterators: list[Any] = []  # whose state we can neither see nor put back
+        self._ignored, self._ran = [*ignored], ran
         self._uses: dict[str, int] = {}
         self._computes_names = False
         self._labels: dict[int, set[str]] = {}  # for each object, the mentions that lead to it
-        self._ignored = [*ignored]
-        self._reached: dict[int, Any] = {}
-        self._owners: dict[int, tuple[Any, bool]] = {}  # of attributes; are all of them read?
+        self._reached: dict[int, Any] = {id(sys.modules): sys.modules}
+        self._owners: list[tuple[Any, bool]] = []  # of attributes, and whether all are read
+        self._unread: list[Any] = []  # instances of classes whose code we do not read
         self._queue: deque[Any] = deque()
 
         roots = list(roots)
         self._home = getattr(roots[0], "__module__", None) if roots else None
         self._reach(roots)
-        known = None
+        known, by_owner = None, list[list[Fact]]()
         while self._queue:
             while self._queue:
                 self._look_inside(self._queue.popleft())
             # Code that was reached later may name more attributes of the objects reached before.
             names = {name[1:] for name in self._uses if name[0] == "."} | IMPLICIT
             if known != (known := (len(names), self._computes_names)):
-                by_owner: dict[int, list[Fact]] = {}
-            for key, (owner, is_open) in list(self._owners.items()):
-                if key not in by_owner:
-                    by_owner[key] = self._attributes(owner, names, is_open)
-        if known is not None:
-            self.facts += [fact for found in by_owner.values() for fact in found]
-        if ".random" in self._uses or not self.sealed:
-            self._add_global_generators()
+                by_owner.clear()
+            by_owner += [self._attributes(*x, names) for x in self._owners[len(by_owner) :]]
+        self.facts += [fact for found in by_owner for fact in found]
+
+        uses = [self.use_of(self._labels[id(x)]) for x in self.iterators]
+        self.sealed &= ".random" not in self._uses and all(use == TALLIED for use in uses)
+        self.sealed &= all(map(self._is_only_told, self._unread))
+        if not self.sealed or self._unread:
+            self.facts += [x for x in facts.Draws.shared() if id(x.holder) not in self._reached]
 
     def use_of(self, labels: set[str]) -> int:
         use = max((self._uses.get(label, USED) for label in labels), default=PASSED)
         return max(use, PASSED) if self._computes_names else use
+
+    def _is_only_told(self, x: Any) -> bool:
+        """Whether the code only calls x and drops the answer, as with a progress bar."""
+        return bool(self._labels[id(x)]) and self.use_of(self._labels[id(x)]) < USED
 
     def _reach(self, objects: Iterable[Any], labels: Iterable[str] = ()) -> None:
         for x in [x for x in objects if type(x) not in ATOMS]:
@@ -105,7 +130,7 @@ class Reach:
         elif issubclass(kind, Node):
             self.facts.append(facts.Layout(x))
             if hasattr(x, "__dict__"):
-                self._owners[id(x)] = x, False
+                self._owners.append((x, False))
         elif issubclass(kind, Op):
             self._reach(x.rules if REGISTRY.get(x.name) is not x and type(x.rules) is tuple else ())
         elif issubclass(kind, (Operand, np.generic, np.dtype, np.ufunc)):
@@ -114,7 +139,7 @@ class Reach:
             found = self._origin(x.__module__ if isinstance(x, type) else x.__name__)
             self.sealed &= found in (*READ, Origin.INERT) or x.__name__ in PLAIN_CLASSES
             if found is not Origin.INERT:
-                self._owners[id(x)] = x, False
+                self._owners.append((x, False))
         elif kind in (MethodType, BuiltinMethodType, MethodWrapperType):
             self._reach([getattr(x, "__func__", None), x.__self__], labels)
         elif issubclass(kind, (functools.partial, functools.partialmethod)):
@@ -127,16 +152,23 @@ class Reach:
             self._reach([x()], labels)
         elif kind is MappingProxyType or issubclass(kind, MappingView):
             self._reach(gc.get_referents(x), labels)
-        elif not self._look_inside_generator(x):
+        elif kind is ContextVar:
+            self.facts.append(setting := facts.Setting(x))
+            self._reach([setting.old], labels)
+        elif draws := facts.Draws.of(x):
+            self.facts.append(draws)
+        else:
             self._look_inside_instance(x, labels)
 
     def _look_inside_function(self, function: FunctionType) -> None:
         found = self._origin(function.__globals__.get("__name__"))
         code, is_users = function.__code__, found is Origin.USER
+        if is_users and self._ran is not None and code not in self._ran:
+            return
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             fact = facts.Fields(cell, "", ["cell_contents"])
             held = list(fact.old.values())
-            if found is Origin.USER and id(cell) not in self._reached:
+            if is_users and id(cell) not in self._reached:
                 self._reached[id(cell)], self._labels[id(cell)] = cell, {name}
                 self.facts.append(fact)
             # A library's wrapper, such as grad's, never rebinds a cell.
@@ -157,7 +189,7 @@ class Reach:
         self._reach([function.__defaults__, function.__kwdefaults__])
         if is_users:
             self._computes_names |= said.computes_names
-            self._owners[id(function)] = function, False
+            self._owners.append((function, False))
             self.facts.append(facts.Fields(function, ".", ["__code__", "__defaults__"]))
             names = [*said.globals]
             if "globals" in names:
@@ -168,29 +200,6 @@ class Reach:
                 self._reach(map(sys.modules.get, [name, name.partition(".")[0], relative]))
         else:
             self._reach(x for x in map(table.get, said.globals) if type(x) is FunctionType)
-
-    def _look_inside_generator(self, x: Any) -> bool:
-        """Whether x is a random generator. Neither module is imported just to ask."""
-        numpy, python = sys.modules.get("numpy.random"), sys.modules.get("random")
-        if numpy and isinstance(x, numpy.Generator):
-            self._reach([x.bit_generator])
-        elif numpy and isinstance(x, numpy.BitGenerator):
-            self.facts.append(facts.Draws(x, x.__getstate__, x.__setstate__))
-        elif numpy and isinstance(x, numpy.RandomState):
-            self.facts.append(facts.Draws(x, lambda: x.get_state(legacy=False), x.set_state))
-        elif python and isinstance(x, python.Random) and not isinstance(x, python.SystemRandom):
-            self.facts.append(facts.Draws(x, x.getstate, x.setstate))
-        else:
-            return False
-        return True
-
-    def _add_global_generators(self) -> None:
-        self.sealed = False
-        for name, method in [("numpy.random", "get_state"), ("random", "getstate")]:
-            with suppress(KeyError, AttributeError):
-                generator = getattr(sys.modules[name], method).__self__
-                if id(generator) not in self._reached:
-                    self._look_inside_generator(generator)
 
     def _look_inside_instance(self, x: Any, labels: set[str]) -> None:
         kind = type(x)
@@ -215,17 +224,22 @@ class Reach:
             and cls.__name__ not in PLAIN_CLASSES
         ]
         is_read = any(self._origin(cls.__module__) in READ for cls in kind.__mro__)
+        self._computes_names |= kind in (attrgetter, methodcaller)
         if not is_read and issubclass(kind, Iterator) and not issubclass(kind, io.IOBase):
             self.iterators.append(x)
-            self.sealed &= self.use_of(labels) == TALLIED
         elif kind.__module__ != "logging":
-            self.sealed &= not unread
-            self._owners[id(x)] = x, (is_read and bool(unread)) or issubclass(kind, np.ndarray)
-            if (unread and not is_read) or kind is bytearray:
-                fact = facts.Pickled(x, self._is_apart)
-                if fact.old is not None and not fact.changed():
-                    self.facts.append(fact)
-                    self._reach(filter(self._is_read, fact.parts.values()), labels)
+            self._owners.append((x, (is_read and bool(unread)) or issubclass(kind, np.ndarray)))
+            self._unread += [x] * bool(unread)
+            if (unread and not is_read and not hasattr(kind, "__get__")) or kind is bytearray:
+                self._look_inside_unread(x, labels)
+
+    def _look_inside_unread(self, x: Any, labels: set[str]) -> None:
+        fact = Pickled(x, self._is_apart)
+        if fact.old is not None and not fact.changed():
+            self.facts.append(fact)
+            self._reach(filter(self._is_read, fact.parts.values()), labels)
+        elif type(table := getattr(x, "__dict__", None)) is dict:  # such as a threading.Event
+            self.facts.append(facts.Attributes(x, [k for k, v in table.items() if type(v) is bool]))
 
     def _is_read(self, x: Any) -> bool:
         """Whether x, found inside a pickled object, is for the walk to look at."""
@@ -237,7 +251,7 @@ class Reach:
     def _is_apart(self, x: Any) -> bool:
         return type(x) is FunctionType or self._is_read(x)
 
-    def _attributes(self, owner: Any, names: set[str], is_open: bool) -> list[Fact]:
+    def _attributes(self, owner: Any, is_open: bool, names: set[str]) -> list[Fact]:
         """The facts about the attributes of an instance, a class or a module."""
         if isinstance(owner, type):
             return self._class_attributes(owner, names)
@@ -269,12 +283,17 @@ class Reach:
         if found not in READ:
             return []
         if found is Origin.USER:
-            special = {x for x in table if x.startswith("__") and type(table[x]) is FunctionType}
+            special = {x for x in table if x.startswith("__") and _is_written_out(table[x])}
             names = names | special | (_public(table) if self._computes_names else set())
         # A class with no label was reached only through its instances, so none is being made.
         names = (names - NOT_IMPLICIT) | (MAKING if labels else set())
         names = names if found is Origin.USER else names & table.keys()
         return [self._follow(facts.ClassEntries(cls, ".", names))]
+
+
+def _is_written_out(x: Any) -> bool:
+    """Whether x is a function, and not one that `dataclass` made, which names every field."""
+    return type(x) is FunctionType and not x.__code__.co_qualname.startswith("__create_fn__")
 
 
 def _public(table: Any) -> set[str]:

@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from .origins import Origin, origin
@@ -19,7 +19,8 @@ class Watch:
     def __init__(self, gauge: Callable[[], int]) -> None:
         self._gauge, self._place = gauge, users_place()
         self._readings: list[tuple[int, Place]] = []
-        self.drew: Place | None = None  # where the `random` module ran, as it does for a fresh seed
+        self.drew: Place | None = None  # where the system was first asked for a seed
+        self.ran: set[CodeType] = set()
 
     def reached(self, level: int) -> Place:
         """The line that first took the gauge to this level, or else the last line."""
@@ -38,7 +39,8 @@ class Watch:
 
     def _on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
         module = frame.f_globals.get("__name__")
-        if module == "random" and self.drew is None:
+        self.ran.add(frame.f_code)
+        if module == "random" and self.drew is None and _takes_entropy(frame):
             self.drew = self._place
         return self._on_line if origin(module) is Origin.USER else None
 
@@ -52,6 +54,14 @@ class Watch:
         elif event == "return" and caller and caller.f_trace == self._on_line:
             self._place = caller.f_code.co_filename, caller.f_lineno
         return self._on_line
+
+
+def _takes_entropy(frame: FrameType) -> bool:
+    """Whether this call in `random` asks the system for a seed, as `default_rng()` does too."""
+    name = frame.f_code.co_qualname
+    return name.startswith("SystemRandom.") or (
+        name == "Random.seed" and frame.f_locals["a"] is None
+    )
 
 
 class _Muted:

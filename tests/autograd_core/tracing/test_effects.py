@@ -4,6 +4,7 @@ import collections
 import copy
 import functools
 import inspect
+import io
 import itertools
 import logging
 import random
@@ -15,6 +16,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from numpy.random import default_rng
 from numpy.testing import assert_array_equal
 
 import autograd_core as ag
@@ -60,6 +62,7 @@ def test_draws_are_refused_and_undone(compile):
         lambda x: x if new.random() < 2 else -x,
         lambda x: x + np.random.default_rng().normal(),
         lambda x: x + random.Random().random(),
+        lambda x: x + default_rng().normal(),
         lambda x: x + secrets.randbits(30),
     ]:
         refused(compile, f, "random generator")
@@ -164,7 +167,7 @@ def counters():
         next(ticks)
         return 2 * x
 
-    own_attribute.n, start = 0, COUNT
+    own_attribute.n, start, text = 0, COUNT, io.StringIO()
     return [
         (closure, lambda: n),
         (module, lambda: COUNT - start),
@@ -174,6 +177,7 @@ def counters():
         (own_attribute, lambda: own_attribute.n),
         (by_shape, tally.total),
         (ticking, lambda: next(ticks)),
+        (lambda x: text.write("a") and 2 * x, lambda: len(text.getvalue())),
         (lambda x: log.append(x) or 2 * x, log.__len__),
     ]
 

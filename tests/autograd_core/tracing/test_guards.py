@@ -1,11 +1,14 @@
-"""A compiled function follows each change to what it read, and is traced no more than it must be."""
+"""A compiled function follows each change to what it read, with no needless trace."""
 
 import array
 import collections
+import contextvars
 import enum
 import itertools
+import operator
 import os
 import sys
+import threading
 import types
 import warnings
 import weakref
@@ -210,6 +213,34 @@ def test_values_that_are_equal_and_not_the_same():
         lambda: box.__setitem__(0, -0.0),
         lambda: box.__setitem__(0, 0),
     )
+
+
+def test_flags_and_context_variables():
+    event, variable, config = threading.Event(), contextvars.ContextVar("k"), SimpleNamespace(a=1)
+    get = operator.attrgetter("a")
+    follows(
+        lambda x: x * variable.get(1) + event.is_set() + get(config),
+        event.set,
+        lambda: variable.set(2),
+        lambda: setattr(config, "a", 2),
+    )
+
+
+def test_state_that_only_idle_code_names_stops_costing_traces():
+    @dataclass
+    class Run:
+        scale: float
+        step: int = 0
+
+        def get(self):
+            return self.step
+
+    run, table, calls = Run(2.0), {}, []
+    f = ag.jit(lambda x: calls.append(1) or run.scale * x + table.get("shift", 0))
+    for run.step in range(30):
+        assert f(1.0) == 2
+    run.scale = 3.0
+    assert len(calls) <= 4 and f(1.0) == 3
 
 
 def test_large_packages_are_traced_once():
