@@ -94,21 +94,10 @@ class Effects:
             self._trace = Trace(exact)
             return _Run(self._trace, self._trace.run(function, leaves, names))
 
-<<<<<<< HEAD
-        last = self.check(run)
-        return last.trace, last.program
-
-    def check(self, run: Callable[[], _Run]) -> _Run:
-        self._function, self._trace = run, Trace()
-=======
         self._function = run
->>>>>>> 4e662f5 (Guard less of what cannot matter, and more of what can)
         self.guard = self._start = Guard(self.roots, self.ignored)
         try:
-            with Notes() as notes:
-                last = self._settle()
-                notes.review_program(last.program)
-            return last
+            return self._settle()
         except BaseException:
             self.guard.restore()
             self._start.restore()
