@@ -13,6 +13,7 @@ from .interop.old_paths import keep_importable
 from .interop.trees import flatten, map_leaves, unflatten
 from .ops import keep, matmul_t, pick, place, require, sidestep
 from .ops.defining import define, elementwise
+from .ops.signatures import Data, typed
 from .tracing.groups import begin_group, end_group
 from .tracing.refusals import register_library
 from .tracing.state import assign, is_plain, is_tracing, read, read_grad
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 __all__ = [
     "NUMBERS",
     "REGISTRY",
+    "Data",
     "Equation",
     "Jitted",
     "Op",
@@ -64,6 +66,7 @@ __all__ = [
     "require",
     "shape_of",
     "sidestep",
+    "typed",
     "unflatten",
 ]
 

@@ -11,7 +11,6 @@ from numpy.typing import DTypeLike
 import autograd_core as ag
 from autograd_core import Tensor
 from autograd_core.extend import shape_of
-from autograd_core.ops import stop_gradient
 
 from ..checks import like, real, whole
 from .inputs import require_shape, rows
@@ -30,7 +29,7 @@ class LayerNorm(Module):
         _, centred = _centre(rows(self, x, self.weight, self.features), -1)
         # In units of the largest entry no square overflows. The result is the same in any unit.
         floor = math.sqrt(self.eps)
-        unit = stop_gradient(ag.max(ag.abs(centred), -1, keepdims=True)) + floor
+        unit = ag.stop_gradient(ag.max(ag.abs(centred), -1, keepdims=True)) + floor
         z = centred / unit
         variance = ag.mean(ag.square(z), -1, keepdims=True)
         return z / ag.sqrt(variance + ag.square(floor / unit)) * self.weight + self.bias
@@ -110,7 +109,7 @@ def _centre(x: Any, axes: int | tuple[int, ...]) -> tuple[Any, Any]:
     The mean of large entries is rounded, and dividing by a small deviation would blow that error
     up. What is left after subtracting it is small, so a second mean measures the error well.
     """
-    rough = stop_gradient(ag.mean(x, axes, keepdims=True))
+    rough = ag.stop_gradient(ag.mean(x, axes, keepdims=True))
     rest = x - rough
     error = ag.mean(rest, axes, keepdims=True)
     return rough + error, rest - error

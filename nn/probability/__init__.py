@@ -1,16 +1,11 @@
 """Distributions, the losses that follow from them, and maximum likelihood."""
 
-from .distributions import (
-    Bernoulli,
-    Categorical,
-    Distribution,
-    Gaussian,
-    Laplace,
-    Poisson,
-    kl_divergence,
-)
+from .continuous import Gaussian, Laplace, StudentT
+from .discrete import Bernoulli, Categorical, NegativeBinomial, Poisson
+from .distributions import Distribution, kl_divergence
 from .likelihood import Estimate, maximum_likelihood
 from .losses import binary_cross_entropy, binary_cross_entropy_with_logits, cross_entropy, mse, nll
+from .mixture import Mixture
 
 __all__ = [
     "Bernoulli",
@@ -19,7 +14,10 @@ __all__ = [
     "Estimate",
     "Gaussian",
     "Laplace",
+    "Mixture",
+    "NegativeBinomial",
     "Poisson",
+    "StudentT",
     "binary_cross_entropy",
     "binary_cross_entropy_with_logits",
     "cross_entropy",

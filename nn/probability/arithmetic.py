@@ -1,36 +1,67 @@
 """The arithmetic and the checks that distributions and losses have in common.
 
-Values are checked with `ops.require`, which also runs inside compiled code.
+Values are checked with `require`, which also runs inside compiled code.
 """
 
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from autograd_core import ops
-from autograd_core.extend import Variable, dtype_of, shape_of
+import autograd_core as ag
+from autograd_core import Tensor
+from autograd_core.extend import Variable, dtype_of, keep, require, shape_of, sidestep
 
-from ..checks import floats, like
+from .inputs import floats, like
 
 Shape = tuple[int, ...]
+Numbers: TypeAlias = Tensor | Any  # a Tensor if a parameter is one; plain data stay plain
+
+HALF_LOG_2PI = 0.5 * math.log(2 * math.pi)
 
 
 def squared_error(prediction: Any, target: Any) -> Any:
-    return ops.square(prediction - target)
+    return ag.square(prediction - target)
 
 
 def times(weight: Any, log: Any) -> Any:
     """weight × log, where 0 × log 0 is 0: what never happens costs nothing."""
-    return weight * ops.keep(log, ops.logical_or(weight != 0, log != -math.inf))
+    return weight * keep(log, ag.logical_or(weight != 0, log != -math.inf))
 
 
 def quiet_log(p: Any) -> Any:
     """log p, where a zero gives −inf with no warning, and no NaN in other entries' gradients."""
     zero = p == 0
-    return ops.where(zero, -math.inf, ops.log(ops.sidestep(p, zero)))
+    return ag.where(zero, -math.inf, ag.log(sidestep(p, zero)))
+
+
+def log1p_ratio(x: Any) -> Any:
+    """log(1 + x) / x for x ≥ 0. Near 0 the quotient's derivatives would cancel, so use a series."""
+    is_small = x < 0.01
+    small, large = keep(x, is_small), sidestep(x, is_small)
+    z = ag.square(small / (2 + small))
+    series = (2 + z * (2 / 3 + z * (2 / 5 + z * (2 / 7)))) / (2 + small)
+    return ag.where(is_small, series, ag.log1p(large) / large)
+
+
+def log_rising(step: Any, count: Any) -> Any:
+    """log of 1 × (1 + step) × (1 + 2 step) × ..., with `count` factors, which may be a fraction.
+
+    It is log Γ(a + count) − log Γ(a) − count log a for a = 1 / step. Those terms cancel when a is
+    large, so there Stirling's series gives their difference.
+    """
+
+    def stirling(t: Any) -> Any:  # what log Γ(1 / t) has beyond its leading terms, to 2e-14
+        return t * (1 / 12 - t * t * (1 / 360 - t * t * (1 / 1260 - t * t / 1680)))
+
+    is_small = step < 1 / 15
+    small, a = keep(step, is_small), 1 / sidestep(step, is_small)
+    reach = count * small
+    leading = count * (log1p_ratio(reach) - 1) + (count - 0.5) * ag.log1p(reach)
+    series = leading + stirling(small / (1 + reach)) - stirling(small)
+    return ag.where(is_small, series, ag.gammaln(a + count) - ag.gammaln(a) - count * ag.log(a))
 
 
 def numbers(x: Any) -> np.ndarray[Any, Any]:
@@ -40,7 +71,7 @@ def numbers(x: Any) -> np.ndarray[Any, Any]:
 
 def refuse(wrong: Any, values: Any, message: str) -> None:
     """Raise where `wrong` holds. NaN passes, so that a diverging run is reported as that."""
-    ops.require(ops.logical_not(wrong), values, message=message)
+    require(ag.logical_not(wrong), values, message=message)
 
 
 def one_of(owner: str, **options: Any) -> None:
@@ -52,13 +83,13 @@ def one_of(owner: str, **options: Any) -> None:
 def probabilities(owner: str, p: Any) -> Any:
     p = floats(p)
     message = owner + ": a probability must lie in [0, 1], got {}. Is it a logit?"
-    refuse(ops.logical_or(p < 0, p > 1), p, message)
+    refuse(ag.logical_or(p < 0, p > 1), p, message)
     return p
 
 
 def require_sum_of_one(rows: Any, message: str) -> None:
-    total = ops.sum(rows, -1)
-    refuse(ops.abs(total - 1) > 1e-3, total, message)
+    total = ag.sum(rows, -1)
+    refuse(ag.abs(total - 1) > 1e-3, total, message)
 
 
 def class_indices(y: Any) -> Any:
@@ -69,8 +100,8 @@ def class_indices(y: Any) -> Any:
             "label {} is not a class index. Number the classes 0, 1, 2, ..., or pass a row of "
             "probabilities for each example."
         )
-        ops.require(ops.logical_and(y == ops.floor(y), ops.abs(y) < 2.0**62), y, message=message)
-    return y if kind in "iu" else ops.astype(y, "int64")
+        require(ag.logical_and(y == ag.floor(y), ag.abs(y) < 2.0**62), y, message=message)
+    return y if kind in "iu" else ag.astype(y, "int64")
 
 
 def repeats(part: Shape, whole: Shape) -> bool:
@@ -108,3 +139,35 @@ def require_comparable(p: Shape, q: Shape) -> None:
         raise ValueError(
             f"kl_divergence: p's parameters have shape {p} and q's {q}. Reshape them to match."
         )
+
+
+def with_spread(
+    owner: str, centre: Any, name: str, spread: Any, shape: Shape | None = None, zero: bool = False
+) -> tuple[Any, Any, Shape]:
+    """A centre, a positive parameter beside it, and the shape of their batch of distributions."""
+    centre = floats(centre)
+    spread = like(spread, centre)
+    message = f"{owner}: {name} must be positive{' or 0' * zero}, got {{}}. Learn its log instead."
+    refuse(spread < 0 if zero else spread <= 0, spread, message)
+    shapes = shape_of(centre) if shape is None else shape, shape_of(spread)
+    shape = np.broadcast_shapes(*shapes)
+    if shape not in shapes:
+        raise ValueError(
+            f"{owner}: the centre has shape {shapes[0]} and {name} {shapes[1]}, which would "
+            f"broadcast to {shape}. Reshape {name} to {shapes[0]}."
+        )
+    return centre, spread, shape
+
+
+def split_if_learned(name: str, output: Any, scale: Any) -> tuple[Any, Any]:
+    if not isinstance(scale, str):
+        return output, scale
+    output = floats(output)
+    shape = shape_of(output)
+    if scale != "learned" or len(shape) < 2 or shape[-1] % 2:
+        raise ValueError(
+            f'{name} must be a number, an array or "learned", which needs two output columns for '
+            f"each target: the centres, then the logs of {name}. Got {scale!r} and shape {shape}."
+        )
+    half = shape[-1] // 2
+    return output[..., :half], ag.exp(output[..., half:])

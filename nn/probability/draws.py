@@ -1,6 +1,6 @@
-"""Where a distribution's draws come from when it is given no seed.
+"""Where a distribution's draws come from: a seed, a key, or else a count.
 
-A count in a Tensor names the next key. Each draw reads it and assigns the next, so compiled code
+The count in a Tensor names the next key. Each draw reads it and assigns the next, so compiled code
 draws afresh at every step, just as eager code does.
 """
 
@@ -12,12 +12,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
+import autograd_core as ag
 from autograd_core import Tensor
-from autograd_core.extend import assign, read
+from autograd_core.extend import Op, Operand, Variable, assign, read
 
 
 def _entropy() -> np.int64:
@@ -67,3 +68,55 @@ def next_count() -> Any:
     now = read(count)
     assign(count, now + 1)
     return now
+
+
+def values(x: Any) -> Any:
+    """x's entries outside the graph, or their stand-in in a trace."""
+    return read(x) if isinstance(x, Variable) else x  # type: ignore[arg-type]
+
+
+def _by_numpy(key: Any, *parameters: Any, method: str, size: tuple[int, ...]) -> Any:
+    return getattr(np.random.default_rng(int(key) % 2**64), method)(*parameters, size)
+
+
+# These draws reject and try again, an unknown number of times. Compiled code calls NumPy for them.
+_rejecting = Op("draw", "general", _by_numpy, (None, None, None))
+
+
+class Keyed:
+    """The methods of NumPy's generators that distributions use, as functions of a key."""
+
+    def __init__(self, key: Any) -> None:
+        self._key, self._used = key, itertools.count()
+
+    def _next(self) -> Any:
+        return ag.random.fold_in(self._key, next(self._used))
+
+    def random(self, size: tuple[int, ...]) -> Any:
+        return ag.random.uniform(self._next(), size)
+
+    def standard_normal(self, size: tuple[int, ...]) -> Any:
+        return ag.random.normal(self._next(), size)
+
+    def gumbel(self, size: tuple[int, ...]) -> Any:
+        return ag.random.gumbel(self._next(), size)
+
+    def gamma(self, shape: Any, scale: Any, size: tuple[int, ...]) -> Any:
+        return _rejecting(self._next(), shape, scale, method="gamma", size=size)
+
+    def poisson(self, rate: Any, size: tuple[int, ...]) -> Any:
+        return _rejecting(self._next(), rate, method="poisson", size=size)
+
+
+Source: TypeAlias = "np.random.Generator | Keyed"
+
+
+def source(seed: Any, key: Any) -> Source:
+    if seed is None:
+        return Keyed(ag.random.key(next_count()) if key is None else key)
+    if key is not None or isinstance(seed, Operand) or (isinstance(seed, np.int64) and seed < 0):
+        raise TypeError(
+            "seed= takes a fixed integer from 0 up, or a generator of NumPy's. Pass a key of "
+            "ag.random, or a seed that a compiled function is given, as key= alone."
+        )
+    return np.random.default_rng(seed)

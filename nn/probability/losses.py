@@ -10,26 +10,29 @@ from collections.abc import Callable
 from typing import Any
 
 import autograd_core as ag
-from autograd_core import ops
-from autograd_core.extend import begin_group, end_group, shape_of
+from autograd_core.extend import Data, begin_group, end_group, keep, require, shape_of, typed
 
-from ..checks import floats, like, operand
-from .arithmetic import mismatch, probabilities, squared_error
-from .distributions import Bernoulli, Categorical
+from .arithmetic import Numbers, mismatch, probabilities, squared_error
+from .discrete import Bernoulli, Categorical
+from .inputs import floats, like, operand
 
 SMALLEST_PROBABILITY = 1e-30  # its reciprocal, the steepest gradient, still fits in float32
 
 
+@typed
 @ag.group("mse", kind="loss")
-def mse(output: Any, target: Any, reduction: str = "mean", sample_weight: Any = None) -> Any:
+def mse(
+    output: Any, target: Data, reduction: str = "mean", sample_weight: Data | None = None
+) -> Any:
     """The mean over examples of ‖target − output‖²: the `Gaussian` loss without its constants."""
     output, target = _paired("mse", output, target)
     return _reduce(squared_error(output, target), reduction, sample_weight)
 
 
+@typed
 @ag.group("cross_entropy", kind="loss")
 def cross_entropy(
-    output: Any, target: Any, reduction: str = "mean", sample_weight: Any = None
+    output: Any, target: Data, reduction: str = "mean", sample_weight: Data | None = None
 ) -> Any:
     """The `Categorical` loss of logits, against class indices, one-hot rows or soft targets."""
     distribution = Categorical(logits=output)
@@ -39,18 +42,20 @@ def cross_entropy(
     return _reduce(-distribution.log_prob(target), reduction, sample_weight)
 
 
+@typed
 @ag.group("binary_cross_entropy_with_logits", kind="loss")
 def binary_cross_entropy_with_logits(
-    output: Any, target: Any, reduction: str = "mean", sample_weight: Any = None
+    output: Any, target: Data, reduction: str = "mean", sample_weight: Data | None = None
 ) -> Any:
     """The `Bernoulli` loss of logits, against targets in [0, 1]. It is exact at any logit."""
     output, target = _paired("binary_cross_entropy_with_logits", output, target)
     return _reduce(-Bernoulli(logits=output).log_prob(target), reduction, sample_weight)
 
 
+@typed
 @ag.group("binary_cross_entropy", kind="loss")
 def binary_cross_entropy(
-    output: Any, target: Any, reduction: str = "mean", sample_weight: Any = None
+    output: Any, target: Data, reduction: str = "mean", sample_weight: Data | None = None
 ) -> Any:
     """The `Bernoulli` loss of probabilities, against targets in [0, 1].
 
@@ -64,12 +69,12 @@ def binary_cross_entropy(
 class _ClampedBernoulli(Bernoulli):
     def __init__(self, probs: Any) -> None:
         p = probabilities("binary_cross_entropy", probs)
-        self._log_one = ops.log(ops.maximum(p, SMALLEST_PROBABILITY))
-        self._log_zero = ops.log(ops.maximum(1 - p, SMALLEST_PROBABILITY))
+        self._log_one = ag.log(ag.maximum(p, SMALLEST_PROBABILITY))
+        self._log_zero = ag.log(ag.maximum(1 - p, SMALLEST_PROBABILITY))
         self.shape = shape_of(p)
 
 
-def nll(distribution: Any, **settings: Any) -> Callable[..., Any]:
+def nll(distribution: Any, **settings: Any) -> Callable[..., Numbers]:
     """The loss −log p(target), where p is `distribution.from_output(output, **settings)`.
 
     >>> loss = nll(Bernoulli)
@@ -92,7 +97,7 @@ class _NegativeLogLikelihood:
         self.__name__ = f"nll({getattr(distribution, '__name__', distribution)})"
 
     def __call__(
-        self, output: Any, target: Any, reduction: str = "mean", sample_weight: Any = None
+        self, output: Any, target: Data, reduction: str = "mean", sample_weight: Data | None = None
     ) -> Any:
         start = begin_group()
         output = floats(output)
@@ -130,11 +135,11 @@ def _reduce(losses: Any, reduction: str, sample_weight: Any) -> Any:
     if reduction == "mean" and shape[:1] == (0,):
         raise ValueError("the batch has no rows, so its mean loss would be 0/0. Pass at least one.")
     if len(shape) > 1:
-        losses = ops.sum(losses, tuple(range(1, len(shape))))
+        losses = ag.sum(losses, tuple(range(1, len(shape))))
     if sample_weight is None:
         if reduction == "none" or not shape:
             return losses
-        return ops.mean(losses) if reduction == "mean" else ops.sum(losses)
+        return ag.mean(losses) if reduction == "mean" else ag.sum(losses)
 
     weight = like(sample_weight, losses)
     if shape_of(weight) != shape[:1]:
@@ -143,12 +148,12 @@ def _reduce(losses: Any, reduction: str, sample_weight: Any) -> Any:
             f"shape {shape[:1]}."
         )
     message = "a sample weight must be finite and 0 or more, got {}."
-    ops.require(ops.logical_and(weight >= 0, weight < math.inf), weight, message=message)
+    require(ag.logical_and(weight >= 0, weight < math.inf), weight, message=message)
     # A row of weight 0 is left out, even if its loss is infinite.
-    losses = weight * ops.keep(losses, ops.logical_or(weight != 0, losses < math.inf))
+    losses = weight * keep(losses, ag.logical_or(weight != 0, losses < math.inf))
     if reduction != "mean":
-        return losses if reduction == "none" else ops.sum(losses)
-    total = ops.sum(weight)
+        return losses if reduction == "none" else ag.sum(losses)
+    total = ag.sum(weight)
     message = "the sample weights sum to {}, so the mean loss would be 0/0. Make one positive."
-    ops.require(total > 0, total, message=message)
-    return ops.sum(losses) / total
+    require(total > 0, total, message=message)
+    return ag.sum(losses) / total

@@ -13,13 +13,14 @@ from sklearn.utils.metaestimators import available_if
 from autograd_core import ops
 
 from ..probability.arithmetic import numbers, quiet_log, times
-from ..probability.distributions import Bernoulli, Laplace, Poisson
+from ..probability.continuous import Laplace, StudentT
+from ..probability.discrete import Bernoulli, Poisson
 from ..probability.losses import _NegativeLogLikelihood, _reduce, mse, nll
 from ..training.examples import Array
 from .base import BaseMLP, Scored, is_stochastic, keep_parameters
 from .solvers import Data, Loss
 
-MEANS = {Laplace: "loc", Poisson: "rate", Bernoulli: "probs"}  # elsewhere it is called "mean"
+MEANS = {Laplace: "loc", StudentT: "loc", Poisson: "rate", Bernoulli: "probs"}  # or else "mean"
 
 
 def half_squared_error(output: Any, y: Any, reduction: str, sample_weight: Any) -> Any:

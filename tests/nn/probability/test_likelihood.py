@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import autograd_core as ag
 import nn
@@ -123,3 +124,61 @@ def test_a_bad_start_is_named():
         nn.maximum_likelihood(lambda m: nn.Gaussian(m).log_prob([1, np.nan]), 0)
     with pytest.raises(TypeError, match="not tracked"):
         nn.maximum_likelihood(lambda m: -(m.item() ** 2), 1)
+
+
+COUNTS = np.array([1, 2, 3] * 10)
+
+
+def written_out(mean, size):
+    ways = ag.gammaln(COUNTS + size) - ag.gammaln(size) - ag.gammaln(COUNTS + 1.0)
+    return ways + size * ag.log(size / (size + mean)) + COUNTS * ag.log(mean / (size + mean))
+
+
+@pytest.mark.parametrize(
+    "family",
+    [
+        lambda m, s: written_out(ag.exp(m), ag.exp(s)),
+        lambda m, s: written_out(m, s),
+        lambda m, s: nn.NegativeBinomial(ag.exp(m), ag.exp(s)).log_prob(COUNTS),
+        lambda m, s: nn.NegativeBinomial(m, s).log_prob(COUNTS),
+        lambda m, s: nn.StudentT(ag.exp(s), m).log_prob(COUNTS),
+    ],
+)
+def test_a_parameter_that_runs_away_is_named(family):
+    with pytest.warns(RuntimeWarning, match="no finite maximum.*(in|moved) shape[. ]"):
+        found = nn.maximum_likelihood(
+            lambda p: family(p["mean"], p["shape"]), {"mean": 1, "shape": 0.5}
+        )
+    assert not found.converged
+
+
+def test_a_prior_gives_ridge_regression_and_tames_separable_classes():
+    x = np.column_stack([A, Y])
+    found = nn.maximum_likelihood(
+        lambda b: nn.Gaussian(x @ b).log_prob(COINS),
+        np.zeros(2),
+        log_prior=nn.Gaussian(0, 0.5).log_prob,
+    )
+    covariance = np.linalg.inv(x.T @ x + 4 * np.eye(2))
+    np.testing.assert_allclose(found.params, covariance @ x.T @ COINS)
+    np.testing.assert_allclose(found.covariance, covariance)
+    assert found.log_likelihood == pytest.approx(stats.norm(x @ found.params).logpdf(COINS).sum())
+    assert found.log_prior == pytest.approx(stats.norm(0, 0.5).logpdf(found.params).sum())
+    assert nn.maximum_likelihood(*logistic([Y], Y > 3), log_prior=lambda b: -(b**2)).converged
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        lambda w, x, y: -((y - x * w) ** 2),
+        lambda w, x, y: -((y - w * x) ** 2).sum(),
+        lambda w, x, y: nn.Gaussian(w * x).log_prob(y),
+        lambda w, x, y: -nn.mse(x * w, y, "none"),
+    ],
+)
+def test_pandas_columns_in_different_orders_are_not_paired_silently(model):
+    x = pd.Series(A)
+    assert nn.maximum_likelihood(lambda w: model(w, x, 2 * x), 0).params == pytest.approx(2)
+    with pytest.warns(RuntimeWarning, match="by label"):
+        found = nn.maximum_likelihood(lambda w: model(w, x, (2 * x)[::-1]), 0)
+    assert not found.converged

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import special, stats
 
@@ -212,3 +213,20 @@ def test_a_learned_deviation_finds_the_noise():
     mean, log_std = nn.predict(model, x[:2]).T
     np.testing.assert_allclose(mean, [y[::2].mean(), y[1::2].mean()], atol=1e-3)
     np.testing.assert_allclose(np.exp(log_std), [y[::2].std(), y[1::2].std()], atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "loss", [nn.mse, nn.binary_cross_entropy_with_logits, nn.nll(nn.Poisson), nn.nll(nn.StudentT)]
+)
+def test_gaps_in_the_data_are_refused(loss):
+    masked = np.ma.array([1, 0, 99], mask=[0, 0, 1])
+    missing = pd.Series([1, 0, None], dtype="category", name="kind")
+    for data, message in [(masked, "masked"), (missing, "'kind'")]:
+        for call in [
+            lambda data: loss(np.zeros(3), data),
+            lambda data: loss(data, np.zeros(3)),
+            lambda data: loss(np.zeros(3), np.zeros(3), sample_weight=data),
+            lambda data: nn.cross_entropy(np.zeros((3, 2)), data),
+        ]:
+            with pytest.raises((TypeError, ValueError), match=message):
+                call(data)

@@ -1,0 +1,181 @@
+"""Climbing a log-likelihood by damped Newton steps, and judging where that ends."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import autograd_core as ag
+
+from ..checks import Array
+from .arithmetic import numbers
+
+FLAT = 1e-13  # an eigenvalue of the scaled Hessian below this is lost in rounding
+
+
+class Point:
+    """The log-likelihood at theta, and the quadratic that fits it there.
+
+    Each parameter is measured in units that make the Hessian's diagonal 1. The search then does
+    not depend on the user's units, and small eigenvalues show true dependence between parameters.
+    """
+
+    def __init__(self, terms: Callable[[Any], Any], theta: Array) -> None:
+        def total(theta: Any) -> Any:
+            return ag.sum(terms(theta))
+
+        self.terms, self.theta = terms, theta
+        with ag.no_grad():
+            values = numbers(terms(ag.Tensor(theta)))
+            gradient, hessian = ag.grad(total)(theta), ag.hessian(total)(theta)
+        self.value = float(values.sum())
+        self.noise = 1e-11 * float(np.abs(values).sum()) + 1e-20  # gains too small to trust
+        diagonal = np.abs(np.diag(hessian))
+        self.unit = 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1))
+        scaled = -(hessian + hessian.T) / 2 * self.unit * self.unit[:, None]
+        self.is_finite = bool(np.isfinite(scaled).all() and np.isfinite(gradient).all())
+        if self.is_finite:
+            self.curvatures, self.axes = np.linalg.eigh(scaled)
+            self.slopes = self.axes.T @ (gradient * self.unit)
+            self.gain = self.promise(0.0)
+
+    def _strides(self, damping: float) -> Array:
+        # With the curvatures' sizes, and not their signs, a step goes uphill near a saddle too.
+        return self.slopes / (np.maximum(np.abs(self.curvatures), FLAT) + damping)
+
+    def step(self, damping: float) -> Array:
+        return self.unit * (self.axes @ self._strides(damping))
+
+    def promise(self, damping: float) -> float:
+        """What a step would gain if the slope held. Undamped: its length in errors, squared."""
+        return float(self.slopes @ self._strides(damping))
+
+    def newton_step(self) -> Array:
+        """The undamped step, along the axes that curve."""
+        return self.unit * (self.axes @ (self._strides(0.0) * (np.abs(self.curvatures) > FLAT)))
+
+    def is_level(self) -> bool:
+        return self.gain <= self.noise
+
+    def rise(self, step: Array) -> float:
+        """How much higher the log-likelihood is a step away: NaN where it is not defined."""
+        try:
+            with ag.no_grad():
+                value = float(numbers(self.terms(ag.Tensor(self.theta + step))).sum())
+        except ValueError:  # a distribution refused the parameters, such as a negative deviation
+            return math.nan
+        return value - self.value if value < math.inf else math.nan
+
+    def slope(self, step: Array, line: Array) -> float:
+        """The slope along a line, a step away: NaN where it is not defined."""
+        try:
+            return float(ag.grad(lambda theta: ag.sum(self.terms(theta)))(self.theta + step) @ line)
+        except ValueError:
+            return math.nan
+
+    def covariance(self) -> Array:
+        axes = self.unit[:, None] * self.axes
+        return (axes / self.curvatures) @ axes.T
+
+
+def _climb(point: Point, damping: float) -> tuple[Array | None, float]:
+    """The next point uphill if there is one, and the damping to try first from there."""
+    while point.promise(damping) > point.noise / 1000 and damping < 1e300:
+        step = point.step(damping)
+        if point.rise(step) > 0.1 * point.promise(damping):
+            return point.theta + step, damping / 100
+        damping = max(10 * damping, FLAT)
+    return None, damping
+
+
+def search(terms: Callable[[Any], Any], start: Array, limit: int) -> tuple[Point, list[Array]]:
+    """The highest point found in at most `limit` steps, and the path to it."""
+    point, path, damping = Point(terms, start), [start], 0.0
+    while point.is_finite and not point.is_level() and len(path) <= limit:
+        theta, damping = _climb(point, damping)
+        if theta is None:
+            break
+        point = Point(terms, theta)
+        path.append(theta)
+    # Near the top, gains drown in the rounding of the sum, but the gradient still guides.
+    while point.is_finite and 0 < point.gain < 1e-4 + point.noise and len(path) <= limit:
+        step = point.newton_step()
+        if math.isnan(point.rise(step)):
+            break
+        closer = Point(terms, point.theta + step)
+        if not (closer.is_finite and closer.gain < point.gain / 10):
+            break
+        point = closer
+        path.append(point.theta)
+    return point, path
+
+
+def flaw(point: Point, path: list[Array], names: list[str], out_of_steps: bool) -> str | None:
+    """Why the search's last point is no proper maximum, or None if it is one."""
+    # What has settled moves by next to nothing in the last steps. What runs away moves on.
+    pace = np.abs(path[-1] - path[-4:][0]) / (np.abs(path[-4:]).max(0) + 1e-300)
+    moving = f" The last steps moved {_leading(pace, names)} most." if pace.any() else ""
+    if not point.is_finite:
+        return (
+            "the derivatives are not finite here. There may be no finite maximum, as when a "
+            f"deviation can shrink to 0. Otherwise, try another start.{moving}"
+        )
+    if point.gain > 1e-8 + point.noise:
+        if out_of_steps:
+            return (
+                "the log-likelihood was still rising at the last step, so there may be no finite "
+                f"maximum. Otherwise, start nearer or raise max_iterations.{moving}"
+            )
+        return (
+            "no step climbs, though the gradient is not 0. There may be no finite maximum, or it "
+            "lies at a kink or at the edge of the allowed values, where standard errors fail."
+            + moving
+        )
+    if (line := _endless_line(point, path[0])) is not None:
+        return (
+            "there is no finite maximum: the log-likelihood never falls along a line in "
+            f"{_leading(line, names)}. Are the classes separable, or does a simpler model fit as "
+            "well? Add a log_prior, or drop what runs away."
+        )
+    if point.curvatures[0] < -1e-8:
+        return "the gradient is 0 here, but at a saddle or a minimum. Try another start."
+    if point.curvatures[0] <= FLAT:
+        return (
+            "the scaled Hessian is singular: the data cannot determine "
+            f"{_leading(point.axes[:, 0], names)}. Drop a parameter or a collinear column."
+        )
+    return None
+
+
+def _endless_line(point: Point, start: Array) -> Array | None:
+    """A direction in which the log-likelihood only levels off, where it seemed to have a top."""
+    # One standard error past a true maximum, the log-likelihood is about ½ lower.
+    step = point.newton_step()
+    length = np.linalg.norm(
+        np.sqrt(np.abs(point.curvatures)) * (point.axes.T @ (step / point.unit))
+    )
+    if length > 0 and point.rise(step / length) > -1e-3:
+        return step
+    # That far out the formula may overflow, or drown in rounding. But a true top is a parabola: a
+    # small share of a standard error away, the slope is that share. What levels off is not.
+    share = max(3e-3, 10 * math.sqrt(point.gain))
+    curved = np.abs(point.curvatures) > FLAT
+    curvatures = point.curvatures[curved]
+    axes = point.unit[:, None] * point.axes[:, curved] / np.sqrt(np.abs(curvatures))
+    is_alone = (np.abs(point.axes[:, ~curved]) > 0.999).any(1)
+    endless = is_alone & (np.abs(point.theta - start) > 1)  # it had an effect, and has outrun it
+    for i in np.flatnonzero(axes.any(1)):
+        mix = axes[i] / np.linalg.norm(axes[i])  # parameter i moves, and the others follow
+        line, along = axes @ mix, axes @ (mix * np.sign(curvatures))
+        for t in (share, -share, 2 * share, -2 * share):  # rounding may fake one or two
+            endless[i] = endless[i] or not 2 / 3 < abs(point.slope(t * line, along) / t) < 3 / 2
+    return 1.0 * endless if endless.any() else None
+
+
+def _leading(direction: Array, names: list[str]) -> str:
+    """The parameters that take most part in a direction."""
+    sizes = np.abs(direction)
+    return ", ".join([names[i] for i in np.flatnonzero(sizes > 0.05 * sizes.max())][:8])
