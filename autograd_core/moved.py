@@ -6,17 +6,17 @@ entry `Old=module:new` is a name that has changed.
 
 _EXPLAINING = {
     "blame": ("blame",),
-    "drawing": ("graphs.drawing",),
+    "drawing": ("graphs.drawing", "graphs.diagram", "graphs.cards", "graphs.atlas"),
     "expressions": ("formulas.expressions",),
-    "folding": ("graphs.folding",),
-    "formulas": ("formulas.formula",),
+    "folding": ("graphs.folding", "graphs.grouping", "graphs.view", "graphs.neurons"),
+    "formulas": ("formulas.formula", "formulas.lines"),
     "notation": ("formulas.notation",),
     "numbers": ("numbers",),
     "passes": ("graphs.passes", "entries"),
     "picture": ("graphs.picture", "graphs.pen"),
     "simplifying": ("formulas.simplifying",),
     "symbols": ("formulas.symbols", "formulas.algebra"),
-    "walkthrough": ("walkthrough.steps",),
+    "walkthrough": ("walkthrough.steps", "walkthrough.frames"),
 }
 _COMPOSED = ("arranging", "contractions", "joining", "statistics", "updating")
 _PASSES = ("fuse", "listing", "plan")

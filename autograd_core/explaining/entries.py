@@ -7,10 +7,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
+
 from ..engine.graph import Node, ancestors
 from ..engine.operand import shape_of
 from ..engine.tensor import Tensor
 from ..engine.variable import Variable
+from ..tracing.groups import groups_of
 from .numbers import plain_digits, subscript
 
 Role = Literal["input", "parameter", "constant", "op"]
@@ -23,9 +26,25 @@ class Entry:
     node: Any
     role: Role
     value: Any  # as it was in the forward pass
+    place: int  # among all the entries
     inputs: list[Entry] = field(default_factory=list)
+    users: list[Entry] = field(default_factory=list)  # once for each use
     name: str = ""  # only constants stay without one
+    stem: str = ""  # the letter that it customarily has, if we know its part in a network
+    definition: str = ""  # kept once it has been put in words
     gradient: Any = None
+
+    @property
+    def op_name(self) -> str:
+        return self.node.op.name if self.role == "op" else ""
+
+    @property
+    def given_name(self) -> str:
+        return "" if self.node is None or not self.node.name else str(self.node.name)
+
+    @property
+    def is_tracked(self) -> bool:
+        return self.node is not None and self.node.requires_grad
 
 
 class Record:
@@ -38,49 +57,76 @@ class Record:
                 "from ag.Value or ag.Tensor inputs, so that it has a graph."
             )
         y._look(f"{caller}()")
-        chosen = None if parameters is None else set(parameters)
+        self.parameters = None if parameters is None else set(parameters)
         self.entries: list[Entry] = []  # every entry comes after its inputs
         self.entry_of: dict[Node, Entry] = {}
+        self.in_losses: set[Entry] = set()
+        self._arrays: dict[Any, Entry] = {}
 
         for node in ancestors([y], tracked_only=False):
             if node.op is None and node is not y:
                 continue  # a leaf is entered where it is first used, with the value it had then
-            inputs = [
-                self._entry(parent, value, chosen)
-                for parent, value in zip(node.parents, node._values[1:], strict=True)
-            ]
-            self._entry(node, node._values[0] if node.op else node._data, chosen).inputs = inputs
+            inputs = list(map(self._entry, node.parents, node._values[1:]))
+            x = self._entry(node, node._values[0] if node.op else node._data)
+            x.inputs = inputs
+            for source in inputs:
+                source.users.append(x)
         self.output = self.entries[-1]
-        self._give_names()
+        self._choose_stems()
+        self.give_names()
 
-    def _entry(self, node: Node | None, value: Any, parameters: set[Any] | None) -> Entry:
+    def _entry(self, node: Node | None, value: Any) -> Entry:
         if node in self.entry_of:
             return self.entry_of[node]
-        entry = Entry(node, _role(node, value, parameters), value)
-        self.entries.append(entry)
+        x = Entry(node, _role(node, value, self.parameters), value, len(self.entries))
+        if x.role == "input" and not x.is_tracked and not x.given_name:
+            # Each op keeps a copy of a plain array, so it is known again only by its entries.
+            x = self._arrays.setdefault((value.shape, value.dtype, value.tobytes()), x)
+        if x.place == len(self.entries):
+            self.entries.append(x)
         if node is not None:
-            self.entry_of[node] = entry
-        return entry
+            self.entry_of[node] = x
+        return x
 
-    def _give_names(self) -> None:
+    def _choose_stems(self) -> None:
+        """A loss L compares a network's output z with the targets y."""
+        ops = [x for x in self.entries if x.role == "op"]
+        for x in ops:
+            if x.op_name == "pick" and x.inputs[1].role == "input":
+                x.inputs[1].stem = "labels"
+        for loss in ops:
+            for start in [start for start, _, kind in groups_of(loss.node) if kind == "loss"]:
+                inside = [
+                    self.entry_of[node]
+                    for node in ancestors([loss.node], tracked_only=False, since=start)
+                    if node.op
+                ]
+                sources = [p for x in inside for p in x.inputs]
+                for x in [p for p in sources if p.is_tracked and p.node._number < start][:1]:
+                    (x.inputs[0] if x.op_name in ("sigmoid", "softmax") else x).stem = "z"
+                data = [p for p in sources if p.role == "input" and not p.is_tracked]
+                for x in data:
+                    x.stem = "mask" if np.asarray(x.value).dtype == bool else "c"
+                for x in [p for p in data if p.stem == "c"][:1]:
+                    x.stem = "y"
+                self.in_losses.update(inside)
+                self.output.stem = "L"
+
+    def give_names(self) -> None:
         """Users' names, made distinct, and for the rest v₁, v₂, … (ops) or x₁, x₂, … (leaves)."""
-        given = {x: str(x.node.name) for x in self.entry_of.values() if x.node.name}
-        names = Names(given.values())
+        names = Names(x.given_name for x in self.entries)
         stems = {
-            x: {"op": "v", "parameter": "w"}.get(x.role, "x")
+            x: x.stem or {"op": "v", "parameter": "w"}.get(x.role, "x")
             for x in self.entries
-            if x not in given and x.role != "constant"
+            if not x.given_name and x.role != "constant"
         }
-        for x in self.entries:
-            if x.role == "op" and x.node.op.name == "pick" and x.inputs[1].role == "input":
-                stems[x.inputs[1]] = "labels"
-        if self.output.role == "op" and "y" not in names.taken:
+        if stems.get(self.output) == "v" and "y" not in names.taken:
             stems[self.output] = "y"
         uses, seen = Counter(stems.values()), set()
         for x in self.entries:
-            if x in given:
-                x.name = names.fresh(given[x] + "_") if given[x] in seen else given[x]
-                seen.add(given[x])
+            if given := x.given_name:
+                x.name = names.fresh(given + "_") if given in seen else given
+                seen.add(given)
             elif x in stems:
                 x.name = names.fresh(stems[x], alone=uses[stems[x]] == 1 and stems[x] != "v")
 
@@ -91,6 +137,7 @@ class Names:
     def __init__(self, taken: Iterable[str]) -> None:
         self.taken = set(map(plain_digits, taken))
         self.counts: Counter[str] = Counter()
+        self.originals: dict[str, str] = {}  # of the user's names that we had to respell
 
     def fresh(self, stem: str, alone: bool = False) -> str:
         name = stem

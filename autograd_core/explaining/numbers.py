@@ -12,7 +12,7 @@ SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 def number(x: Any, digits: int = 4) -> str:
     """One number with a real minus sign and no padding in its exponent."""
-    x = np.asarray(x).item()
+    x = x if type(x) is float else np.asarray(x).item()
     if isinstance(x, int):
         return str(x).replace("-", "−")
     mantissa, e, exponent = f"{x + 0.0:.{digits}g}".partition("e")  # −0.0 + 0.0 is 0.0
@@ -32,24 +32,30 @@ def is_summarised(x: Any) -> bool:
 
 def lines(x: Any) -> list[str]:
     """A number, the rows of a small array, or a summary of a large one."""
-    x = np.asarray(x)
-    if not x.ndim:
+    if type(x) is float or not (x := np.asarray(x)).ndim:
         return [number(x)]
     if not is_summarised(x):
         return [f"[{', '.join(number(v, 3) for v in row)}]" for row in np.atleast_2d(x)]
+    return [summary(x)]
+
+
+def summary(x: Any) -> str:
+    """An array of any size in a word or two."""
     if not x.size:
-        return ["empty"]
+        return "empty"
     if x.dtype == bool:
-        return [f"{x.sum():,} true"]
+        return f"{x.sum():,} true"
     if bad := np.count_nonzero(~np.isfinite(x)):
-        return [f"{bad:,} not finite"]
+        return f"{bad:,} not finite"
     if x.dtype.kind != "f":
-        return [f"{number(x.min())} to {number(x.max())}"]
-    return [f"rms {number(magnitude(x), 2)}"]
+        return f"{number(x.min())} to {number(x.max())}"
+    return f"rms {number(magnitude(x), 2)}"
 
 
 def line(x: Any) -> str:
     """`lines` on one line, with the shape where the entries do not show it."""
+    if type(x) is float:
+        return number(x)
     text = " ".join(lines(x))
     if is_summarised(x):
         return f"({shape(x)}, {text})"

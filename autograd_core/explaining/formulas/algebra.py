@@ -9,7 +9,7 @@ import numpy as np
 from ...engine.graph import Node
 from ...engine.op import REGISTRY, Op
 from ...engine.operand import shape_of
-from .simplifying import rearranged, without_clutter
+from .simplifying import rearranged, without_clutter, without_idle_guard
 from .symbols import Symbol
 
 
@@ -19,6 +19,8 @@ class Algebra:
     def __init__(self) -> None:
         self.made: dict[Any, Symbol] = {}
         self.as_typed = False  # whether to keep the order of the terms and factors
+        self.named: dict[Symbol, Symbol] = {}  # expressions that the user has a name for
+        self.probabilities: set[Symbol] = set()  # data whose rows sum to 1
 
     def lift(self, x: Any) -> Symbol:
         if isinstance(x, Symbol):
@@ -45,13 +47,15 @@ class Algebra:
         value = op(*(x.value for x in args), **params)
         result = None
         if REGISTRY.get(op.name) is op:  # a user's op may share a name with one of ours
-            result = without_clutter(op, args, params, value)
+            result = without_idle_guard(op, args, value)
+            if result is None:
+                result = without_clutter(op, args, params, value)
             if result is None and not self.as_typed:
                 result = rearranged(op, args, params, value)
         if result is not None:
             result = self.lift(result)
             # Algebra can fail in floating point: 0 × inf is not 0, and a product may overflow.
-            if np.allclose(result.value, value, rtol=1e-5, atol=0, equal_nan=True):
+            if _agree(result.value, value):
                 return self.spread(result, shape_of(value))
         return self.call(op.name, args, params, value)
 
@@ -60,6 +64,14 @@ class Algebra:
             return x
         x = x.args[0] if x.head == "broadcast_to" else x
         return self.call("broadcast_to", (x,), {"shape": shape}, np.broadcast_to(x.value, shape))
+
+
+def _agree(a: Any, b: Any) -> bool:
+    if type(a) is float and type(b) is float and a == b:
+        return True
+    # Moving a factor out of a sum changes how the entries near 0 are rounded.
+    largest = np.abs(np.where(np.isfinite(b), b, 0), dtype=float).max(initial=0)
+    return np.allclose(a, b, rtol=1e-5, atol=1e-5 * largest * (np.size(b) > 1), equal_nan=True)
 
 
 def apply_rule(op: Op, position: int, g: Any, values: Any, params: dict[str, Any]) -> Symbol:

@@ -51,12 +51,17 @@ FORMS: dict[str, tuple[int, str | None, str | None, str | None]] = {
     "keep_array": (PRODUCT, "where({1}, {0}, 0)", "{0:4} ⊙ [{1}]", r"{0:4} \odot \left[{1}\right]"),
     "sidestep": (ATOM, "where({1}, 1, {0})", "where({1}, 1, {0})", None),
     "outer": (MATMUL, None, None, r"{0:6} \, {1:7}^{{\top}}"),
+    "column": (ATOM, "{0:7}[:, None]", "{0:7}[:, None]", "{0:7}"),
+    "defined_as": (COMPARISON, "{0}", "{0}", "{0}"),
+    "log_sigmoid": (ATOM, None, "log σ({0})", r"\log\sigma\left({0}\right)"),
+    "one_hot": (ATOM, None, "onehot({0})", r"\operatorname{{onehot}}\left({0}\right)"),
     "broadcast_to": (ATOM, None, "broadcast({0})", None),
     "inv": (POWER, None, "{0:7}⁻¹", "{0:7}^{{-1}}"),
     "pick": (ATOM, None, "{0:7}[{1}]", r"{0:7}\left[{1}\right]"),
     "place": (PRODUCT, None, "{0:4} × onehot({1})", r"{0:4} \, \operatorname{{onehot}}({1})"),
 }
 
+LETTERS = {"weight": "W", "bias": "b"}
 LATEX_ESCAPES = {c: "\\" + c for c in "#$%&_{} "} | {"\\": r"\backslash ", "^": r"\wedge "}
 LATEX_ESCAPES |= {"~": r"\sim ", "\n": r"\ "}
 GREEK = re.compile(
@@ -152,6 +157,8 @@ def _variant(x: Symbol, args: Sequence[Written]) -> str:
             return "square"
         case "transpose", _ if x.params.get("axes") == (1, 0):
             return "matrix_t"
+        case "reshape", (vector,) if vector.ndim == 1 and x.shape == (*vector.shape, 1):
+            return "column"
         case "root", _:
             return "sqrt"
         case "keep", (kept, _):
@@ -192,6 +199,9 @@ def _escaped(text: str) -> str:
 
 def _latex_name(name: str) -> str:
     """w12, w_in, θ₁ and theta1 get their subscripts and Greek letters. The rest stays literal."""
+    *path, last = name.split(".")
+    if path and last in LETTERS:
+        return rf"{LETTERS[last]}_{{\mathrm{{{_escaped('.'.join(path))}}}}}"
     if "." in name.strip("."):
         return ".".join(map(_latex_name, name.split(".")))
     parts = re.fullmatch(r"([^\W\d_]+?)(?:_([^\W_]+)|(\d+))?", unicodedata.normalize("NFKC", name))

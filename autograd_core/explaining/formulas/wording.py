@@ -12,8 +12,15 @@ from .symbols import Symbol
 
 def definition(x: Entry) -> str:
     """The op on its inputs' names, such as `w × x`."""
-    algebra = Algebra()
-    return _written(x, algebra, _symbols(x, algebra)[1:])
+    if not x.definition:
+        algebra = Algebra()
+        x.definition = _written(x, algebra, _symbols(x, algebra)[1:])
+    return x.definition
+
+
+def equation(x: Entry) -> str:
+    """Such as `v₁ = w × x`."""
+    return f"{x.name} = {definition(x)}"
 
 
 def worked(x: Entry) -> str:

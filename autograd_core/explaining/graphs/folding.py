@@ -1,126 +1,95 @@
-"""Deciding what gets a box: finding layers, and folding a large graph down to a readable one."""
+"""Keeping each group to a number of boxes that can be read, where meaning alone does not."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
 
 from ..entries import Entry
 from ..numbers import count
-from .passes import Passes
+from .tree import Group, Part, entries_in, walk
 
-ACTIVATIONS = {"relu", "tanh", "sigmoid", "softplus", "softmax"}
-ENDS, STRETCHES = 2, 2  # a folded graph keeps 2 boxes at each end, with 2 stretches between
 FEWEST_BOXES = 10
-MOST_LEAVES = FEWEST_BOXES - 2 * ENDS - STRETCHES
+STRETCHES = 4  # a long run is cut into this many, which fit side by side
+WHOLE_NEURON = 80  # one use of a neuron is easier to follow whole, up to this many boxes
 
 
-@dataclass(eq=False)
-class Box:
-    """One entry, or several folded together under a title."""
-
-    entries: list[Entry]
-    title: str | None = None
-    cluster: str | None = None
-
-    @property
-    def ops(self) -> list[Entry]:
-        return [x for x in self.entries if x.role == "op"]
+def drop_exponents(root: Group) -> None:
+    """The 2 of x² reads as part of the op, and needs no box."""
+    for group in walk(root):
+        group.parts = [part for part in group.parts if not is_exponent(part)]
 
 
-def find_layers(entries: list[Entry]) -> dict[Entry, str]:
-    """A layer is the parameters named `layer.something`, their ops, and then an activation."""
-    layers: dict[Entry, str] = {}
-    weights: set[Entry] = set()  # parameters, and their transposes and the like
-    finished: set[Entry] = set()
-    for x in entries:
-        if x.role == "parameter" and (prefix := str(x.node.name).rpartition(".")[0]):
-            layers[x] = prefix
-            weights.add(x)
-        elif x.role == "op":
-            op, sources = x.node.op, [p for p in x.inputs if p.role != "constant"]
-            if used := [p for p in sources if p in weights]:
-                layers[x] = layers[used[0]]
-                if len(sources) == 1 and op.kind == "linear":
-                    weights.add(x)
-            elif op.name == "add" or op.name in ACTIVATIONS:
-                around = {layers.get(p) for p in sources}
-                if len(around) == 1 and None not in around and finished.isdisjoint(sources):
-                    layers[x] = layers[sources[0]]
-                    if op.name != "add":
-                        finished.add(x)
-    return layers
+def is_exponent(x: Part) -> bool:
+    if isinstance(x, Group) or x.role != "constant" or x.node is not None:
+        return False
+    return x.users[0].op_name == "power" and x.users[0].inputs[1] is x
 
 
-def arrange(passes: Passes, layers: str | None, max_nodes: int) -> tuple[list[Box], list[str]]:
-    """The boxes to draw, and a note of what was folded."""
-    if layers not in ("cluster", "fold", None):
-        raise ValueError(f"layers must be 'cluster', 'fold' or None, got {layers!r}.")
-    if max_nodes < FEWEST_BOXES:
-        raise ValueError(f"max_nodes must be at least {FEWEST_BOXES}, got {max_nodes}.")
-    entries = _worth_a_box(passes.entries)
-    layer_of = find_layers(entries) if layers else {}
-    too_many = len(entries) > max_nodes
-    if layers == "cluster" and not too_many:
-        return [Box([x], cluster=layer_of.get(x)) for x in entries], []
-
-    groups: dict[Entry | str, list[Entry]] = defaultdict(list)
-    for x in entries:
-        groups[layer_of.get(x, x)].append(x)
-    place = {x: i for i, x in enumerate(entries)}
-    boxes = [
-        Box(group, f"layer {key}" if isinstance(key, str) else None)
-        for key, group in sorted(groups.items(), key=lambda item: place[item[1][-1]])
-    ]
-    if len(boxes) > max_nodes:
-        boxes = _fold_the_middle(boxes)
-    folded = [box for box in boxes if box.title]
-    if not folded:
-        return boxes, []
-    hidden = sum(len(box.entries) for box in folded)
-    into = "1 box" if len(folded) == 1 else f"{len(folded)} boxes"
-    note = f"Folded {hidden:,} of {len(entries):,} nodes into {into}"
-    return boxes, [f"{note}: the limit is max_nodes={max_nodes}." if too_many else f"{note}."]
+def fold_crowds(root: Group, most: int) -> None:
+    """Add groups until none has more than `most` parts."""
+    for group in walk(root):
+        limit = max(most, WHOLE_NEURON) if group.kind in ("neuron", "example") else most
+        has_layers = group.kind == "root" and bool(group.groups)
+        if len(group.parts) > limit or group.rounds > 1 or has_layers:
+            _bundle_leaves(group, together=False)
+        if len(group.parts) > limit:
+            _cut_into_stretches(group)
+        if len(group.parts) > limit:
+            _bundle_leaves(group, together=True)
 
 
-def _worth_a_box(entries: list[Entry]) -> list[Entry]:
-    """All but the 2 of x², which reads as part of the op."""
-    powers = (x for x in entries if x.role == "op" and x.node.op.name == "power")
-    exponents = {x.inputs[1] for x in powers if x.inputs[1].node is None}
-    return [x for x in entries if x.role != "constant" or x not in exponents]
+def _leaves(group: Group) -> list[Part]:
+    return [p for p in group.parts if (p.role != "op" if isinstance(p, Entry) else not p.ops)]
 
 
-def _fold_the_middle(boxes: list[Box]) -> list[Box]:
-    inner = [box for box in boxes if box.ops]
-    middle = inner[ENDS:-ENDS]
-    stretches = []
-    if len(middle) >= 2 * STRETCHES:
-        for i in range(STRETCHES):
-            part = middle[i * len(middle) // STRETCHES : (i + 1) * len(middle) // STRETCHES]
-            stretches.append(_joined(part))
-    elif len(middle) > 1:
-        stretches = [_joined(middle)]
-    if stretches:
-        inner = [*inner[:ENDS], *stretches, *inner[-ENDS:]]
-
-    users: dict[Entry, set[Box]] = defaultdict(set)
-    for box in inner:
-        for x in box.entries:
-            for source in x.inputs:
-                users[source].add(box)
-    leaves = []
-    for leaf in (box for box in boxes if not box.ops):
-        used_by = list(users[leaf.entries[0]])
-        if len(used_by) == 1 and used_by[0] in stretches:
-            used_by[0].entries.extend(leaf.entries)
-        else:
-            leaves.append(leaf)
-    if len(leaves) > MOST_LEAVES:
-        leaves = [_joined(leaves)]
-    return leaves + inner
+def _bundle_leaves(group: Group, together: bool) -> None:
+    """Leaves that go to the same boxes share one."""
+    if not group.ops:
+        return
+    part_of = {x: part for part in group.parts for x in entries_in(part)}
+    alike: dict[object, list[Part]] = defaultdict(list)
+    for leaf in _leaves(group):
+        x = entries_in(leaf)[0]
+        alike[together or (x.role, frozenset(part_of.get(user) for user in x.users))].append(leaf)
+    group.adopt(_bundle(leaves) for leaves in alike.values() if len(leaves) > 3)
 
 
-def _joined(boxes: list[Box]) -> Box:
-    box = Box([x for box in boxes for x in box.entries])
-    box.title = count(len(box.ops), "op") if box.ops else f"{len(box.entries):,} leaves"
-    return box
+def _bundle(leaves: list[Part]) -> Group:
+    bundle = Group("", "leaves", leaves)
+    bundle.title = counted(entries_in(bundle))
+    return bundle
+
+
+def counted(entries: list[Entry]) -> str:
+    """Such as `3 parameters`."""
+    roles = {x.role for x in entries}
+    return count(len(entries), "value" if len(roles) > 1 or "op" in roles else roles.pop())
+
+
+def _cut_into_stretches(group: Group) -> None:
+    leaves = _leaves(group) if group.ops else []
+    aside = set(leaves)
+    run = [part for part in group.parts if part not in aside]
+    if group.kind == "root" and group.ops:
+        run.pop()  # the result stays in view
+    if len(run) <= STRETCHES:
+        return
+    pieces = min(STRETCHES, len(run) // 2)
+    cuts = [run[k * len(run) // pieces : (k + 1) * len(run) // pieces] for k in range(pieces)]
+    stretches = [_stretch(parts) for parts in cuts]
+    stretch_of = {x: stretch for stretch in stretches for x in stretch.ops}
+    start = next((leaf for leaf in leaves if entries_in(leaf)[0].role != "constant"), None)
+    for leaf in leaves:
+        homes = {stretch_of.get(user) for x in entries_in(leaf) for user in x.users}
+        if len(homes) == 1 and (home := homes.pop()) and leaf is not start:
+            home.parts.append(leaf)
+    for stretch in stretches:
+        stretch.adopt([])
+    group.adopt(stretches)
+
+
+def _stretch(parts: list[Part]) -> Group:
+    stretch = Group("", "stretch", parts)
+    ends = [p.title if isinstance(p, Group) else p.name for p in (parts[0], parts[-1])]
+    stretch.title = " … ".join(ends) if all(ends) else counted(entries_in(stretch))
+    return stretch

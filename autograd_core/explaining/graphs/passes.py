@@ -61,6 +61,9 @@ class Passes(Record):
     def __init__(self, y: Any, caller: str, parameters: Iterable[Any] | None = None) -> None:
         super().__init__(y, caller, parameters)
         self.steps: list[Step] = []
+        self.steps_from: dict[Entry, list[Step]] = {}
+        self.steps_to: dict[Entry, list[Step]] = {}
+        self.step_of: dict[tuple[Entry, int], Step] = {}  # by the op and its input's position
 
     def differentiate(self, gradient: Any) -> None:
         y = self.output.node
@@ -72,4 +75,8 @@ class Passes(Record):
         """Nothing to note: the forward pass is in the graph."""
 
     def backward(self, node: Node, position: int, upstream: Any, share: Any, total: Any) -> None:
-        self.steps.append(Step(self.entry_of[node], position, upstream, share, total))
+        step = Step(self.entry_of[node], position, upstream, share, total)
+        self.steps.append(step)
+        self.steps_from.setdefault(step._entry, []).append(step)
+        self.steps_to.setdefault(step._input, []).append(step)
+        self.step_of[step._entry, position] = step

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import html
 import os
+import re
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import graphviz
+
+from ..pages.widget import PAGE_SUFFIXES, save_page, widget
 
 FORMATS = {".svg": "svg", ".png": "png", ".pdf": "pdf", ".dot": "dot", ".gv": "dot"}
 DPI, MOST_PIXELS = 192, 8000  # twice the screen's resolution, and the longest side of a PNG
@@ -20,14 +26,21 @@ NO_RENDERER = (
     "the DOT text."
 )
 
+Views = Callable[[], tuple[list[Any], list[str]]]  # what the viewer needs to open groups
+
 _one_at_a_time = threading.Lock()  # Graphviz keeps global state
 
 
 class Picture:
     """A diagram. `.graph` is its `graphviz.Digraph`, which you may edit before saving."""
 
-    def __init__(self, graph: graphviz.Digraph) -> None:
-        self.graph = graph
+    _title = "A diagram"
+    _views: Views | None = None
+
+    def __init__(
+        self, graph: graphviz.Digraph, title: str = _title, views: Views | None = None
+    ) -> None:
+        self.graph, self._title, self._views = graph, title, views
 
     @property
     def source(self) -> str:
@@ -35,36 +48,71 @@ class Picture:
         return self.graph.source
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write an .svg, .png, .pdf or .dot file, going by the suffix."""
+        """Write an .svg, .png, .pdf or .dot file, or an .html page to explore, by the suffix."""
         path = Path(path)
-        if path.suffix.lower() not in FORMATS:
+        suffix = path.suffix.lower()
+        if suffix in PAGE_SUFFIXES:
+            save_page(path, self._title, self._viewer())
+        elif suffix in FORMATS:
+            path.write_bytes(render(self.graph, FORMATS[suffix]))
+        else:
             raise ValueError(
-                f"cannot tell the format of {path.name!r}. End it in .svg, .png, .pdf or .dot."
+                f"cannot tell the format of {path.name!r}. End it in .svg, .png, .pdf, .dot or "
+                ".html."
             )
-        path.write_bytes(self._render(FORMATS[path.suffix.lower()]))
 
-    def _render(self, format: str) -> bytes:
-        if format == "dot":
-            return self.source.encode()
-        try:
-            import pygraphviz
-        except ImportError as error:
-            raise ImportError(NO_RENDERER) from error
+    def _viewer(self) -> str:
+        views, sheets = self._views() if self._views else ([{"sheet": 0, "opens": {}}], [])
+        first = {key: views[0][key] for key in ("sheet", "opens")}  # its words may have been edited
+        still = sheet(self.graph)
+        data = {"title": self._title, "views": [first, *views[1:]], "sheets": [still, *sheets]}
+        return widget("viewer", data, [still])
 
-        with _one_at_a_time, _without_fontconfig_warnings():
-            graph = pygraphviz.AGraph(string=self.source)
-            if format == "png":
-                graph.graph_attr.setdefault("dpi", str(DPI))
-                graph.graph_attr.setdefault("size", str(MOST_PIXELS / DPI))
-            return graph.draw(format=format, prog=self.graph.engine)
+    def _repr_html_(self) -> str:
+        return or_advice(self._viewer)
 
-    def _repr_svg_(self) -> str:
-        svg = self._render("svg").decode()
-        fitted = '<svg style="max-width:100%;height:auto"'
-        return fitted + svg.partition("<svg")[2]
+    def _repr_svg_(self) -> str | None:
+        if not can_render():
+            return None
+        svg = render(self.graph, "svg").decode()
+        return '<svg style="max-width:100%;height:auto"' + svg.partition("<svg")[2]
 
     def __repr__(self) -> str:
         return "<Picture: show it in a notebook, or call .save('name.png')>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_views": None}  # a copy is the diagram alone, without the graph
+
+
+def can_render() -> bool:
+    return find_spec("pygraphviz") is not None
+
+
+def or_advice(make_html: Callable[[], str]) -> str:
+    """A notebook shows what to install, and not a traceback."""
+    return make_html() if can_render() else f"<p>{html.escape(NO_RENDERER)}</p>"
+
+
+def render(graph: graphviz.Digraph, format: str, **attributes: str) -> bytes:
+    if format == "dot":
+        return graph.source.encode()
+    if not can_render():
+        raise ImportError(NO_RENDERER)
+    import pygraphviz
+
+    with _one_at_a_time, _without_fontconfig_warnings():
+        parsed = pygraphviz.AGraph(string=graph.source)
+        parsed.graph_attr.update(attributes)
+        if format == "png":
+            parsed.graph_attr.setdefault("dpi", str(DPI))
+            parsed.graph_attr.setdefault("size", str(MOST_PIXELS / DPI))
+        return parsed.draw(format=format, prog=graph.engine)
+
+
+def sheet(graph: graphviz.Digraph) -> str:
+    """SVG at one unit to the point. It has no ids, so any number can share a page."""
+    svg = "<svg" + render(graph, "svg", dpi="72", size="").decode().partition("<svg")[2]
+    return re.sub(r'(?<=<g) id="[^"]*"|<title>.*?</title>|<!--.*?-->|</?a\b[^>]*>', "", svg)
 
 
 @contextmanager

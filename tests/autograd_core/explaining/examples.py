@@ -1,11 +1,17 @@
 """Graphs and readers that the tests of pictures, walkthroughs and formulas share."""
 
+import gzip
+import json
+import re
+from base64 import b64decode
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import numpy as np
 from hypothesis import strategies as st
 
 import autograd_core as ag
+import nn
 
 AWKWARD_NAMES = ["a\\", "<a> <b>", "fc:w", 'x & "y"', "{p|q}", "θ₁", "</script>"]
 AWKWARD_NAMES += ["\\N", "a\\nb", "\\\\", "]", "&amp;", "<!--", "it's", "{0}"]
@@ -56,8 +62,54 @@ def chain(length):
     return y
 
 
+class ScalarNetwork:
+    """An MLP of Values as a student writes it, knowing nothing of groups."""
+
+    def __init__(self, sizes, named=False, activation=ag.tanh):
+        self.rng, self.activation = np.random.default_rng(0), activation
+
+        def weight(name):
+            return ag.Value(self.rng.uniform(-1, 1), name=name if named else None)
+
+        self.layers = [
+            [
+                ([weight(f"L{k}.n{j}.w{i}") for i in range(inputs)], weight(f"L{k}.n{j}.b"))
+                for j in range(units)
+            ]
+            for k, (inputs, units) in enumerate(pairwise(sizes))
+        ]
+        self.weights = [p for layer in self.layers for w, b in layer for p in (*w, b)]
+
+    def neuron(self, w, b, x):
+        return self.activation(sum((wi * xi for wi, xi in zip(w, x, strict=True)), b))
+
+    def layer(self, layer, x):
+        return [self.neuron(w, b, x) for w, b in layer]
+
+    def __call__(self, x):
+        for layer in self.layers:
+            x = self.layer(layer, x)
+        return x[0]
+
+    def loss(self, points, make=float):
+        rows = self.rng.uniform(-1, 1, (points, len(self.layers[0][0][0]) + 1)).tolist()
+        return sum((self(list(map(make, x))) - y) ** 2 for *x, y in rows)
+
+
+def network_loss(sizes=(784, 128, 10), activation="relu"):
+    model, rng = nn.MLP(sizes, activation, seed=0), np.random.default_rng(0)
+    x, labels = rng.random((32, sizes[0]), "float32"), rng.integers(sizes[-1], size=32)
+    return nn.cross_entropy(model(x), labels), model
+
+
 def awkward_sum():
     return sum(ag.Value(1.0, name=name) for name in AWKWARD_NAMES)
+
+
+def page_data(widget):
+    """What a viewer or a player hands to its script."""
+    packed = re.search(r'data-(?:viewer|player)="([^"]*)"', widget._repr_html_())[1]
+    return json.loads(gzip.decompress(b64decode(packed)))
 
 
 class Drawn:
@@ -68,6 +120,8 @@ class Drawn:
         self.width, self.height = (float(self.root.get(side)[:-2]) for side in ("width", "height"))
         self.texts = self.texts_in(self.root)
         self.boxes = [self.texts_in(group) for group in self.groups("node")]
+        self.titles = [texts[0] for texts in self.boxes if texts]
+        self.frames = [text for g in self.groups("cluster") for text in self.texts_in(g)[:1]]
 
     def groups(self, kind):
         return [g for g in self.root.iterfind(".//{*}g") if kind in g.get("class", "").split()]

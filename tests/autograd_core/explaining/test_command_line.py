@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -21,9 +22,16 @@ def test_the_documented_command(tmp_path):
     assert (tmp_path / "graph.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_output_that_is_redirected_on_windows():
+    command = [sys.executable, "-m", "autograd_core", "log(w*x)", "w=-1", "x=2", "--steps"]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    result = subprocess.run(command, capture_output=True, env=environment, encoding="utf-8")
+    assert result.returncode == 0 and "v₁ = w × x" in result.stdout and "log(−2)" in result.stderr
+
+
 def test_html_gives_the_walkthrough(tmp_path, capsys):
     main(["x*x", "--steps", "x=3", "-o", str(tmp_path / "graph.html")])
-    assert "Next →" in (tmp_path / "graph.html").read_text(encoding="utf-8")
+    assert "data-viewer" in (tmp_path / "graph.html").read_text(encoding="utf-8")
     assert "= contribution" in capsys.readouterr().out
 
 

@@ -7,16 +7,7 @@ import pytest
 from matplotlib.image import imread
 
 import autograd_core as ag
-import nn
 from tests.autograd_core.explaining.examples import AWKWARD_NAMES, Drawn, awkward_sum, chain, neuron
-
-SLIDE_WIDTH = 1600  # points: any wider, and 15-point text is under 18 pixels on a 1920-pixel slide
-
-
-def network_loss(sizes=(784, 128, 10), activation="relu"):
-    model, rng = nn.MLP(sizes, activation, seed=0), np.random.default_rng(0)
-    x, labels = rng.random((32, sizes[0]), "float32"), rng.integers(sizes[-1], size=32)
-    return nn.cross_entropy(model(x), labels), model
 
 
 def test_a_neuron_shows_names_ops_values_and_gradients():
@@ -72,10 +63,10 @@ def test_heat_grows_paler_as_the_gradient_vanishes():
 
 @pytest.mark.parametrize("layers", ["cluster", "fold"])
 def test_names_are_drawn_literally(layers, capfd):
-    texts = Drawn(ag.draw(awkward_sum(), local=True, layers=layers)).texts
+    texts = Drawn(ag.draw(awkward_sum(), local=True, layers=layers, max_nodes=50)).texts
     assert set(AWKWARD_NAMES) <= set(texts)
     weights = [ag.Value(1.0, name=f"{name}.w") for name in AWKWARD_NAMES]
-    texts = Drawn(ag.draw(sum(weights), layers=layers)).texts
+    texts = Drawn(ag.draw(sum(weights), layers=layers, max_nodes=50)).texts
     assert {f"layer {name}" for name in AWKWARD_NAMES} <= set(texts)
     assert capfd.readouterr().err == ""
 
@@ -85,37 +76,29 @@ def test_nodes_with_one_name_are_told_apart():
     assert Drawn(ag.draw(y)).box("v₂")[1] == "= w × w_2"
 
 
-def test_a_chain_of_2000_ops_folds_and_says_so():
-    drawn = Drawn(ag.draw(chain(2000)))
-    assert drawn.width < SLIDE_WIDTH
-    assert drawn.texts.count("998 ops") == 2  # and two ops at each end
-    assert "Folded 2,994 of 3,001 nodes into 2 boxes: the limit is max_nodes=50." in drawn.texts
+def test_gradients_can_be_left_for_the_reader_to_find():
+    drawn = Drawn(ag.draw(neuron()[0], local=True, grads=False))
+    assert "x = 2" in drawn.texts and "grad" not in drawn.texts
 
 
-@pytest.mark.parametrize("max_nodes", [10, 25, 50])
-def test_wide_graphs_keep_to_the_limit_too(max_nodes):
-    leaves = [ag.Value(float(i)) for i in range(300)]
-    for y in (ag.stack(leaves).sum(), sum(x * x for x in leaves), network_loss([3] * 60)[0]):
-        drawn = Drawn(ag.draw(y, max_nodes=max_nodes))
-        assert len(drawn.boxes) <= max_nodes
-        assert any(text.startswith("Folded") for text in drawn.texts)
+def test_one_array_used_three_times_is_one_input():
+    x, w = np.array([1.0, 2.0]), ag.Tensor([3.0, 4.0], requires_grad=True, name="w")
+    drawn = Drawn(ag.draw(((w * x + x) / x + 2 * x).sum()))
+    assert [title for title in drawn.titles if title.startswith("x")] == ["x₁", "x₂"]  # x and 2x
 
 
-def test_a_784_128_10_network_is_summarised_and_clustered():
-    loss, model = network_loss()
-    drawn = Drawn(ag.draw(loss))
-    loss.backward()
-    rms = np.sqrt(np.mean(model[0].weight.grad ** 2))
-    assert drawn.box("0.weight")[1:3] == ["shape", "128×784"]
-    assert drawn.box("0.weight")[-1] == f"rms {rms:.2g}"
-    assert [drawn.texts_in(g) for g in drawn.groups("cluster")] == [["layer 0"], ["layer 2"]]
-    assert not Drawn(ag.draw(loss, layers=None)).groups("cluster")
-
-
-def test_folded_layers_say_what_they_hold():
-    drawn = Drawn(ag.draw(network_loss()[0], layers="fold"))
-    assert drawn.box("layer 0")[1:3] == ["matmul, add, relu", f"{784 * 128 + 128:,} parameters"]
-    assert any(text.startswith("Folded 9 of") for text in drawn.texts)
+def test_without_a_renderer_the_source_works_and_the_rest_says_what_to_install(
+    monkeypatch, tmp_path
+):
+    monkeypatch.setitem(sys.modules, "pygraphviz", None)
+    picture, steps = ag.draw(neuron()[0]), ag.explain(neuron()[0])
+    picture.save(tmp_path / "y.dot")
+    assert "tanh" in picture.source and "tanh" in str(steps)
+    for shown, name in [(picture, "y.png"), (picture, "y.html"), (steps, "y.html")]:
+        assert "pip install" in shown._repr_html_()
+        with pytest.raises(ImportError, match=r"pip install .pygraphviz"):
+            shown.save(tmp_path / name)
+    assert [path.name for path in tmp_path.iterdir()] == ["y.dot"]
 
 
 def test_a_result_with_several_entries_needs_its_own_gradient():
@@ -171,3 +154,7 @@ def test_bad_input_is_named(tmp_path):
         ag.draw(y, layers="folded")
     with pytest.raises(ValueError, match="at least 10"):
         ag.draw(y, max_nodes=3)
+    with pytest.raises(ValueError, match="levels of groups"):
+        ag.draw(y, depth=-1)
+    with pytest.raises(ValueError, match="the limit is 3,000"):
+        ag.draw(chain(2100), depth=9)

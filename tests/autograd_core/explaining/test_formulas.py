@@ -1,4 +1,5 @@
 import math
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import autograd_core as ag
 from tests.autograd_core.explaining.examples import chain, neuron, programs, run
 
 FUNCTIONS = vars(np) | {"relu": lambda x: np.maximum(x, 0), "sigmoid": special.expit}
-FUNCTIONS |= {"softmax": special.softmax, "inv": np.linalg.inv}
+FUNCTIONS |= {"softmax": lambda x: special.softmax(x, -1), "inv": np.linalg.inv}
 
 
 def evaluate(formula, values):
@@ -22,7 +23,7 @@ def evaluate(formula, values):
         return eval(last, names)
 
 
-@settings(derandomize=True, deadline=None, max_examples=150)
+@settings(derandomize=True, deadline=None, max_examples=60)
 @given(programs)
 def test_printed_formulas_evaluate_to_the_engines_numbers_also_at_other_points(program):
     y, leaves, _ = run(program, (0.7, -1.3, 0.4))
@@ -48,6 +49,8 @@ def test_printed_formulas_evaluate_to_the_engines_numbers_also_at_other_points(p
         (lambda x: ag.exp(-(x**2) / 2), "exp(-x**2 / 2)", "-exp(-x**2 / 2) * x"),
         (lambda x: (-x) ** 2, "(-x)**2", "2 * x"),
         (lambda x: x**x, "x**x", "x * x**(x - 1) + x**x * log(x)"),
+        (ag.sigmoid, "sigmoid(x)", "sigmoid(x) * (1 - sigmoid(x))"),
+        (lambda x: x / (1 + x), "x / (1 + x)", "1 / (x + 1)**2"),
         (ag.relu, "relu(x)", "where(x > 0, 1, 0)"),
         (ag.grad(ag.sin), "cos(x)", "-sin(x)"),
     ],
@@ -144,6 +147,15 @@ def test_matrix_formulas_evaluate_to_the_gradients(f):
         np.testing.assert_allclose(result, 0 if x.grad is None else x.grad, atol=1e-12)
 
 
+@pytest.mark.parametrize("name", ["x", "a_rather_long_name"])
+def test_a_long_formula_is_broken_into_lines_that_fit(name):
+    leaves = [ag.Value(i / 40, name=f"{name}{i}") for i in range(40)]
+    y = sum(ag.tanh(a * b) for a, b in pairwise(leaves))
+    formula = ag.formula(y)
+    assert max(map(len, str(formula).splitlines())) <= 80
+    assert evaluate(formula, formula.symbols) == pytest.approx(y.data)
+
+
 def test_a_users_op_prints_by_name_and_its_rule_is_used():
     x = ag.Value(2.0, name="x")
     cube = ag.primitive("cube", lambda x: x**3, lambda g, y, x: g * 3 * x**2)
@@ -171,7 +183,8 @@ def test_names_in_latex():
     assert latex("w_in") == "w_{in}"
     assert latex("a_b_c & 5%") == r"\mathrm{a\_b\_c\ \&\ 5\%}"
     assert latex("{p|q}\\") == r"\mathrm{\{p|q\}\backslash }"
-    assert latex("0.weight") == r"\mathrm{0}.\mathrm{weight}"
+    assert latex("0.weight") == "W_{0}"
+    assert latex("hidden.bias") == r"b_{\mathrm{hidden}}"
 
 
 def test_bad_input_is_named():

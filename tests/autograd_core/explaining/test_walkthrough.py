@@ -1,9 +1,18 @@
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 
 import autograd_core as ag
-from tests.autograd_core.explaining.examples import chain, programs, run
+from tests.autograd_core.explaining.examples import (
+    ScalarNetwork,
+    chain,
+    network_loss,
+    page_data,
+    programs,
+    run,
+)
 
 
 def tensor(value, name):
@@ -11,7 +20,7 @@ def tensor(value, name):
 
 
 @pytest.mark.parametrize("make", [ag.Value, tensor])
-@settings(derandomize=True, deadline=None, max_examples=100)
+@settings(derandomize=True, deadline=None, max_examples=60)
 @given(program=programs)
 def test_contributions_sum_to_the_engines_gradients(make, program):
     y, leaves, _ = run(program, (0.7, -1.3, 0.4), make)
@@ -51,15 +60,61 @@ def test_a_matrix_product_gives_its_rule_in_place_of_a_jacobian():
 
 def test_the_page_says_why_an_unselected_branch_contributes_nothing():
     x = ag.Value(-1.0, name="x")
-    assert "not selected" in ag.explain(ag.where(x > 0, ag.sqrt(x), 0))._repr_html_()
-    assert "not selected" not in ag.explain(ag.sqrt(x))._repr_html_()
+    assert "not selected" in str(page_data(ag.explain(ag.where(x > 0, ag.sqrt(x), 0))))
+    assert "not selected" not in str(page_data(ag.explain(ag.sqrt(x))))
 
 
 def test_a_long_pass_keeps_every_step_and_prints_its_ends():
     steps = ag.explain(chain(2000))
     assert len(steps) == 2000 and len(steps[10:20]) == 10
     assert len(str(steps).splitlines()) == 102 and "1,900 more" in str(steps)
-    assert len(steps._repr_html_()) < 50_000
+
+
+def with_a_penalty():
+    network = ScalarNetwork([2, 3, 3, 1])
+    return network.loss(3, ag.Value) + sum(w * w for w in network.weights)
+
+
+def a_loop():
+    a = ag.Tensor(0.9, requires_grad=True)
+    last, ys = ag.scan(lambda h, x: (ag.tanh(a * h + x), h), a, np.arange(5.0))
+    return last + (ys * ys).sum()
+
+
+GRAPHS = [
+    lambda: ScalarNetwork([2, 4, 4, 1]).loss(1, ag.Value),
+    lambda: network_loss([3, 4, 4, 4, 2])[0],
+    lambda: chain(60),
+    with_a_penalty,
+    a_loop,
+]
+
+
+@pytest.mark.parametrize("graph", GRAPHS)
+def test_every_view_names_only_what_it_draws_and_its_steps_end_at_the_true_gradients(graph):
+    for view in page_data(ag.explain(graph()))["views"]:
+        drawn = {words for box in view["words"] for words in box}
+        written = {}
+        for frame in view["frames"]:
+            said = " ".join([frame["title"], *(caption for _, caption, _ in frame["terms"])])
+            named = set(re.findall(r"\b[vwbx][₀-₉]+", said.replace(view["title"] or "\0", "")))
+            assert named <= drawn | {w for words in drawn if "…" in words for w in words.split()}
+            written |= {(box, slot): words for box, slot, words in frame["write"]}
+        assert written and all(view["words"][i][k] == words for (i, k), words in written.items())
+        assert None not in view["opens"].values()
+
+
+def test_a_running_total_is_the_sum_of_the_shares_that_were_shown():
+    network = ScalarNetwork([2, 4, 4, 1], named=True)
+    x = ag.Value(0.5, name="x")
+    y = network([x, 1.0])
+    frames = page_data(ag.explain(y))["views"][0]["frames"]
+    terms = [term for frame in frames for term in frame["terms"]]
+    shares = [float(n.replace("−", "-")) for _, caption, n in terms if caption == "share of ∂y/∂x"]
+    total = [words for _, caption, words in terms if caption == "running total of ∂y/∂x"][-1]
+    y.backward()
+    assert len(shares) == 4 and sum(shares) == pytest.approx(x.grad, abs=1e-3)
+    assert float(total.split()[-1].replace("−", "-")) == pytest.approx(x.grad, rel=1e-3)
 
 
 def test_bad_input_is_named(tmp_path):

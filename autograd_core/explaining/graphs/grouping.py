@@ -1,0 +1,200 @@
+"""Sorting a graph into groups by meaning: calls, layers, neurons and the loss."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from ..entries import Entry, Record
+from ..numbers import count
+from .neurons import ACTIVATIONS, as_group, find_neurons, mark_weights
+from .tree import Group, Part, calls, in_order, merge_repeats, shared_prefix, walk
+
+FEWEST_OPS = 12  # a smaller graph is an expression, and its a × b + c is not taken for a neuron
+
+
+def arrange(record: Record) -> Group:
+    """The tree of all entries. It also finds out which Values are weights, and names them so."""
+    ops = [x for x in record.entries if x.role == "op"]
+    root = calls(ops)
+    has_neurons = len(ops) >= FEWEST_OPS and _add_neurons(root, record)
+    depths: dict[Entry, int] = {}
+    for x in ops:
+        depths[x] = 1 + max(depths.get(p, 0) for p in x.inputs)
+    for group in walk(root):
+        merge_repeats(group, depths)
+        if group.kind not in ("layer", "neuron", "example"):
+            _join_neurons(group)
+            _join_modules(group)
+            if group.kind in ("root", "function"):
+                group.adopt(find_layers(group))
+    if has_neurons or any(group.kind == "layer" for group in walk(root)):
+        _add_loss(root, record)
+    for group in walk(root):
+        _give_titles(group)
+    _place_leaves(root, record.entries)
+    return root
+
+
+def _add_neurons(root: Group, record: Record) -> bool:
+    found = []
+    for group in list(walk(root)):
+        found += (neurons := find_neurons(group.loose))
+        if len(neurons) > 1 or group is root:  # or else the call itself is the neuron
+            group.adopt(map(as_group, neurons))
+    if found and record.parameters is None:
+        mark_weights(found)
+        record.give_names()
+    for group in walk(root):
+        vars(group).pop("parameters", None)
+    return bool(found)
+
+
+def _join_neurons(group: Group) -> None:
+    """A layer is the neurons that have equally many others before them."""
+    neuron_of = {x: part for part in group.groups if part.kind == "neuron" for x in part.ops}
+    if not neuron_of:
+        return
+    before: dict[Entry, int] = {}
+    for x in group.ops:
+        before[x] = max(
+            before.get(p, 0) + (p in neuron_of and neuron_of[p] is not neuron_of.get(x))
+            for p in x.inputs
+        )
+    layers: dict[int, list[Part]] = defaultdict(list)
+    for neuron in dict.fromkeys(neuron_of.values()):
+        layers[before[neuron.ops[-1]]].append(neuron)
+    if 1 < max(map(len, layers.values())) < len(group.parts):
+        group.adopt(Group("", "layer", in_order(neurons)) for neurons in layers.values())
+
+
+def _join_modules(group: Group) -> None:
+    """A layer is a module with weights, and the activation or dropout that follows it."""
+    layer = None
+    for call in group.groups:
+        if call.kind != "module" or call.groups:
+            layer = None
+        elif call.parameters:
+            layer = call
+            prefix = shared_prefix(p.given_name for p in call.parameters)
+            call.kind = "layer"
+            if prefix:
+                call.title, call.detail = f"layer {prefix}", call.title
+        elif layer is not None and _only_follows(call, layer):
+            layer.parts += call.parts
+            layer.ops.extend(call.ops)
+            layer.detail = ", ".join(filter(None, [layer.detail, call.title]))
+            group.parts.remove(call)
+        else:
+            layer = None
+
+
+def _only_follows(call: Group, layer: Group) -> bool:
+    result, own = layer.ops[-1], set(call.ops)
+    sources = {p for x in call.ops for p in x.inputs if p.role == "op"} - own
+    is_same_shape = np.shape(call.ops[-1].value) == np.shape(result.value)
+    return sources == {result} and own.issuperset(result.users) and is_same_shape
+
+
+def find_layers(group: Group) -> list[Group]:
+    """The same for code with no modules: it goes by names such as `a.w`, or by matrix products."""
+    layer_of: dict[Entry, Group] = {}
+    named: dict[str, Group] = {}
+    weights: dict[Entry, str] = {}  # parameters, and their transposes and the like
+    layers, finished = [], set[Entry]()
+    for x in group.loose:
+        sources = [p for p in x.inputs if p.role != "constant"]
+        for p in sources:
+            if p.role == "parameter":
+                weights[p] = shared_prefix([p.given_name])
+        used = [weights[p] for p in sources if p in weights]
+        around = {layer_of.get(p) for p in sources if p not in weights}
+        open_layer = around.pop() if len(around) == 1 and finished.isdisjoint(sources) else None
+        if used and len(sources) == 1 and x.node.op.kind == "linear":
+            weights[x] = used[0]
+        if prefix := next(filter(None, used), ""):
+            layer = named.setdefault(prefix, Group(f"layer {prefix}", "layer", []))
+        elif used and x.op_name.startswith("matmul") and len(group.ops) >= FEWEST_OPS:
+            layer = Group("", "layer", [])
+        elif open_layer and (x.op_name == "add" or x.op_name in ACTIVATIONS):
+            layer = open_layer
+        else:
+            continue
+        if x.op_name in ACTIVATIONS:
+            finished.add(x)
+        layer_of[x] = layer
+        layer.parts.append(x)
+        layers.append(layer)
+    # A penalty on a module's weights is no second layer of that name.
+    known = {inner.title for inner in walk(group) if inner.title}
+    return [
+        layer
+        for layer in dict.fromkeys(layers)
+        if layer.title not in known
+        and (group.kind == "root" or len(layer.parts) < len(group.parts))
+    ]
+
+
+def _add_loss(root: Group, record: Record) -> None:
+    """What comes after the last group of a network, and ends in one number, is its loss."""
+    y, loose, tail = record.output, set(root.loose), set[Entry]()
+    for x in reversed(root.loose):
+        if tail.issuperset(x.users):
+            tail.add(x)
+    if len(tail) > 1 and y in loose and np.size(y.value) == 1:
+        root.adopt([Group("loss", "loss", in_order(tail))])
+        y.stem = "L"
+        record.give_names()
+
+
+def _give_titles(group: Group) -> None:
+    """Neurons and layers go by their weights' names, or else by number, as do calls of one name."""
+    for part in group.groups:
+        if not part.title:
+            names = [p.given_name for p in part.parameters]
+            result = part.ops[-1].given_name if part.kind == "neuron" and part.rounds == 1 else ""
+            own = shared_prefix(names)
+            if part.kind == "layer" and len(part.groups) == 1:
+                own = shared_prefix([own])  # the rest of it names the one neuron
+            part.title = result if own in ("", group.title) else own
+            if part.title.isdigit():
+                part.title = f"{part.kind} {part.title}"
+        if part.kind == "layer" and part.groups:
+            neuron = part.groups[0]
+            part.detail = count(len(part.groups), f"{neuron.detail} neuron".strip())
+            part.rounds = neuron.rounds
+    totals, seen = Counter(part.title for part in group.groups), Counter[str]()
+    for part in group.groups:
+        is_numbered = not part.title or (totals[part.title] > 1 and part.kind != "module")
+        stem = part.title or part.kind
+        seen[stem] += 1
+        if is_numbered:
+            part.title = f"{stem} ({seen[stem]})" if stem[-1].isdigit() else f"{stem} {seen[stem]}"
+
+
+def _place_leaves(root: Group, entries: list[Entry]) -> None:
+    """A leaf goes in the smallest group that holds all its uses. The data stay outside."""
+    paths: dict[Part, tuple[Group, ...]] = {root: ()}
+    for group in walk(root):
+        paths |= dict.fromkeys(group.parts, (*paths[group], group))
+    leaves = [x for x in entries if x.role != "op"]
+    first_input = next((x for x in leaves if x.role == "input"), None)
+    for x in leaves:
+        uses = [paths[user] for user in x.users] or [(root,)]
+        if x.role == "parameter":  # a penalty does not draw a weight out of its layer
+            uses = [path for path in uses if path[-1].kind not in ("root", "loss")] or uses
+        elif x.role == "input" and _is_data(x, uses[0], x is first_input):
+            uses = [(root,)]
+        shared = [groups[0] for groups in zip(*uses, strict=False) if len(set(groups)) == 1]
+        shared[-1].parts.append(x)
+    for group in walk(root):
+        group.parts = in_order(group.parts)
+
+
+def _is_data(x: Entry, path: tuple[Group, ...], is_first: bool) -> bool:
+    if x.given_name or x.is_tracked:
+        return path[-1].kind != "loss" or bool(x.given_name or x.stem)
+    # Ops on plain arrays leave no nodes, so what a convolution shows us is no longer its input.
+    results = path[-1].ops[-1:]
+    return is_first and all(np.shape(x.value)[:1] == np.shape(y.value)[:1] for y in results)
