@@ -10,7 +10,7 @@ import numpy as np
 from .idx_files import idx
 from .shapes import circles, moons, spirals
 
-__all__ = ["circles", "digits", "idx", "iris", "moons", "spirals"]
+__all__ = ["alice", "circles", "digits", "idx", "iris", "moons", "spirals"]
 
 Array = np.ndarray[Any, Any]
 
@@ -27,6 +27,11 @@ def iris() -> tuple[Array, Array]:
     The species are 0 setosa, 1 versicolor and 2 virginica.
     """
     return _embedded("iris")
+
+
+def alice() -> str:
+    """The first four chapters of Lewis Carroll's "Alice's Adventures in Wonderland", in ASCII."""
+    return Path(__file__).with_name("alice.txt").read_text("ascii")
 
 
 def _embedded(name: str) -> tuple[Array, Array]:
