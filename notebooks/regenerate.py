@@ -3,10 +3,13 @@
 import argparse
 import os
 import tempfile
+from base64 import b64decode, b64encode
+from io import BytesIO
 from pathlib import Path
 
 import nbformat
 from nbclient import NotebookClient
+from PIL import Image
 from traitlets.config import Config
 
 FOLDER = Path(__file__).resolve().parent
@@ -17,20 +20,38 @@ METADATA = {
 }
 
 
+def kernel_config(scratch: Path) -> Config:
+    config = Config()
+    if os.name == "posix":  # kernels that start together can pick the same TCP port
+        config.KernelManager.transport = "ipc"
+        config.KernelManager.ip = str(scratch / "kernel")
+    return config
+
+
 def execute(path: Path) -> nbformat.NotebookNode:
-    """The notebook after a run in a new kernel, with no record of when or where it ran."""
+    """The notebook after a run in an empty folder, with no record of when or where it ran."""
     notebook = nbformat.read(path, as_version=4)
     with tempfile.TemporaryDirectory() as scratch:
-        config = Config()
-        if os.name == "posix":  # kernels that start together can pick the same TCP port
-            config.KernelManager.transport = "ipc"
-            config.KernelManager.ip = str(Path(scratch, "kernel"))
+        config = kernel_config(Path(scratch))
         client = NotebookClient(
             notebook, config=config, timeout=60, record_timing=False, coalesce_streams=True
         )
-        client.execute(cwd=FOLDER)
+        client.execute(cwd=scratch, env=os.environ | {"PYTHONPATH": str(FOLDER.parent)})
     notebook.metadata = nbformat.from_dict(METADATA)
+    for cell in notebook.cells:
+        for output in cell.get("outputs", []):
+            if "image/png" in output.get("data", {}):
+                output.data["image/png"] = smaller(output.data["image/png"])
     return notebook
+
+
+def smaller(png: str) -> str:
+    """The picture in 256 colours, which takes under half the space."""
+    picture, file = Image.open(BytesIO(b64decode(png))).convert("RGB"), BytesIO()
+    picture.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
+        file, "png", optimize=True
+    )
+    return b64encode(file.getvalue()).decode()
 
 
 if __name__ == "__main__":

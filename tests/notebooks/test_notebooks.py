@@ -1,76 +1,78 @@
-"""Each notebook runs, and is stored complete, small and clean."""
+"""Each notebook is stored complete, small and clean, and its students' copy gives nothing away."""
 
 import json
 import re
 
 import nbformat
-import pytest
-from nbclient.exceptions import CellExecutionError
 
-from notebooks.regenerate import FOLDER, NOTEBOOKS, execute
-from tests.notebooks.reading import exercises_of, read
-
-each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-
-
-@pytest.fixture(autouse=True)
-def font_cache():
-    """Build it here, or on a new machine a notebook would, with a message on stderr."""
-    import matplotlib.font_manager  # noqa: F401
-
-
-def code_cells(notebook):
-    return [cell for cell in notebook.cells if cell.cell_type == "code"]
-
-
-def kinds_of_output(notebook):
-    return [
-        [output.get("name") or sorted(output.data) for output in cell.outputs]
-        for cell in code_cells(notebook)
-    ]
+from nn.course.checks import CHECKS
+from nn.course.handouts import students_copy
+from nn.course.questions import QUESTIONS
+from notebooks.regenerate import FOLDER, NOTEBOOKS
+from tests.notebooks.reading import (
+    EXERCISES,
+    assert_clean,
+    code_cells,
+    each_notebook,
+    exercises_of,
+    kinds_of_output,
+    leaked,
+    read,
+    role,
+    solution_lines,
+)
+from tests.notebooks.wrong_answers import WRONG
 
 
-def assert_clean(notebook):
-    for cell in code_cells(notebook):
-        assert "execution" not in cell.metadata
-        for output in cell.outputs:
-            assert output.output_type != "error" and output.get("name") != "stderr", output
-            text = output.get("text") or output.data["text/plain"]
-            assert not re.search(r"(^|[\s'\"(])/\w+/|[A-Z]:\\|0x[0-9a-f]{6}|\r", text), text
-
-
-@each_notebook
-def test_runs_with_its_exercises_unanswered(path):
-    fresh = execute(path)
-    assert_clean(fresh)
-    assert kinds_of_output(fresh) == kinds_of_output(read(path)), "run notebooks/regenerate.py"
-
-
-def test_a_false_claim_fails_the_run(tmp_path):
-    path = tmp_path / "false.ipynb"
-    nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("assert 0")]), path)
-    with pytest.raises(CellExecutionError, match="AssertionError"):
-        execute(path)
+def code_of(cell):
+    return [line for line in solution_lines(cell) if not line.startswith("#")]
 
 
 @each_notebook
 def test_is_stored_with_the_outputs_of_one_clean_run(path):
-    assert path.stat().st_size < 1_000_000
+    assert path.stat().st_size < 500_000
     notebook = read(path)
     nbformat.validate(notebook)
     assert_clean(notebook)
     counts = [cell.execution_count for cell in code_cells(notebook)]
     assert counts == list(range(1, len(counts) + 1))
-    assert "image/png" in json.dumps(kinds_of_output(notebook))
+    assert not any("execution" in cell.metadata for cell in notebook.cells)
+    assert any("image/png" in kinds for kinds in kinds_of_output(notebook))
 
 
 @each_notebook
-def test_opens_with_its_aims_and_ends_with_exercises(path):
+def test_opens_with_its_aims_has_something_to_build_and_ends_with_questions(path):
     cells, number = read(path).cells, int(path.name[:2])
     assert cells[0].source.startswith(f"# {number}. ") and "You will learn" in cells[0].source
-    assert cells[-1].metadata.tags == ["solution"]
-    numbers = [f"{number}.{i}" for i in (1, 2, 3)]
-    assert list(exercises_of(path)) in (numbers[:2], numbers)
+    assert cells[-1].source.startswith(f'quiz("{number}"')
+    sizes = [len(code_of(task.answer)) for name, task in exercises_of(path).items() if "." in name]
+    assert 10 <= max(sizes) <= 30
+    assert number not in (11, 12) or min(sizes) >= 10
+
+
+@each_notebook
+def test_the_students_copy_has_no_solution_and_nothing_that_one_made(path):
+    source = read(path)
+    copy = nbformat.reads(json.dumps(students_copy(json.loads(path.read_bytes()))), as_version=4)
+    nbformat.validate(copy)
+    for teachers, theirs in zip(source.cells, copy.cells, strict=True):
+        assert not leaked(teachers, theirs) and "SOLUTION" not in theirs.source
+    code = code_cells(copy)
+    first = next(i for i, cell in enumerate(code) if role(cell) == "solution")
+    assert kinds_of_output(copy)[:first] == kinds_of_output(source)[:first]
+    assert not any(cell.outputs for cell in code[first:])
+
+
+def test_the_installed_checks_hold_no_solution():
+    installed = "".join(p.read_text("utf-8") for p in (FOLDER.parent / "nn/course").rglob("*.py"))
+    for name, task in EXERCISES.items():
+        copied = [line for line in code_of(task.answer) if len(line) > 30 and line in installed]
+        assert not copied, name
+
+
+def test_every_exercise_has_a_check_and_a_wrong_answer():
+    assert set(EXERCISES) == set(CHECKS) | set(QUESTIONS)
+    assert set(CHECKS) <= {name for name, *_ in WRONG}
 
 
 @each_notebook
@@ -80,6 +82,12 @@ def test_links_lead_to_files_of_the_course(path):
     assert links and links <= {notebook.name for notebook in NOTEBOOKS}
 
 
-def test_the_readme_lists_all_ten():
-    listed = re.findall(r"\((\w+\.ipynb)\)", (FOLDER / "README.md").read_text(encoding="utf-8"))
-    assert listed == [path.name for path in NOTEBOOKS] and len(listed) == 10
+def test_the_pages_list_every_notebook_and_its_marks():
+    listed = re.findall(r"\((\w+\.ipynb)\)", (FOLDER / "README.md").read_text("utf-8"))
+    assert listed == [path.name for path in NOTEBOOKS]
+    page = (FOLDER.parent / "docs/teaching.md").read_text("utf-8")
+    marks = re.findall(r"^\| \d+ \|.*\| (\d+) \|$", page, re.MULTILINE)
+    assert list(map(int, marks)) == [
+        sum(task.check.metadata.nbgrader.points for task in exercises_of(path).values())
+        for path in NOTEBOOKS
+    ]

@@ -1,7 +1,10 @@
 """What all checks share: calling an answer, reading its result, and giving the verdict."""
 
+import sys
+import traceback
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stderr
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -9,10 +12,6 @@ from typing import Any, Literal
 import numpy as np
 
 import autograd_core as ag
-
-
-class Unanswered(Exception):
-    """The answer is still `...`."""
 
 
 class Wrong(Exception):
@@ -23,7 +22,7 @@ class Wrong(Exception):
 class Verdict:
     """The outcome of a check. It shows itself as a sentence, and is true if the answer is right."""
 
-    exercise: str
+    exercise: str  # such as "Exercise 1.2"
     status: Literal["right", "wrong", "unanswered"]
     reason: str = ""
 
@@ -32,26 +31,37 @@ class Verdict:
 
     def __repr__(self) -> str:
         return {
-            "right": f"✓ Exercise {self.exercise} is right.",
-            "wrong": f"✗ Exercise {self.exercise} is not right yet. {self.reason}",
-            "unanswered": f"Exercise {self.exercise} is not answered yet: replace each `...`.",
+            "right": f"✓ {self.exercise} is right.",
+            "wrong": f"✗ {self.exercise} is not right yet. {self.reason}",
+            "unanswered": f"{self.exercise} is not answered yet.",
         }[self.status]
 
 
-def judge(exercise: str, test: Callable[..., None], answers: Sequence[Any]) -> Verdict:
+def attempt(exercise: str, test: Callable[..., None], answers: Sequence[Any]) -> Verdict:
     try:
         if any(answer is ... for answer in answers):
-            raise Unanswered
-        # The verdict reports an overflow or a stalled rule better than a warning would.
-        with warnings.catch_warnings(action="ignore"):
+            raise NotImplementedError
+        # The verdict reports an overflow or a stalled rule better than a warning would. And a
+        # progress bar on the error stream would cost a right answer its marks.
+        with warnings.catch_warnings(action="ignore"), redirect_stderr(sys.stdout):
             test(*answers)
-    except Unanswered:
+    except NotImplementedError:
         return Verdict(exercise, "unanswered")
     except Wrong as error:
         return Verdict(exercise, "wrong", str(error))
     except Exception as error:
-        return Verdict(exercise, "wrong", f"Trying it raised {type(error).__name__}: {error}")
+        reason = f"Trying it raised {type(error).__name__}: {error}{_own_line(error)}"
+        return Verdict(exercise, "wrong", reason)
     return Verdict(exercise, "right")
+
+
+def _own_line(error: Exception) -> str:
+    """The innermost line of the notebook's code that an error passed through, if there is one."""
+    frames = traceback.walk_tb(error.__traceback__)
+    own = [each for each in frames if each[0].f_globals.get("__name__") == "__main__"]
+    return "".join(
+        f"\n  in {frame.name}: {frame.line}" for frame in traceback.StackSummary.extract(own[-1:])
+    )
 
 
 def require(condition: Any, reason: str) -> None:
@@ -60,11 +70,16 @@ def require(condition: Any, reason: str) -> None:
 
 
 def call(function: Any, *arguments: Any) -> Any:
-    """The reader's function on copies of the arguments, so that it may change them."""
+    """The student's function on copies of the arguments, so that it may change them."""
+    return result_of(function, *deepcopy(arguments))
+
+
+def result_of(function: Any, *arguments: Any) -> Any:
+    """The student's function on the arguments themselves. It must return something."""
     require(callable(function), f"Expected a function, got {type(function).__name__}.")
-    result = function(*deepcopy(arguments))
+    result = function(*arguments)
     if result is ...:
-        raise Unanswered
+        raise NotImplementedError
     require(result is not None, "Your function returned None. Is a `return` missing?")
     return result
 

@@ -4,14 +4,14 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from IPython.display import Image, display
-
 
 def show(picture: Any) -> None:
     """Display a picture from `ag.draw` or `nn.draw_network` as a PNG that fits the page.
 
-    A picture also shows itself, but as SVG, which Jupyter hides until a notebook is trusted.
+    Unlike the picture itself, that looks the same in a notebook that Jupyter does not yet trust.
     """
+    from IPython.display import Image, display
+
     picture.graph.graph_attr.update(bgcolor="white", dpi="80", size="12")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "picture.png")

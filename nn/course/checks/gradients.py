@@ -1,13 +1,16 @@
 """The checks of notebooks 4 to 6: descent, backpropagation and new ops."""
 
+import operator
+from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.special import lambertw
 
 import autograd_core as ag
+import nn
 
-from .verdicts import Wrong, call, close, nudged, numbers, require, several
+from ..verdicts import Wrong, call, close, nudged, numbers, require, result_of, several
 
 
 def speed_limit(answer: Any) -> None:
@@ -76,7 +79,7 @@ def be_the_engine(a_bar: Any, b_bar: Any) -> None:
 
 def layer_backward(answer: Any) -> None:
     rng = np.random.default_rng(0)
-    G, X, W, b = (rng.normal(size=shape) for shape in [(5, 2), (5, 3), (2, 3), 2])
+    G, X, W, b = (rng.normal(size=shape) for shape in [(5, 2), (5, 3), (2, 3), (2,)])
     got = several(call(answer, G, X, W, b), 3)
 
     def gradients(activation: Any) -> Any:
@@ -96,6 +99,8 @@ def layer_backward(answer: Any) -> None:
 
 
 def lambert_rule(rule: Any) -> None:
+    from scipy.special import lambertw
+
     def forward(x: Any) -> Any:
         return lambertw(x).real
 
@@ -145,13 +150,93 @@ def hessian_times(answer: Any) -> None:
     )
 
 
-CHECKS = {
+def line_search(answer: Any) -> None:
+    for scale in 1000.0, 0.001:
+
+        def valley(w: Any, scale: float = scale) -> Any:
+            return scale * (w[0] ** 2 + 4 * w[1] ** 2)
+
+        path = numbers(call(answer, valley, np.array([3.0, 1.0]), 40), (41, 2), "the path")
+        require(close(path[0], [3, 1]), "The path begins with the start. Is each point a copy?")
+        heights, case = valley(path.T), f"On a valley {scale:g} times the usual depth"
+        require((np.diff(heights) <= 0).all(), f"{case}, the loss rises. Halve as often as needed.")
+        require(
+            heights[-1] < 1e-6 * heights[0],
+            f"{case}, 40 steps get nowhere near the bottom. Can your step size grow?",
+        )
+        for here, there in pairwise(path[:15]):
+            slope = ag.grad(valley)(here)
+            require(
+                close(np.linalg.norm(there - here) * slope / np.linalg.norm(slope), here - there),
+                "Each step must go against the gradient at its own start.",
+            )
+            require(
+                valley(here) - valley(there) >= 0.499 * slope @ (here - there),
+                f"{case}, you accept a step that gains less than half of what the slope promised.",
+            )
+
+
+def network_backward(answer: Any) -> None:
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(6, 3)), rng.normal(size=(6, 2))
+    for sizes in [3, 2], [3, 4, 4, 2]:
+        model = nn.MLP(sizes, "tanh", dtype="float64")
+        model.load_state_dict({k: rng.normal(size=v.shape) for k, v in model.state_dict().items()})
+        nn.mse(model(X), Y).backward()
+        layers = list(model[::2])
+        got = list(call(answer, [(each.weight.data, each.bias.data) for each in layers], X, Y))
+        require(len(got) == len(layers), f"Give one pair a layer: {len(layers)}, not {len(got)}.")
+        require(np.shape(several(got[-1], 2)[0]) != (4, 3), "List the gradients first layer first.")
+        for i in reversed(range(len(layers))):
+            for result, name in zip(several(got[i], 2), ["weight", "bias"], strict=True):
+                what = f"the {name} gradient of layer {i + 1} of {len(layers)}"
+                wanted = getattr(layers[i], name).grad
+                ratios = numbers(result, wanted.shape, what) / wanted
+                require(
+                    close(ratios, 1) or not close(ratios, ratios.flat[0]),
+                    f"You give {ratios.flat[0]:.3g} times {what}. See the loss's own derivative.",
+                )
+                advice = (
+                    "The last layer has no tanh."
+                    if i == len(layers) - 1
+                    else "The layer after it is right. Go back through its weights, and the tanh."
+                )
+                require(close(ratios, 1), f"Something is wrong with {what}. {advice}")
+
+
+def dual_numbers(dual: Any, sin: Any, derivative: Any) -> None:
+    if not hasattr(dual, "__add__") and not hasattr(dual, "__mul__"):
+        raise NotImplementedError
+    cases: list[tuple[str, Any, Any]] = [
+        ("a + b", operator.add, operator.add),
+        ("a - b", operator.sub, operator.sub),
+        ("a * b", operator.mul, operator.mul),
+        ("a / b", operator.truediv, operator.truediv),
+        ("sin(a)", lambda a, b: sin(a), lambda a, b: ag.sin(a)),
+    ]
+    for text, theirs, plain in cases:
+        result = result_of(theirs, dual(1.3, 0.7), dual(-0.4, 2.0))
+        require(isinstance(result, dual), f"{text} must give a Dual.")
+        value, tangent = ag.jvp(plain, (1.3, -0.4), (0.7, 2.0))
+        require(close(result.value, value), f"The value of {text} is wrong.")
+        require(
+            close(result.tangent, tangent),
+            f"The tangent of {text} is wrong. Each input adds tangent × local derivative.",
+        )
+    got = numbers(result_of(derivative, lambda x: x * x * x, 2.0), name="the derivative")
+    require(close(got, 12), f"For x³ at 2 you give {got:g}. How fast does x change with x?")
+
+
+CHECKS: dict[str, Callable[..., None]] = {
     "4.1": speed_limit,
     "4.2": better_trap,
     "4.3": newton_step,
+    "4.4": line_search,
     "5.1": be_the_engine,
     "5.2": layer_backward,
+    "5.3": network_backward,
     "6.1": lambert_rule,
     "6.2": log_cosh,
     "6.3": hessian_times,
+    "6.4": dual_numbers,
 }

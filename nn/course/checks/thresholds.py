@@ -1,13 +1,13 @@
 """The checks of notebooks 1 to 3: threshold units and their learning rules."""
 
+from collections.abc import Callable
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from nn.perceptron import NotSeparableError, Perceptron, ThresholdNetwork, mistake_bound
-
-from .verdicts import call, close, nudged, numbers, require, several
+from ...perceptron import NotSeparableError, Perceptron, ThresholdNetwork, mistake_bound
+from ..verdicts import call, close, nudged, numbers, require, several
 
 
 def separable(x: Any, y: Any) -> bool:
@@ -31,7 +31,8 @@ def alarm(weights: Any, threshold: Any) -> None:
 def layer(answer: Any) -> None:
     rng = np.random.default_rng(0)
     for inputs, units in (3, 2), (3, 3):
-        X, W, b = (rng.integers(-2, 3, shape) for shape in [(40, inputs), (units, inputs), units])
+        shapes = (40, inputs), (units, inputs), (units,)
+        X, W, b = (rng.integers(-2, 3, shape) for shape in shapes)
         got = numbers(call(answer, X, W, b), (40, units))
         require(np.isin(got, (0, 1)).all(), "The outputs must be 0 or 1. Apply the threshold.")
         wrong = np.argwhere(got != ThresholdNetwork([(W, -b)]).predict(X))
@@ -160,14 +161,85 @@ def responses(answer: Any) -> None:
         require(close(ratios, 1), f"Your {name} disagrees with nudging. What multiplies it in z?")
 
 
-CHECKS = {
+def polygons(answer: Any) -> None:
+    triangle, square = [(0, 0), (3, 0), (1, 2)], [(-3, -2), (-1, -2), (-1, 1), (-3, 1)]
+    points = np.random.default_rng(0).uniform(-4, 4, (2000, 2))
+    for shapes, name in ([triangle], "a triangle"), ([triangle, square], "a triangle and a square"):
+        layers = several(call(answer, [np.array(shape, float) for shape in shapes]), 3)
+        tables = [[numbers(part, None, "a layer") for part in several(each, 2)] for each in layers]
+        sizes = [2, sum(map(len, shapes)), len(shapes), 1]
+        for i, (weights, biases) in enumerate(tables):
+            numbers(weights, (sizes[i + 1], sizes[i]), f"layer {i + 1}'s weights, for {name}")
+            numbers(biases, (sizes[i + 1],), f"layer {i + 1}'s biases, for {name}")
+        edges, parts, union = ThresholdNetwork([(w, -b) for w, b in tables]).activations(points)
+        inside = np.column_stack(
+            [ThresholdNetwork.from_polygons([shape]).predict(points) for shape in shapes]
+        ).astype(bool)
+        own_edges = edges[inside[:, 0], :3]
+        require(own_edges.any(), "Your edges fire on the outside. Turn their weights round.")
+        require(own_edges.all(), "An edge cuts its own polygon. It must pass through both corners.")
+        require(
+            (parts == inside).all(),
+            f"For {name}, the second layer is wrong. A unit needs all its own edges, and no more.",
+        )
+        require((union[:, 0] == inside.any(axis=1)).all(), f"For {name}, the last unit is no OR.")
+
+
+def pocket(answer: Any) -> None:
+    rng = np.random.default_rng(3)
+    rows = rng.normal(size=(30, 2))
+    X, y = np.column_stack([rows, np.ones(30)]), np.sign(rows[:, 0] + rng.normal(0, 0.8, 30))
+    run = Perceptron(max_epochs=4).fit(rows, y)
+    visited, errors = run.history_.weights, run.history_.errors(rows, y)
+    w, count = several(call(answer, X, y, 4), 2)
+    w = numbers(w, (3,), "the weights")
+    require(w.any(), "You keep the zeros. An example on the boundary counts as an error.")
+    require(
+        not close(w, visited[-1]),
+        "Those are the last weights, not the best. If you use `+=`, the pocket needs a copy.",
+    )
+    require(
+        any(close(w, each) for each in visited),
+        "The perceptron never visits those weights. The pocket must not change the rule's own run.",
+    )
+    made = np.sum(np.sign(X @ w) != y)
+    require(
+        made == errors[1:].min(),
+        f"Your weights make {made} errors, but the run passed some with {errors[1:].min()}. Count "
+        "after every update, and compare with the best so far.",
+    )
+    require(numbers(count, name="the count") == made, f"They make {made} errors, not {count}.")
+
+
+def madaline(answer: Any) -> None:
+    x, y = np.array([1.0, 2.0, -1.0]), 1
+    W = np.random.default_rng(0).normal(size=(5, 3))
+    W += np.outer([-3.0, 0.2, -0.5, -2.0, -1.0] - W @ x, x) / (x @ x)  # these are the units' z
+    for sign in 1, -1:
+        new = numbers(call(answer, sign * W, x, sign * y, 0.1), W.shape) * sign
+        changed = np.flatnonzero(~np.isclose(new, W).all(axis=1)).tolist()
+        case = f"With z = {(sign * W @ x).round(1)} and y = {sign}, you change the units {changed}."
+        require(1 not in changed, f"{case} Unit 1 voted rightly.")
+        require(len(changed) == 2, f"{case} How many must change sides to turn the vote?")
+        require(changed == [2, 4], f"{case} Others are nearer to changing their minds.")
+        require(
+            close(new[changed] @ x, 0.1), f"{case} They are right, but their z is not y × push."
+        )
+        require(close(np.cross(new - W, x), 0), f"{case} A shorter move of their weights would do.")
+    require(close(call(answer, W, x, -y, 0.1), W), "The vote was right, so nothing may change.")
+
+
+CHECKS: dict[str, Callable[..., None]] = {
     "1.1": alarm,
     "1.2": layer,
     "1.3": letter,
+    "1.4": polygons,
     "2.1": epoch,
     "2.2": bound,
     "2.3": suffer,
+    "2.4": pocket,
     "3.1": hidden_labels,
     "3.2": flip,
     "3.3": responses,
+    "3.4": madaline,
 }
