@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from .explaining.graphs import pen
     from .explaining.graphs.picture import Picture
     from .explaining.pages.player import Player
+    from .export import to_onnx
     from .tracing.program import Equation, Program, Var
 
 __all__ = [
@@ -66,6 +67,7 @@ __all__ = [
     "require",
     "shape_of",
     "sidestep",
+    "to_onnx",
     "typed",
     "unflatten",
 ]
@@ -78,6 +80,7 @@ if not TYPE_CHECKING:
         "Player": ".explaining.pages.player",
         "Program": ".tracing.program",
         "Var": ".tracing.program",
+        "to_onnx": ".export",
         "can_compile": ".compiler.jit",
         "pen": ".explaining.graphs",
     }

@@ -22,11 +22,16 @@ if TYPE_CHECKING:
     from . import sklearn as sklearn
     from .plots.diagram import draw_network as draw_network
     from .training.diagnosis import diagnose as diagnose
+    from .training.exporting import export_onnx as export_onnx
 else:  # a checker that saw `__getattr__` would accept any misspelt name
     # These load on first use, so that importing nn costs little more than NumPy.
     _PACKAGES = ("datasets", "perceptron", "plots")
     _EXTRAS = ("distributed", "sklearn")  # not in __all__, where `import *` would load them
-    _FUNCTIONS = {"diagnose": ".training.diagnosis", "draw_network": ".plots.diagram"}
+    _FUNCTIONS = {
+        "diagnose": ".training.diagnosis",
+        "draw_network": ".plots.diagram",
+        "export_onnx": ".training.exporting",
+    }
 
     __all__ = [*modules.__all__, *probability.__all__, *training.__all__]
     __all__ += [*_PACKAGES, *_FUNCTIONS]

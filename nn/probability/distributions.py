@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +12,6 @@ from autograd_core.extend import Data
 
 from .arithmetic import Numbers, Shape
 from .draws import Source, source, values
-
-if TYPE_CHECKING:
-    from autograd_core.random import Key
 
 
 class Distribution:
@@ -39,7 +36,7 @@ class Distribution:
         raise NotImplementedError(f"{type(self).__name__} does not define entropy().")
 
     def sample(
-        self, shape: int | Shape = (), seed: Any = None, *, key: Key | None = None
+        self, shape: int | Shape = (), seed: Any = None, *, key: Data | None = None
     ) -> NDArray[Any]:
         """Random draws as an array, with `shape` in front of the parameters' shape.
 
@@ -51,7 +48,7 @@ class Distribution:
         return np.array(draws)[()] if isinstance(draws, np.ndarray | float | int) else draws
 
     def rsample(
-        self, shape: int | Shape = (), seed: Any = None, *, key: Key | None = None
+        self, shape: int | Shape = (), seed: Any = None, *, key: Data | None = None
     ) -> Numbers:
         """As `sample`, but the draws are differentiable in the parameters."""
         if not self.has_rsample:
