@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from ..interop.trees import leaf_paths
-from ..tracing.trace import example_of, make_program
+from ..tracing.effects import Effects
+from ..tracing.program import Program
+from ..tracing.trace import example_of
 from .batches import ExportError, for_any_batch
 
 __all__ = ["ExportError", "to_onnx"]
@@ -29,13 +31,16 @@ def to_onnx(f: Callable[..., Any], arrays: Sequence[Any], names: Sequence[str]) 
     def batch(size: int) -> list[Any]:
         return [array[np.arange(size) % len(array)] for array in arrays]
 
+    def traced(size: int) -> Program:
+        return Effects([f], "the model", replays=True).trace(f, batch(size), names)[1]
+
     # Even and odd, small and large, so that what does not simply grow with the batch shows.
     most = min(2053, max(37, PROBE_ENTRIES // max(1, sum(x[:1].size for x in arrays))))
     own = min(len(arrays[0]), most)
-    programs = {own: make_program(f)(*batch(own))}
+    programs = {own: traced(own)}
     for size in sorted({2, 7, 12, most} - {own}):
         try:
-            programs[size] = make_program(f)(*batch(size))
+            programs[size] = traced(size)
         except (ValueError, IndexError) as error:
             raise ExportError(
                 f"the first axis must count the examples, but the model fails on {size} of them: "
@@ -49,7 +54,7 @@ def to_onnx(f: Callable[..., Any], arrays: Sequence[Any], names: Sequence[str]) 
     ]
     model = Graph().model(program, names, [f"output{path}" for path in paths])
     try:
-        single = single or make_program(f)(*batch(1))
+        single = single or traced(1)
         for_any_batch(programs | {1: single})
     except ExportError:
         _compare(model, single, dict(zip(names, batch(1), strict=True)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,9 +27,10 @@ def export_onnx(path: str | os.PathLike[str], model: Callable[..., Any], example
     if isinstance(x, dict) and len(x) == len(names):
         names = list(map(str, x))
 
-    def outputs(*arrays: Any) -> Any:
-        return apply_model(model, extend.unflatten(data.structure, arrays)[0])
-
     with evaluating(model):
-        content = extend.to_onnx(outputs, data.arrays, names)
+        content = extend.to_onnx(partial(_outputs, model, data.structure), data.arrays, names)
     _write_atomically(Path(path), content)
+
+
+def _outputs(model: Callable[..., Any], structure: Any, *arrays: Any) -> Any:
+    return apply_model(model, extend.unflatten(structure, arrays)[0])

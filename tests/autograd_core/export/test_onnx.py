@@ -91,10 +91,10 @@ def test_the_batch_is_free(name):
         (lambda x: x if len(x) > 1 else 2 * x, "single row"),
         (lambda x: x * (1 / len(x)), "input of multiply changes"),
         (lambda x: x[: len(x) // 2], "getitem"),
-        (lambda x: x + np.random.default_rng().normal(size=4), "call to call"),
+        (lambda x: x + np.random.default_rng().normal(size=4), "each time that it runs"),
         (lambda x: x.reshape(4, 12), "fails on 2 of them"),
     ],
 )
 def test_what_onnx_cannot_express_is_refused(f, message):
-    with pytest.raises(ExportError, match=message):
+    with pytest.raises((ExportError, ag.TraceError), match=message):
         to_onnx(f, [rows(4)], ["x"])
