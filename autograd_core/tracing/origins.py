@@ -9,7 +9,7 @@ from functools import lru_cache
 from types import ModuleType
 from typing import Any
 
-from .refusals import OWN_PACKAGES
+OWN_PACKAGES = {"autograd_core", "numpy"}
 
 # What these modules compute depends on their arguments alone, and they keep nothing for a program.
 INERT = {

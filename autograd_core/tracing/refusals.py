@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable
-from types import FrameType
 from typing import NoReturn
 
 from ..engine.errors import TraceError
+from .origins import OWN_PACKAGES, Origin, origin
 
-OWN_PACKAGES = {"autograd_core", "numpy"}
 PRIVATE_ATTRIBUTES: set[str] = set()
 
 Place = tuple[str, int]  # a file and a line
@@ -30,17 +29,11 @@ def register_library(package: str, private: Iterable[str] = ()) -> None:
     PRIVATE_ATTRIBUTES.update(private)
 
 
-def _users_frame() -> FrameType:
-    frame = sys._getframe()
-    passed = OWN_PACKAGES | {"contextlib"}
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in passed:
-        frame = frame.f_back
-    return frame
-
-
 def users_place() -> Place:
     """The innermost running line that is the user's own."""
-    frame = _users_frame()
+    frame = sys._getframe()
+    while frame.f_back and origin(frame.f_globals.get("__name__", "?")) is not Origin.USER:
+        frame = frame.f_back
     return frame.f_code.co_filename, frame.f_lineno
 
 
