@@ -76,8 +76,10 @@ def _like(x: Any) -> m.Pattern:
 
 def taking(x: Any, position: int) -> m.Pattern:
     """Matches an array or a number like x, and takes it in its native form."""
-    if type(x) is np.ndarray:
+    if type(x) is np.ndarray and x.flags.c_contiguous and x.flags.aligned:
         return m.array(x.shape, x.dtype, m.take(position), flags=m.ALIGNED_IN_C_ORDER)
+    if type(x) is np.ndarray:
+        return m.array(x.shape, x.dtype, m.call(native_form, m.take(position)))
     if type(x) is float:
         return m.typed(float, m.take(position))
     return m.typed(type(x), m.call(native_form, m.take(position)))

@@ -75,7 +75,8 @@ def _classify(x: Any) -> Any:
 def _signature(x: Any) -> Any:
     if isinstance(x, Fixed):
         leaves, structure = flatten(x.value)
-        key = structure, *((type(leaf), leaf) for leaf in leaves)  # 1, 1.0 and True differ
+        # 1, 1.0 and True differ, as do 0.0 and -0.0; NaN is NaN.
+        key = structure, *((type(y), repr(y) if isinstance(y, float) else y) for y in leaves)
         try:
             hash(key)
         except TypeError:

@@ -69,8 +69,8 @@ class Effects:
 
     A tally, which nothing reads, counts one run. With `strict` it is refused like any effect.
     With `replays`, stand-ins that are stored and never read back are listed in `stores`, for the
-    caller to store after each run. `closely` spends a second trace on guarding only what the
-    functions that really ran can read.
+    caller to store after each run. A second trace also shows which functions really run, so
+    that only those are guarded; `closely` asks for one.
     """
 
     roots: Sequence[Any]
@@ -168,8 +168,7 @@ class Effects:
                 self._refuse(UNSTEADY, watch.reached(_first_difference(last.program, new.program)))
             if not watch.drew or time.thread_time() > deadline:
                 break
-        if self.closely:
-            self.guard = Guard(self.roots, self.ignored, watch.ran)
+        self.guard = Guard(self.roots, self.ignored, watch.ran)
         return new, moving
 
     def _may_store(self, change: Change) -> bool:

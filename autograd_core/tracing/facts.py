@@ -118,7 +118,7 @@ class Fields(Entries):
     def table(self) -> dict[str, Any]:
         found = {}
         for name in self.names or ():
-            with suppress(AttributeError, ValueError):  # an empty slot or cell
+            with suppress(Exception):  # an empty cell or slot, which may call `__getattr__`
                 found[name] = getattr(self.holder, name)
         return found
 
@@ -187,6 +187,16 @@ class Contents(Fact):
         if (x.shape, x.dtype) == (shape, dtype) and x.flags.writeable and not self.is_trusted:
             old = self._objects if dtype.hasobject else np.frombuffer(entries, dtype).reshape(shape)
             np.asarray(x)[...] = old
+
+
+class View(Fact):
+    """How an array, such as a broadcast one, repeats the entries of a smaller one."""
+
+    def read(self) -> Any:
+        return self.holder.__array_interface__
+
+    def restore(self, key: Any) -> None:
+        pass
 
 
 def is_frozen(x: Any) -> bool:

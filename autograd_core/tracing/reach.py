@@ -13,6 +13,7 @@ import sys
 import weakref
 from collections import deque
 from collections.abc import Container, Iterable, Iterator, MappingView
+from contextlib import suppress
 from contextvars import ContextVar
 from operator import attrgetter, methodcaller
 from types import (
@@ -163,7 +164,7 @@ class Reach:
     def _look_inside_function(self, function: FunctionType) -> None:
         found = self._origin(function.__globals__.get("__name__"))
         code, is_users = function.__code__, found is Origin.USER
-        if is_users and self._ran is not None and code not in self._ran:
+        if self._ran is not None and code not in self._ran and found is not Origin.INERT:
             return
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             fact = facts.Fields(cell, "", ["cell_contents"])
@@ -211,6 +212,9 @@ class Reach:
             self._reach(items.old, labels)
         elif issubclass(kind, (tuple, frozenset)):
             self._reach(x, labels)
+        elif kind is np.ndarray and type(x.base) is np.ndarray and x.base.nbytes < x.nbytes:
+            self.facts.append(facts.View(x))
+            self._reach([x.base], labels)
         elif issubclass(kind, np.ndarray):
             self.facts.append(facts.Contents(x))
             self._reach(x.flat if x.dtype == object else (), labels)
@@ -238,7 +242,7 @@ class Reach:
         if fact.old is not None and not fact.changed():
             self.facts.append(fact)
             self._reach(filter(self._is_read, fact.parts.values()), labels)
-        elif type(table := getattr(x, "__dict__", None)) is dict:  # such as a threading.Event
+        elif (table := _own_table(x)) is not None:  # such as a threading.Event
             self.facts.append(facts.Attributes(x, [k for k, v in table.items() if type(v) is bool]))
 
     def _is_read(self, x: Any) -> bool:
@@ -270,7 +274,7 @@ class Reach:
             if (is_open or name in names) and _is_field(x, owner, name)
         ]
         made: list[Entries] = [facts.Fields(owner, ".", fields)] if fields else []
-        if type(getattr(owner, "__dict__", None)) is dict:
+        if _own_table(owner) is not None:
             made.append(facts.Attributes(owner, None if is_open else names))
         for fact in made:
             for name in PRIVATE_ATTRIBUTES | {name for x, name in self._ignored if x is owner}:
@@ -296,12 +300,18 @@ def _is_written_out(x: Any) -> bool:
     return type(x) is FunctionType and not x.__code__.co_qualname.startswith("__create_fn__")
 
 
+def _own_table(x: Any) -> dict[str, Any] | None:
+    with suppress(Exception):  # whatever a `__getattr__` raises
+        return x.__dict__ if type(x.__dict__) is dict else None
+    return None
+
+
 def _public(table: Any) -> set[str]:
     return {name for name in table if not name.startswith("__")}
 
 
 def _is_setting(name: str, x: Any) -> bool:
-    is_table = isinstance(x, dict | list | np.ndarray) and not name.startswith("_")
+    is_table = type(x) in (dict, list, np.ndarray) and not name.startswith("_")
     return is_table or type(x) in (*ATOMS, tuple, FunctionType)
 
 

@@ -20,7 +20,7 @@ class Watch:
         self._gauge, self._place = gauge, users_place()
         self._readings: list[tuple[int, Place]] = []
         self.drew: Place | None = None  # where the system was first asked for a seed
-        self.ran: set[CodeType] = set()
+        self.ran: set[CodeType] | None = set()  # None if other threads may have run more
 
     def reached(self, level: int) -> Place:
         """The line that first took the gauge to this level, or else the last line."""
@@ -39,7 +39,10 @@ class Watch:
 
     def _on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
         module = frame.f_globals.get("__name__")
-        self.ran.add(frame.f_code)
+        if frame.f_code.co_qualname in ("Thread.start", "Condition.wait", "Future.result"):
+            self.ran = None
+        elif self.ran is not None:
+            self.ran.add(frame.f_code)
         if module == "random" and self.drew is None and _takes_entropy(frame):
             self.drew = self._place
         return self._on_line if origin(module) is Origin.USER else None

@@ -12,6 +12,7 @@ import threading
 import types
 import warnings
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from types import SimpleNamespace
 
@@ -305,6 +306,25 @@ def test_whatever_is_done_to_a_captured_array(edit):
     edit(w.data)
     for _ in range(3):
         assert_array_equal(f(1.5), (1.5 * w.data).sum(axis=0), strict=True)
+
+
+def test_a_broadcast_array_and_a_sparse_matrix():
+    row, sparse = np.ones(3), pytest.importorskip("scipy.sparse").csr_array(np.eye(3))
+    rows = np.broadcast_to(row, (10**9, 3))
+    follows(lambda x: x * (sparse @ rows[7]), lambda: row.fill(2), lambda: sparse.data.fill(3))
+
+
+def test_state_that_a_worker_thread_reads():
+    rate = [2.0]
+
+    def f(x):
+        with ThreadPoolExecutor(1) as pool:
+            return x * pool.submit(lambda: read()).result()
+
+    def read():
+        return rate[0]
+
+    follows(f, lambda: rate.insert(0, 3.0))
 
 
 def test_a_frozen_array_is_not_copied_or_compared():
