@@ -73,7 +73,12 @@ def run(options: argparse.Namespace) -> None:
     loss.backward()
     del x, x_test, test  # the libraries that draw take memory too
     graph, curve = options.out / "loss_graph.png", options.out / "learning_curve.png"
-    ag.draw(loss).save(graph)
+    picture = ag.draw(loss)
+    try:
+        picture.save(graph)
+    except ImportError as error:  # the renderer has no wheel for some systems
+        print(error, file=sys.stderr)
+        picture.save(graph := graph.with_suffix(".dot"))
     save_curve(history, curve)
     print(f"wrote {graph} and {curve}")
     print(f"test accuracy: {accuracy:.4f}")

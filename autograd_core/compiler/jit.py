@@ -9,7 +9,6 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from importlib.util import find_spec
 from threading import RLock
 from types import MethodType
 from typing import Any
@@ -28,20 +27,18 @@ from ..tracing.refusals import users_line, users_place
 from .cache import MAX_EXECUTABLES, Cache
 from .executable import FAILED, Executable
 from .passes.listing import listing
+from .runtime.support import obstacle
 
 NOT_RECORDING = Mode(recording=False)
 
 
 @functools.cache
 def can_compile() -> bool:
-    """Whether llvmlite is installed. If it is not, says so once."""
-    if find_spec("llvmlite") is None:
-        message = (
-            "llvmlite is not installed, so nothing is compiled: code runs eagerly, and slower."
-        )
-        warnings.warn(message, RuntimeWarning, stacklevel=3)
-        return False
-    return True
+    """Whether native code can run here. If it cannot, says why, once."""
+    if problem := obstacle():
+        message = f"nothing is compiled, so code runs eagerly, and slower: {problem}"
+        warnings.warn_explicit(message, RuntimeWarning, *users_place())
+    return not problem
 
 
 @contextmanager
@@ -196,6 +193,8 @@ class Jitted:
 
     def program(self, /, *args: Any, **keywords: Any) -> str:
         """The fused program for these arguments, as text. It is not run."""
+        if problem := obstacle():
+            raise RuntimeError(f"jit: there is no compiled program to show: {problem}")
         return listing(self._executable(Arguments(args, keywords, self._static)).native.plan)
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:

@@ -7,6 +7,8 @@ from functools import cache
 from typing import NamedTuple
 
 MAX_THREADS = 8
+# A virtual machine may offer AVX2 without the others.
+X86_64_V3 = ("avx2", "fma", "bmi", "bmi2", "f16c", "lzcnt", "movbe")
 
 
 class Target(NamedTuple):
@@ -24,13 +26,13 @@ def host() -> Target:
     import llvmlite.binding as llvm
 
     triple, threads = llvm.get_process_triple(), _threads()
-    features = llvm.get_host_cpu_features()
     limit = os.environ.get("AUTOGRAD_CORE_TARGET", "")
     if limit not in ("", "avx2", "baseline"):
         raise ValueError(f"AUTOGRAD_CORE_TARGET must be avx2, baseline or unset, got {limit!r}.")
     if not triple.startswith("x86_64"):
-        return Target(triple, llvm.get_host_cpu_name(), features.flatten(), 16, 32, threads)
-    if limit == "baseline" or not features.get("avx2"):
+        return Target(triple, "generic", "+neon", 16, 32, threads)  # the same on every AArch64
+    features = llvm.get_host_cpu_features()
+    if limit == "baseline" or not all(map(features.get, X86_64_V3)):
         return Target(triple, "x86-64", "", 16, 16, threads)
     if limit == "avx2" or not features.get("avx512vl"):
         return Target(triple, "x86-64-v3", "", 32, 16, threads)

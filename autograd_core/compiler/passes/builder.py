@@ -21,7 +21,8 @@ HARMLESS = ("map", "reduce", "matmul", "paste", "pack", "cumsum")  # safe on any
 
 
 class Builder:
-    def __init__(self) -> None:
+    def __init__(self, unavailable: frozenset[str] = frozenset()) -> None:
+        self.unavailable = unavailable  # ops that have no native form on this system
         self.top = self.scope = Scope()
         self._count = 0
         self._known: dict[Any, Expr] = {}

@@ -46,6 +46,7 @@ def lower(b: Builder, call: Call) -> Expr:
     native = (
         REGISTRY.get(op.name) is op  # a user's op may borrow a name of ours
         and op.name in LOWERINGS
+        and op.name not in b.unavailable
         and call.dtype in NATIVE_DTYPES
         and 0 not in call.shape
         and all(x.dtype in NATIVE_DTYPES and x.size for x in call.args)

@@ -79,7 +79,7 @@ class Scalars:
         if name in COMPARISONS:
             dtype = np.result_type(*(x.blank() for x in inputs))
         if name in ARITHMETIC or name in COMPARISONS:
-            if dtype.kind != "f":
+            if dtype.kind != "f" or name in self._b.unavailable:
                 return 0
         elif name not in LOGIC and name not in SAME and name not in ("where", "keep", "sidestep"):
             return 0
