@@ -16,7 +16,7 @@ from .ops.defining import define, elementwise
 from .ops.signatures import Data, typed
 from .tracing.groups import begin_group, end_group
 from .tracing.refusals import register_library
-from .tracing.state import assign, is_plain, is_tracing, read, read_grad
+from .tracing.state import assign, is_differentiating, is_plain, is_tracing, read, read_grad
 from .transforms.tape import gradients
 
 if TYPE_CHECKING:
@@ -51,6 +51,7 @@ __all__ = [
     "end_group",
     "flatten",
     "gradients",
+    "is_differentiating",
     "is_number",
     "is_plain",
     "is_tracing",

@@ -92,7 +92,7 @@ def numeric(name: str, data: Any) -> Array:
     refuse_gaps(name, data)
     try:
         array = np.asarray(data)
-        return as_array(array.astype(float) if array.dtype == object else array)
+        return as_array(array.astype(float) if array.dtype == object else data)
     except LostGradientError:
         raise
     except (TypeError, ValueError) as error:

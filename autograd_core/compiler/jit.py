@@ -23,6 +23,7 @@ from ..engine.value import Value
 from ..interop.trees import map_leaves
 from ..tracing.arguments import Arguments
 from ..tracing.effects import Effects
+from ..tracing.notes import Notes
 from ..tracing.refusals import users_line, users_place
 from .cache import MAX_EXECUTABLES, Cache
 from .executable import FAILED, Executable
@@ -90,9 +91,25 @@ class Jitted:
                     break
                 self._misses = 0
                 return executable.finish(objects)
-        return self._call(args, keywords)
+        with Notes() as notes:
+            result = self._call(args, keywords, notes)
+        if notes.doubts:
+            self._settle(notes, args, keywords)
+        return result
 
-    def _call(self, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
+    def _settle(self, notes: Notes, args: Sequence[Any], keywords: dict[str, Any]) -> None:
+        """Warn if the program means something else than the function: tracing/notes.py."""
+        fixed = {i % len(args) for i in self._static if -len(args) <= i < len(args)}
+
+        def calling(f: Callable[..., Any]) -> Callable[..., Any]:
+            return lambda given, named: f(
+                *(args[i] if i in fixed else x for i, x in enumerate(given)), **named
+            )
+
+        f = self._function
+        notes.settle("jit", f, calling(self), calling(f), (args, keywords))
+
+    def _call(self, args: Sequence[Any], keywords: dict[str, Any], notes: Notes) -> Any:
         arguments = Arguments(args, keywords, self._static)
         if current_mode().recording and any(
             isinstance(x, Node) and x.requires_grad for x in arguments.dynamic
@@ -104,7 +121,9 @@ class Jitted:
                 lambda x: x.detach().data if isinstance(x, Tensor | Value) else x, result
             )
 
-        result = self._executable(arguments).run(arguments.dynamic)
+        executable = self._executable(arguments)
+        notes.review_program(executable.program)
+        result = executable.run(arguments.dynamic)
         if result is FAILED:
             # Tracing computes with these very values, so it raises the error that eager code would.
             with self._lock():

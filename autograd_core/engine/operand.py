@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 NUMBERS = (float, int, bool)
 FLOAT32, FLOAT64 = np.dtype("float32"), np.dtype("float64")
+NOTES: ContextVar[Any] = ContextVar("notes", default=None)  # of a transform: tracing/notes.py
 
 
 class Operand:
@@ -61,6 +63,8 @@ def as_array(x: object) -> NDArray[Any]:
     if type(x) is not np.ndarray and isinstance(x, np.ndarray) and hasattr(x, "mask"):
         raise TypeError("a masked array would lose its mask here. Pass x.filled(value) instead.")
     array = np.asarray(x)
+    if array is not x and (notes := NOTES.get()) is not None:
+        notes.met(x)
     if array.dtype.kind not in "fiub":
         complex_ = "Complex numbers, and so FFTs, are not supported. " * (array.dtype.kind == "c")
         raise TypeError(

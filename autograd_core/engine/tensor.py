@@ -24,7 +24,7 @@ def _augmented(symbol: str, op: Op) -> Callable[[Tensor, Any], Any]:
     def method(self: Tensor, other: Any) -> Any:
         mode = current_mode()
         if self.op is not None or not self.requires_grad or mode.transforming:
-            return op(self, other)
+            return self._in_place(op, other)
         if mode.recording:
             raise TypeError(
                 f"`w {symbol}= x` on a tracked leaf is ambiguous. To update it, do so under "

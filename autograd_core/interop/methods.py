@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, overload
 
 from .. import ops
-from ..engine.operand import Operand
+from ..engine.mode import current_mode
+from ..engine.operand import NOTES, Operand
 from ..ops.signatures import Data
 from .numpy_protocols import UFUNCS
 
@@ -34,6 +35,10 @@ def _unary(op: Any) -> Callable[[S], S]:
 
 def _both_ways(op: Callable[..., Any]) -> tuple[Callable[[S, Data], S], Callable[[S, Data], S]]:
     return (lambda self, other: op(self, other)), (lambda self, other: op(other, self))
+
+
+def _in_place(op: Any) -> Callable[[S, Data], S]:
+    return lambda self, other: self._in_place(op, other)  # type: ignore[attr-defined]
 
 
 class ArrayMethods(Operand):
@@ -123,6 +128,26 @@ class ArrayMethods(Operand):
     def size(self) -> int:
         """The number of entries."""
         return math.prod(self.shape)
+
+    if not TYPE_CHECKING:  # their types are those of the plain operators
+        __ipow__, __imatmul__ = _in_place(ops.power), _in_place(ops.matmul)
+        __imod__, __ifloordiv__ = _in_place(ops.mod), _in_place(ops.floor_divide)
+        __iand__, __ior__ = _in_place(UFUNCS["bitwise_and"]), _in_place(UFUNCS["bitwise_or"])
+
+    def _in_place(self, op: Any, other: Any) -> Any:
+        """`x += v` gives a new x. A transform checks that no other name for the old one is read."""
+        notes, result = NOTES.get(), op(self, other)
+        return result if notes is None else notes.edited(result)
+
+    @property
+    def _mask(self) -> Any:
+        """`numpy.ma` reads this, and then helps itself to `._data`, past the graph."""
+        if getattr(self, "requires_grad", False) or current_mode().tracer is not None:
+            raise TypeError(
+                "a masked array cannot be differentiated or compiled. Use x.filled(0) and "
+                "np.where(x.mask, 0, terms), or keep the valid entries with x.compressed()."
+            )
+        raise AttributeError("_mask")
 
     def __pos__(self) -> Self:
         return self

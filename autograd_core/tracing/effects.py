@@ -21,6 +21,7 @@ from .escapes import blank_out, holds_stand_in, iterators_barred
 from .facts import WHOLE, Draws, Entries, Items
 from .guards import Change, Guard
 from .mentions import TALLIED, USED
+from .notes import Notes
 from .program import Program
 from .refusals import Place, shown
 from .trace import Trace, Traced
@@ -97,7 +98,10 @@ class Effects:
         self._function = run
         self.guard = self._start = Guard(self.roots, self.ignored)
         try:
-            return self._settle()
+            with Notes() as notes:
+                last = self._settle()
+                notes.review_program(last.program)
+            return last
         except BaseException:
             self.guard.restore()
             self._start.restore()

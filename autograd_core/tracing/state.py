@@ -12,6 +12,7 @@ import numpy as np
 
 from ..engine.graph import KEPT
 from ..engine.mode import PLAIN, current_mode
+from ..engine.operand import NOTES
 from ..engine.tensor import Tensor
 
 
@@ -34,6 +35,8 @@ def assign(tensor: Tensor, array: Any) -> None:
             f"assign: the tensor holds {old.dtype} of shape {old.shape}, got {array.dtype} of "
             f"shape {array.shape}. Convert the new array to match."
         )
+    if (notes := NOTES.get()) is not None:
+        notes.assigned = True
     tracer = current_mode().tracer
     if tracer is None:
         tensor._data, tensor._sharing = np.asarray(array, order="C"), KEPT
@@ -44,6 +47,11 @@ def assign(tensor: Tensor, array: Any) -> None:
 def is_tracing() -> bool:
     """Whether the running code is being traced into a program, so that its values are unknown."""
     return current_mode().tracer is not None
+
+
+def is_differentiating() -> bool:
+    """Whether the running code is inside a function that `grad` or its like is recording."""
+    return current_mode().transforming and current_mode().recording
 
 
 def is_plain() -> bool:

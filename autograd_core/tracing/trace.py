@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from .. import ops
 from ..engine.errors import TraceError
 from ..engine.graph import Node, next_number, node_for
 from ..engine.mode import current_mode, switch_mode
@@ -60,6 +61,15 @@ def _refusal(action: str) -> Any:
     return lambda *args, **keywords: refuse(action)
 
 
+def _in_place(op: Op) -> Any:
+    def method(self: Traced, other: Any) -> Any:
+        result = self._in_place(op, other)
+        keeps_type = self.variable.form == "array" and self.dtype.kind == "f"  # as NumPy's do
+        return ops.astype(result, self.dtype) if keeps_type else result
+
+    return method
+
+
 class Traced(Operators):
     """Stands for an array or a number. It carries an example, so NumPy tells us every shape."""
 
@@ -90,8 +100,12 @@ class Traced(Operators):
         trace: Any = current_mode().tracer or next(x for x in inputs if type(x) is Traced).owner
         return trace.record(op, inputs, params)
 
+    __array_priority__ = 100  # above a masked array's, so that we get to refuse it by name
+    __iadd__, __isub__ = _in_place(ops.add), _in_place(ops.subtract)
+    __imul__, __itruediv__ = _in_place(ops.multiply), _in_place(ops.divide)
+
     def copy(self, order: str = "C") -> Traced:
-        return self  # nothing can edit it
+        return self._apply(ops.identity, (self,), {})
 
     def __repr__(self) -> str:
         return f"<traced {self.dtype}{list(self.shape)}>"

@@ -12,6 +12,7 @@ from ..engine.errors import GradcheckError
 from ..engine.mode import no_grad
 from ..engine.operand import shape_of
 from ..interop.trees import flatten, leaf_paths, unflatten
+from ..tracing.notes import Notes
 from .derivatives import grad
 from .jacobians import jacobian_blocks
 from .tape import Tape, untracked
@@ -48,12 +49,33 @@ def gradcheck(f: Callable[..., Any], *args: object, order: int = 1) -> bool:
         float(leaves[i]) if isinstance(leaves[i], int | float) else arrays[i].astype(float)
         for i in chosen
     ]
+    _check_meaning(f, of_chosen, point)
     function: Callable[..., Any] = of_chosen
     with no_grad(), np.errstate(all="ignore"):
         for current in range(1, order + 1):
             _compare(function, point, names, current)
             function = _derivative(function)
     return True
+
+
+def _check_meaning(f: Callable[..., Any], of_point: Callable[..., Any], point: list[Any]) -> None:
+    """Finite differences of a function that is not the user's would prove nothing."""
+    from ..tracing.meaning import difference, explained
+
+    with Notes() as notes:
+        Tape("gradcheck", of_point, point)
+    if notes.assigned:
+        return
+    found = difference(f, lambda *xs: Tape("gradcheck", of_point, xs).outputs, of_point, point)
+    if found is not None and found[0]:
+        if notes.doubts:
+            raise GradcheckError(
+                f"gradcheck: {explained(next(iter(notes.doubts)), 'and ' + found[0])}"
+            )
+        raise GradcheckError(
+            f"gradcheck: the function computes something else on tensors than on plain arrays: "
+            f"{found[0]}. Look for operators such as `+=`, and for tests of an argument's type."
+        )
 
 
 def _derivative(f: Callable[..., Any]) -> Callable[..., Any]:

@@ -55,6 +55,7 @@ def _transform(
         if len({n % len(args) for n in positions}) < len(positions):
             raise ValueError(f"{caller}: argnums={argnums} names an argument twice. Name it once.")
 
+        @wraps(f, assigned=(), updated=())
         def of_chosen(*chosen: Any) -> Any:
             merged = list(args)
             for position, value in zip(positions, chosen, strict=True):

@@ -16,7 +16,8 @@ from ..engine.operand import Operand, as_array, dtype_of, is_number, pack, shape
 from ..engine.tensor import Tensor
 from ..engine.value import Value
 from ..engine.variable import Variable
-from ..interop.trees import Structure, flatten, leaves_like, unflatten
+from ..interop.trees import Structure, flatten, leaves_like, map_leaves, unflatten
+from ..tracing.notes import Notes
 
 
 class Tape:
@@ -35,19 +36,13 @@ class Tape:
         has_aux: bool = False,
     ) -> None:
         self.caller = caller
-        leaves, self.input_structure = flatten(tuple(primals))
-        advice = "Pass other things by keyword, or leave them out of argnums."
-        leaves = [self._numeric(leaf, "differentiate in", advice) for leaf in leaves]
-        start = next_number()
-        with switch_mode(recording=True, transforming=True):
-            self.inputs = list(map(variable or _fresh_variable, leaves))
-            result = f(*unflatten(self.input_structure, self.inputs))
-        if result is None:
-            raise TypeError(f"{caller}: the function returned None. Is a `return` missing?")
-        if has_aux:
-            result, self.aux = self._split_aux(result, start)
-        leaves, self.output_structure = flatten(result)
-        self.outputs = [self._numeric(y, "differentiate", "Return only those.") for y in leaves]
+        with Notes() as notes:
+            start = self._record(f, primals, variable or _fresh_variable, has_aux)
+            notes.review_graph(self.outputs, start)
+        if notes.doubts:
+            plain = (lambda *args: f(*args)[0]) if has_aux else f
+            given = map_leaves(lambda x: _plain(x) if isinstance(x, Node) else _floats(x), primals)
+            notes.settle(caller, f, lambda *args: Tape(caller, plain, args).outputs, plain, given)
 
         made_here = ancestors(filter(is_tracked, self.outputs), since=start)
         self.tracked = _reaches_outside(made_here, start)
@@ -56,6 +51,25 @@ class Tape:
             if any(parent in reached for parent in node.parents):
                 reached[node] = None
         self.order = list(reached)  # the inputs, then what depends on them
+
+    def _record(
+        self, f: Callable[..., Any], primals: Sequence[Any], variable: Any, has_aux: bool
+    ) -> int:
+        """Run f. Returns a number below those of all the nodes that it made."""
+        leaves, self.input_structure = flatten(tuple(primals))
+        advice = "Pass other things by keyword, or leave them out of argnums."
+        leaves = [self._numeric(leaf, "differentiate in", advice) for leaf in leaves]
+        start = next_number()
+        with switch_mode(recording=True, transforming=True):
+            self.inputs: list[Node] = list(map(variable, leaves))
+            result = f(*unflatten(self.input_structure, self.inputs))
+        if result is None:
+            raise TypeError(f"{self.caller}: the function returned None. Is a `return` missing?")
+        if has_aux:
+            result, self.aux = self._split_aux(result, start)
+        leaves, self.output_structure = flatten(result)
+        self.outputs = [self._numeric(y, "differentiate", "Return only those.") for y in leaves]
+        return start
 
     def _split_aux(self, result: Any, start: int) -> tuple[Any, Any]:
         if not isinstance(result, tuple | list) or len(result) != 2:
@@ -133,6 +147,11 @@ def _reaches_outside(nodes: list[Node], start: int) -> bool:
         for node in nodes
         for source in (node, *node.parents)
     )
+
+
+def _floats(x: Any) -> Any:
+    """A plain argument with floats for its integers, as the function gets it from us."""
+    return x if getattr(getattr(x, "dtype", None), "kind", "") == "f" else x * 1.0
 
 
 def _copied(x: Any) -> Any:

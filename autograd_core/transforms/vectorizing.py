@@ -14,6 +14,7 @@ from ..engine.graph import node_for
 from ..engine.mode import current_mode
 from ..engine.operand import dtype_of, shape_of
 from ..interop.trees import Structure, flatten, leaf_paths, spread_over, unflatten
+from ..tracing.notes import Notes
 from ..tracing.refusals import users_line
 from .carries import common_length, numeric, numeric_leaves
 from .tape import is_tracked, untracked
@@ -42,27 +43,52 @@ def vmap(f: Callable[..., Result], in_axes: Axes = 0, out_axes: Axes = 0) -> Cal
         names = [f"args{path}" for path in leaf_paths(flatten(args)[1])]
         names += [f"keywords{path}" for path in leaf_paths(flatten(keywords)[1])]
         axes += [0] * (len(leaves) - len(axes))
-        batches = {
-            i: _examples_first(names[i], leaves[i], axis)
-            for i, axis in enumerate(axes)
-            if axis is not None
-        }
-        if not batches:
-            raise ValueError(f"vmap: in_axes={in_axes!r} maps no argument. Give one an axis.")
-        advice = "Mapped axes need the same length. Mark what is shared with None in in_axes."
-        size = common_length("vmap", {names[i]: len(x) for i, x in batches.items()}, advice)
 
         def of_leaves(*leaves: Any) -> Any:
             args, keywords = unflatten(structure, leaves)
             results, nesting = numeric_leaves("vmap", "the result", f(*args, **keywords))
             return unflatten(nesting, results)
 
-        results, batched, nesting = _run(of_leaves, leaves, batches, size)
+        with Notes() as notes:
+            batches = {
+                i: _examples_first(names[i], leaves[i], axis)
+                for i, axis in enumerate(axes)
+                if axis is not None
+            }
+            size = _size({names[i]: len(x) for i, x in batches.items()})
+            results, batched, nesting = _run(of_leaves, leaves, batches, size)
+        if notes.doubts:
+            _check_meaning(notes, f, of_leaves, leaves, batches)
         places = _axes("out_axes", out_axes, nesting, "the result")
         rows = zip(leaf_paths(nesting), results, batched, places, strict=True)
         return unflatten(nesting, [_placed(*row, size) for row in rows])
 
     return mapped
+
+
+def _size(lengths: dict[str, int]) -> int:
+    if not lengths:
+        raise ValueError(
+            f"vmap: no argument is mapped.\n{users_line()}\nGive one an axis in in_axes."
+        )
+    advice = "Mapped axes need the same length. Mark what is shared with None in in_axes."
+    return common_length("vmap", lengths, advice)
+
+
+def _check_meaning(
+    notes: Notes, f: Any, of_leaves: Callable[..., Any], leaves: list[Any], batches: dict[int, Any]
+) -> None:
+    """Warn if f on the first example is not what vmap makes of it: tracing/notes.py."""
+
+    def ours(*rows: Any) -> list[Any]:
+        results, batched, _ = _run(of_leaves, leaves, dict(zip(batches, rows, strict=True)), 1)
+        return [y[0] if mark else y for y, mark in zip(results, batched, strict=True)]
+
+    def plain(*rows: Any) -> Any:
+        given = dict(zip(batches, rows, strict=True))
+        return of_leaves(*(given[i][0] if i in given else x for i, x in enumerate(leaves)))
+
+    notes.settle("vmap", f, ours, plain, [x[:1] for x in batches.values()])
 
 
 def _run(

@@ -8,8 +8,16 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from autograd_core import Tensor, Value, no_grad, ops
-from autograd_core.extend import Operand, as_array, assign, begin_group, end_group, read
+from autograd_core import LostGradientError, Tensor, Value, no_grad, ops
+from autograd_core.extend import (
+    Operand,
+    as_array,
+    assign,
+    begin_group,
+    end_group,
+    is_differentiating,
+    read,
+)
 
 from .modes import Training, in_evaluation
 from .modes import in_mode as in_mode
@@ -268,6 +276,11 @@ def matched(
     tensors: Mapping[str, Tensor], arrays: Mapping[str, Any], owner: str
 ) -> list[tuple[Tensor, Any]]:
     """Each tensor with a copy of the array to put in it, or an error that lists every misfit."""
+    if is_differentiating() and any(getattr(x, "requires_grad", False) for x in arrays.values()):
+        raise LostGradientError(
+            f"loading copies numbers into the {owner}, so no gradient would reach these tensors. "
+            "To differentiate in the weights, call nn.functional_call(model, weights, x)."
+        )
     given = {key: as_array(x.numpy() if isinstance(x, Tensor) else x) for key, x in arrays.items()}
     misfits = [
         f"{key!r} of shape {array.shape} has no place in the {owner}"
