@@ -3,11 +3,12 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
-from . import linalg, ops, transforms
+from . import ops, transforms
 from .engine.errors import GradcheckError, LostGradientError, TraceError
 from .engine.mode import no_grad
 from .engine.tensor import Tensor
 from .engine.value import Value
+from .interop.habits import function_advice as _advice
 from .interop.old_paths import keep_importable as _keep_importable
 from .moved import MOVED as _MOVED
 from .ops import *  # noqa: F403
@@ -19,13 +20,16 @@ _keep_importable(_MOVED)
 
 if TYPE_CHECKING:
     from . import extend as extend
+    from . import linalg as linalg
     from . import random as random
+    from . import scipy as scipy
     from .compiler.jit import jit as jit
     from .explaining import NonFiniteError as NonFiniteError
     from .explaining import detect_nonfinite as detect_nonfinite
     from .explaining import draw as draw
     from .explaining import explain as explain
     from .explaining import formula as formula
+    from .ops.on_demand import *  # noqa: F403
     from .tracing.trace import make_program as make_program
 
 __all__ = [
@@ -51,7 +55,7 @@ __all__ += transforms.__all__
 
 if not TYPE_CHECKING:  # a checker that saw `__getattr__` would accept any misspelt name
     # These load on first use, so that importing the engine costs little more than NumPy.
-    _PACKAGES = ("compiler", "extend", "random")
+    _PACKAGES = ("compiler", "extend", "linalg", "random", "scipy")
     _NAMES = {
         "NonFiniteError": ".explaining",
         "detect_nonfinite": ".explaining",
@@ -68,7 +72,12 @@ if not TYPE_CHECKING:  # a checker that saw `__getattr__` would accept any missp
             return globals()[name]
         if name in _PACKAGES or f"{__name__}.{name}" in _MOVED:
             return _import_module(f".{name}", __name__)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        if not name.startswith("_") and name in _more_functions():
+            return _more_functions()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}{_advice(name)}")
+
+    def _more_functions() -> dict[str, object]:
+        return _import_module(".ops.on_demand", __name__).FUNCTIONS
 
     def __dir__() -> list[str]:
-        return sorted([*__all__, *_PACKAGES])
+        return sorted({*__all__, *_PACKAGES, *_more_functions()})

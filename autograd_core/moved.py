@@ -31,7 +31,7 @@ _MOVED: dict[str, tuple[str, ...]] = {
     "forward": ("transforms.forward",),
     "graph": ("engine.graph",),
     "mode": ("engine.mode",),
-    "numpy_protocols": ("interop.numpy_protocols",),
+    "numpy_protocols": ("interop.numpy_protocols", "interop.advice"),
     "op": ("engine.op", "engine.operand", "ops.defining"),
     "ops": ("ops.composed",),
     "ops.arithmetic": ("ops", "ops.casting", "ops.elementary"),

@@ -5,7 +5,7 @@ import only op.py and operand.py, so there is no circle among the files.
 """
 
 from .. import ops
-from ..interop import numpy_protocols, pickling
+from ..interop import advice, numpy_protocols, pickling
 from ..interop.methods import ArrayMethods
 from ..ops.promotion import narrowed, plain_constant
 from ..ops.selection import Selection
@@ -13,6 +13,7 @@ from ..ops.selection import Selection
 __all__ = [
     "ArrayMethods",
     "Selection",
+    "advice",
     "narrowed",
     "numpy_protocols",
     "ops",

@@ -44,7 +44,6 @@ class Operators(ArrayMethods):
         __mul__, __rmul__ = _both_ways(ops.multiply)
         __truediv__, __rtruediv__ = _both_ways(ops.divide)
         __pow__, __rpow__ = _both_ways(ops.power)
-        __matmul__, __rmatmul__ = _both_ways(ops.matmul)
         __mod__, __rmod__ = _both_ways(ops.mod)
         __floordiv__, __rfloordiv__ = _both_ways(ops.floor_divide)
         __neg__, __abs__ = _unary(ops.negative), _unary(ops.abs)

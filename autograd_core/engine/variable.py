@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .below import numpy_protocols, ops, pickling
+from .below import advice, ops, pickling
 from .errors import LostGradientError
 from .graph import Node, ancestors, node_for
 from .mode import current_mode
@@ -51,16 +51,16 @@ class Variable(Node):
             tracer.refuse(action, self)
         return self._data
 
-    def _leave_graph(self, action: str, advice: Callable[[], str]) -> Any:
+    def _leave_graph(self, action: str, instead: Callable[[], str]) -> Any:
         data = self._look(action)
         if self.requires_grad:
             raise LostGradientError(
-                f"{action} of a tracked {type(self).__name__} would lose its gradient. {advice()}"
+                f"{action} of a tracked {type(self).__name__} would lose its gradient. {instead()}"
             )
         return data
 
     def __float__(self) -> float:
-        return float(np.asarray(self._leave_graph("float()", numpy_protocols.float_advice)).item())
+        return float(np.asarray(self._leave_graph("float()", advice.float_advice)).item())
 
     def __int__(self) -> int:
         return int(np.asarray(self._look("int()")).item())
@@ -69,7 +69,7 @@ class Variable(Node):
         return operator.index(self._look("An index or a count"))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.array(self._leave_graph("np.array()", numpy_protocols.array_advice), dtype)
+        return np.array(self._leave_graph("np.array()", advice.array_advice), dtype)
 
     def __bool__(self) -> bool:
         return bool(self._look("`if` or bool()"))

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, overload
 
 from .. import ops
 from ..engine.mode import current_mode
-from ..engine.operand import NOTES, Operand
+from ..engine.operand import NOTES
 from ..ops.signatures import Data
+from . import matrix_types
+from .habits import Habits
 from .numpy_protocols import UFUNCS
 
 if TYPE_CHECKING:
@@ -22,15 +25,15 @@ S = TypeVar("S")
 
 
 def _method(function: Function[P]) -> Callable[Concatenate[S, P], S]:
-    def method(self: Any, /, *args: Any, **keywords: Any) -> Any:
-        return function(self, *args, **keywords)
+    return function  # type: ignore[return-value]
 
-    method.__doc__ = function.__doc__
+
+def _unary(op: Callable[[Any], Any]) -> Callable[[S], S]:
+    def method(self: S) -> S:
+        return op(self)
+
+    method.__doc__ = op.__doc__
     return method
-
-
-def _unary(op: Any) -> Callable[[S], S]:
-    return _method(op)  # type: ignore[return-value]
 
 
 def _both_ways(op: Callable[..., Any]) -> tuple[Callable[[S, Data], S], Callable[[S, Data], S]]:
@@ -41,7 +44,7 @@ def _in_place(op: Any) -> Callable[[S, Data], S]:
     return lambda self, other: self._in_place(op, other)  # type: ignore[attr-defined]
 
 
-class ArrayMethods(Operand):
+class ArrayMethods(Habits):
     """Spells each op the way NumPy's arrays do. The arithmetic is in engine/operators.py."""
 
     __slots__ = ()
@@ -60,15 +63,22 @@ class ArrayMethods(Operand):
         @overload
         def __add__(self, other: Data, /) -> Self: ...
         def __add__(self, other: Any, /) -> Any: ...
-        def __matmul__(self, other: Data, /) -> Self: ...
         def __neg__(self) -> Self: ...
         def __eq__(self, other: object) -> Any: ...
         def __ne__(self, other: object) -> Any: ...
 
         __sub__ = __mul__ = __truediv__ = __pow__ = __mod__ = __floordiv__ = __add__
-        __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rpow__ = __rmatmul__ = __add__
+        __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rpow__ = __add__
         __rmod__ = __rfloordiv__ = __lt__ = __le__ = __gt__ = __ge__ = __add__
         __abs__ = __neg__
+
+    def __matmul__(self, other: Data, /) -> Self:
+        if type(other) is type(self):
+            return self._apply(ops.matmul, (self, other), {})
+        return matrix_types.matmul(self, other)
+
+    def __rmatmul__(self, other: Data, /) -> Self:
+        return matrix_types.matmul(other, self)
 
     __divmod__: Callable[..., Any]
     __rdivmod__: Callable[..., Any]
@@ -78,7 +88,6 @@ class ArrayMethods(Operand):
     __xor__, __rxor__ = _both_ways(UFUNCS["bitwise_xor"])
     __invert__ = _unary(UFUNCS["invert"])
     __round__ = _method(ops.round)
-    __getitem__ = _method(ops.index)
 
     __pandas_priority__ = 5000  # above a DataFrame's, so that `series * t` comes to us
 
@@ -107,6 +116,11 @@ class ArrayMethods(Operand):
 
     def transpose(self, *axes: Any) -> Self:
         """The axes in the given order, or reversed."""
+        if len(axes) == 2 and (self.ndim != 2 or axes in ((0, 1), (-2, -1), (0, -1), (-2, 1))):
+            habit = f"To exchange two axes, as torch's does, write .swapaxes{axes}."
+            if self.ndim != 2:
+                raise ValueError(f"transpose takes the order of all {self.ndim} axes. {habit}")
+            warnings.warn(f"As in NumPy, transpose{axes} changes nothing. {habit}", stacklevel=2)
         return ops.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
     @property
@@ -148,6 +162,9 @@ class ArrayMethods(Operand):
                 "np.where(x.mask, 0, terms), or keep the valid entries with x.compressed()."
             )
         raise AttributeError("_mask")
+
+    def __getitem__(self, key: Any) -> Self:
+        return ops.index(self, key)
 
     def __pos__(self) -> Self:
         return self

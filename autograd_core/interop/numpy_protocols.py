@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import cache
 from inspect import signature
 from typing import Any
 
 import numpy as np
 
-from .. import linalg, ops
+from .. import ops
 from ..engine.op import Op
 from ..engine.operand import Operand, dtype_of, shape_of
 from .trees import map_leaves
@@ -62,6 +63,10 @@ def _where(condition: Any, *branches: Any) -> Any:
     return ops.where(condition, *branches) if branches else _on_data(np.nonzero)(condition)
 
 
+def _each(function: Function) -> Function:
+    return lambda x, *others: tuple(map(function, (x, *others))) if others else function(x)
+
+
 def _same(x: Any) -> Any:
     return x
 
@@ -93,17 +98,27 @@ _REDUCTIONS: dict[str, Function] = {
     "minimum": ops.min,
     "logaddexp": ops.logsumexp,
 }
-ON_SHAPE = ("shape", "ndim", "size", "zeros_like", "ones_like", "empty_like", "iscomplexobj")
+ON_SHAPE = (
+    "shape",
+    "ndim",
+    "size",
+    "zeros_like",
+    "ones_like",
+    "empty_like",
+    "iscomplexobj",
+    "isrealobj",
+)
 ON_DATA = (
     *("allclose", "isclose", "array_equal", "count_nonzero"),
-    *("nonzero", "flatnonzero", "argwhere", "searchsorted"),
+    *("nonzero", "flatnonzero", "argwhere", "searchsorted", "digitize"),
 )
 _FUNCTIONS: dict[str, Function] = {
     **{f"numpy.{name}": getattr(ops, name) for name in ops.__all__},
-    **{f"numpy.linalg.{name}": getattr(linalg, name) for name in linalg.__all__},
     **{f"numpy.{name}": _on_shape(getattr(np, name)) for name in ON_SHAPE},
     **{f"numpy.{name}": _on_data(getattr(np, name)) for name in ON_DATA},
     "numpy.lib.stride_tricks.sliding_window_view": ops.sliding_window_view,
+    "numpy.atleast_1d": _each(ops.atleast_1d),
+    "numpy.atleast_2d": _each(ops.atleast_2d),
     "numpy.amax": ops.max,
     "numpy.amin": ops.min,
     "numpy.around": ops.round,
@@ -117,7 +132,24 @@ _FUNCTIONS: dict[str, Function] = {
 }
 
 
+@cache
+def _more() -> Any:
+    from . import more_numpy
+
+    return more_numpy
+
+
 def _unsupported(name: str) -> TypeError:
+    if name.startswith("numpy.fft.") or name in (
+        "numpy.linalg.eig",
+        "numpy.linalg.eigvals",
+        "numpy.roots",
+    ):
+        return TypeError(
+            f"{name} has no differentiable version here, because complex numbers, and so FFTs, are "
+            "not supported. Use np.convolve to filter, and np.linalg.eigh for a symmetric matrix, "
+            "or call it on .numpy() if it needs no gradient."
+        )
     return TypeError(
         f"{name} has no differentiable version here. Write it with supported functions, define it "
         "with ag.primitive, or call it on .numpy() if it needs no gradient."
@@ -146,8 +178,13 @@ def call_ufunc(self: Any, ufunc: Any, method: str, *inputs: Any, **keywords: Any
     keywords = _without_defaults(title, keywords)
     if method == "reduce" and name in _REDUCTIONS:
         return _call(title, _REDUCTIONS[name], inputs, {"axis": 0} | keywords)
-    if method not in ("__call__", "outer") or name not in UFUNCS:
+    if method == "accumulate" and name in _more().ACCUMULATIONS:
+        return _call(title, _more().ACCUMULATIONS[name], inputs, keywords)
+    ours = UFUNCS.get(name) or _more().UFUNCS.get(name)
+    if method not in ("__call__", "outer") or ours is None:
         raise _unsupported(title)
+    if name == "vecdot":
+        return _call(title, ours, inputs, keywords)
     if keywords:
         raise TypeError(
             f"{title}: the keyword {next(iter(keywords))!r} has no differentiable version here. "
@@ -156,14 +193,15 @@ def call_ufunc(self: Any, ufunc: Any, method: str, *inputs: Any, **keywords: Any
     if method == "outer":
         a, b = inputs
         inputs = (ops.reshape(a, shape_of(a) + (1,) * len(shape_of(b))), b)
-    return UFUNCS[name](*inputs)
+    return ours(*inputs)
 
 
 def call_function(self: Any, function: Any, types: Any, args: Any, keywords: Any) -> Any:
     name = f"{function.__module__}.{function.__name__}"
-    if name not in _FUNCTIONS:
+    ours = _FUNCTIONS.get(name) or _more().FUNCTIONS.get(name)
+    if ours is None:
         raise _unsupported(name)
-    return _call(name, _FUNCTIONS[name], args, keywords and _without_defaults(name, keywords))
+    return _call(name, ours, args, keywords and _without_defaults(name, keywords))
 
 
 def _call(name: str, ours: Function, args: Any, keywords: dict[str, Any]) -> Any:
@@ -183,16 +221,3 @@ def _call(name: str, ours: Function, args: Any, keywords: dict[str, Any]) -> Any
                 f"({', '.join(accepted.parameters)}); pass arrays by position, the rest by keyword."
             ) from None
         raise
-
-
-def array_advice() -> str:
-    """What to do instead, for code that has just tried to make an array of a tracked value."""
-    return "Use ag.stack([...]) to join tracked values, or .numpy() for just the numbers."
-
-
-def float_advice() -> str:
-    """What to do instead, for code that has just tried to make a float of a tracked value."""
-    return (
-        "Use ag.exp, ag.log and so on in place of math's, a = ag.at(a)[i].set(t) in place of "
-        "a[i] = t, or .item() for just the number."
-    )

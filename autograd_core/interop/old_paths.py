@@ -11,6 +11,8 @@ from operator import attrgetter
 from types import ModuleType
 from typing import Any
 
+from .habits import function_advice
+
 _moved: dict[str, Sequence[str]] = {}
 
 
@@ -43,6 +45,12 @@ def _look_up(path: str, name: str) -> Any:
     raise AttributeError(f"module {path!r} has no attribute {name!r}")
 
 
+class _OldModule(ModuleType):
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
+        advice = function_advice(self.__name__.rpartition(".")[2])  # torch's users call `tensor`
+        raise TypeError(f"{self.__name__} is a module, not a function{advice}")
+
+
 class _Finder:
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
         if name not in _moved:
@@ -54,7 +62,7 @@ class _Finder:
         return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
-        return _forward(ModuleType(spec.name))
+        return _forward(_OldModule(spec.name))
 
     def exec_module(self, module: ModuleType) -> None:
         # Python is about to bind this module in its parent. Where that would hide a function, as

@@ -3,6 +3,8 @@
 `__all__` is public. The other names serve the library.
 """
 
+from . import cumulative as cumulative
+from . import factors as factors
 from . import matrices as matrices
 from .activations import (
     log_sigmoid,
@@ -43,7 +45,7 @@ from .composed.arranging import (
 )
 from .composed.contractions import dot, einsum, inner, outer, tensordot, trace
 from .composed.entrywise import clip, logical_xor, reciprocal, round
-from .composed.joining import append, column_stack, hstack, pad, split, vstack
+from .composed.joining import append, array, column_stack, hstack, pad, split, vstack
 from .composed.ordering import cumprod, diff, sort
 from .composed.statistics import all, any, std, var
 from .composed.updating import at
@@ -68,6 +70,7 @@ from .logic import (
     where,
 )
 from .logic import keep as keep
+from .logic import kink as kink
 from .logic import require as require
 from .logic import sidestep as sidestep
 from .piecewise import abs, ceil, floor, floor_divide, maximum, minimum, mod, rint, sign
@@ -113,6 +116,7 @@ __all__ = [
     "argmax",
     "argmin",
     "argsort",
+    "array",
     "astype",
     "at",
     "atleast_1d",

@@ -11,8 +11,8 @@ from ..engine.operand import dtype_of, shape_of
 from .casting import astype
 from .defining import define, elementwise
 from .elementary import exp
-from .logic import keep
-from .reductions import Axis, _sum, axes_of, restore_axes
+from .logic import isfinite, keep, logical_or, sidestep
+from .reductions import Axis, _sum, add_up, axes_of, restore_axes
 from .signatures import TypedOp, typed
 
 
@@ -54,12 +54,18 @@ log_sigmoid = elementwise(
     doc="log(sigmoid(x)), accurate where the sigmoid itself underflows.",
 )
 
+
+def _lead(a: Any, b: Any) -> Any:
+    """a − b, where two equal infinities tie as any other equal numbers do."""
+    return keep(a - b, logical_or(a != b, isfinite(a)))
+
+
 logaddexp = elementwise(
     "logaddexp",
     np.logaddexp,
     None,
-    lambda g, y, a, b: g * sigmoid(a - b),
-    lambda g, y, a, b: g * sigmoid(b - a),
+    lambda g, y, a, b: g * sigmoid(_lead(a, b)),
+    lambda g, y, a, b: g * sigmoid(_lead(b, a)),
 )
 
 
@@ -72,7 +78,7 @@ def _by_columns(x: Any) -> Any:
 def _log_softmax_forward(x: Any, axis: tuple[int, ...]) -> Any:
     x = _by_columns(x)
     shifted = x - np.maximum.reduce(x, axis, keepdims=True)
-    return shifted - np.log(np.add.reduce(np.exp(shifted), axis, keepdims=True))
+    return shifted - np.log(add_up(np.exp(shifted), axis, keepdims=True))
 
 
 def _log_softmax_rule(g: Any, y: Any, x: Any, axis: tuple[int, ...]) -> Any:
@@ -81,15 +87,20 @@ def _log_softmax_rule(g: Any, y: Any, x: Any, axis: tuple[int, ...]) -> Any:
 
 def _softmax_forward(x: Any, axis: tuple[int, ...]) -> Any:
     powers = np.exp(x - np.maximum.reduce(x, axis, keepdims=True))
-    return powers / np.add.reduce(powers, axis, keepdims=True)
+    return powers / add_up(powers, axis, keepdims=True)
 
 
 def _logsumexp_forward(x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
     top = np.maximum.reduce(x, axis, keepdims=True)
     top = np.where(np.isfinite(top), top, 0)  # shifting by an infinity would give NaN
     with np.errstate(divide="ignore", over="ignore"):
-        result = top + np.log(np.add.reduce(np.exp(x - top), axis, keepdims=True))
+        result = top + np.log(add_up(np.exp(x - top), axis, keepdims=True))
     return result if keepdims else result.squeeze(axis)
+
+
+def _logsumexp_rule(g: Any, y: Any, x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
+    impossible = restore_axes(y, x, axis) == -math.inf  # a row of −inf is a tie
+    return restore_axes(g, x, axis) * _softmax(sidestep(x, impossible), axis=axis)
 
 
 _log_softmax = define(
@@ -110,7 +121,7 @@ _logsumexp = define(
     "logsumexp",
     "general",
     _logsumexp_forward,
-    lambda g, y, x, axis, keepdims: restore_axes(g, x, axis) * _softmax(x, axis=axis),
+    _logsumexp_rule,
     doc="log(sum(exp(x))).",
 )
 

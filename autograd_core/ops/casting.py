@@ -38,9 +38,12 @@ truncate = define(
 @typed
 def astype(x: Any, dtype: Any) -> Any:
     """x with entries of another type. Integers and booleans carry no gradient."""
-    dtype = np.dtype(dtype).newbyteorder("=")
+    dtype = np.dtype(np.dtype(dtype).type)  # in this machine's byte order
     if hasattr(x, "dtype") and dtype_of(x) == dtype:
         return x
     if dtype.kind not in "iub" and dtype not in (np.float32, np.float64):
-        raise TypeError(f"astype: expected float32, float64, an integer type or bool, got {dtype}.")
+        raise TypeError(
+            f"astype: expected float32, float64, an integer type or bool, got {dtype}."
+            + " Complex numbers, and so FFTs, are not supported." * (dtype.kind == "c")
+        )
     return (cast if dtype.kind == "f" else truncate)(x, dtype=dtype)

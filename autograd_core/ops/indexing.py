@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..engine.operand import Operand, dtype_of, pack, shape_of
+from ..engine.operand import FLOAT32, FLOAT64, Operand, dtype_of, pack, shape_of
 from .defining import define
-from .signatures import TypedOp, typed
+from .reductions import LONGEST_SUM
+from .signatures import TypedOp
 
 # Index arrays are inputs of the op, so that compiled code can follow them. The rest of an index
 # is a fixed pattern, with this mark where each array goes.
@@ -44,13 +45,20 @@ def join_index(pattern: tuple[Any, ...], arrays: tuple[Any, ...]) -> tuple[Any, 
     return tuple(next(remaining) if isinstance(part, str) else part for part in pattern)
 
 
+def scatter_dtype(dtype: Any, indices: int, shape: tuple[int, ...]) -> Any:
+    """The type to add up in. More indices than places must repeat, and may make a long sum."""
+    return FLOAT64 if dtype == FLOAT32 and indices > max((LONGEST_SUM, *shape[:1])) else dtype
+
+
 def _scatter(g: Any, *arrays: Any, pattern: tuple[Any, ...], shape: tuple[int, ...]) -> Any:
-    result = np.zeros(shape, dtype_of(g))
-    if arrays:
-        np.add.at(result, join_index(pattern, arrays), g)  # a repeated index adds up
-    else:
+    dtype = dtype_of(g)
+    if not arrays:
+        result = np.zeros(shape, dtype)
         result[pattern] = g
-    return result
+        return result
+    result = np.zeros(shape, scatter_dtype(dtype, max(map(np.size, arrays)), shape))
+    np.add.at(result, join_index(pattern, arrays), np.asarray(g, result.dtype))  # repeats add up
+    return result.astype(dtype, copy=False)
 
 
 def _getitem_rule(g: Any, y: Any, x: Any, *arrays: Any, pattern: tuple[Any, ...]) -> Any:
@@ -66,6 +74,7 @@ getitem = define(
     "linear",
     lambda x, *arrays, pattern: np.asarray(x)[join_index(pattern, arrays)],
     each=lambda position: None if position else _getitem_rule,
+    selects=True,
     doc="`x[index]`, with any of NumPy's indices.",
 )
 scatter = define(
@@ -77,7 +86,6 @@ scatter = define(
 )
 
 
-@typed
 def index(x: Any, key: Any) -> Any:
     """`x[key]`."""
     pattern, arrays = split_index(key)

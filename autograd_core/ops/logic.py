@@ -68,6 +68,15 @@ sidestep = elementwise(
     doc="x, but 1 at the points where a rule would otherwise compute 0 × inf or 0 / 0.",
 )
 
+kink = elementwise(
+    "kink",
+    lambda x, here: np.broadcast_arrays(x, here)[0],
+    lambda x, here: x,
+    lambda g, y, x, here: where(here, g * math.nan, g),
+    None,
+    doc="x itself, but with the derivative NaN at the marked entries, if they are used.",
+)
+
 
 def _require(holds: Any, values: Any, message: str) -> bool:
     if not np.logical_and.reduce(holds, axis=None):

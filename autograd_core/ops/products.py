@@ -46,7 +46,22 @@ def _matmul_right(g: Any, y: Any, a: Any, b: Any) -> Any:
     return matrix_transpose(a) @ g
 
 
-matmul = define("matmul", "bilinear", np.matmul, _matmul_left, _matmul_right)
+def mismatch(a: Any, b: Any) -> ValueError:
+    return ValueError(
+        f"matmul: cannot multiply shapes {shape_of(a)} and {shape_of(b)}. `a @ b` takes "
+        "(..., n, k) and (..., k, m), or vectors of length k. Transpose one with .T, or use `*` "
+        "to multiply entry by entry."
+    )
+
+
+def _matmul(a: Any, b: Any) -> Any:
+    try:
+        return np.matmul(a, b)
+    except ValueError:
+        raise mismatch(a, b) from None
+
+
+matmul = define("matmul", "bilinear", _matmul, _matmul_left, _matmul_right)
 
 
 def _matmul_t_weight(g: Any, y: Any, x: Any, w: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ..engine.operand import dtype_of, shape_of
+from ..engine.operand import FLOAT32, FLOAT64, dtype_of, shape_of
 from .casting import astype
 from .defining import define
 from .shapes import _broadcast_to, _reshape
@@ -37,6 +37,19 @@ def count_of(x: Any, axis: tuple[int, ...]) -> int:
     return math.prod([shape[i] for i in axis])
 
 
+# Adding more float32 numbers than this one after another loses more than 1 part in 10⁵.
+LONGEST_SUM = 1024
+
+
+def add_up(x: Any, axis: tuple[int, ...], keepdims: Any) -> Any:
+    """NumPy's sum. That adds in pairs only along rows, so other long sums are made in float64."""
+    if type(x) is np.ndarray and x.size > LONGEST_SUM and x.dtype == FLOAT32:
+        along_rows = x.flags.c_contiguous and axis == tuple(range(x.ndim - len(axis), x.ndim))
+        if not along_rows and count_of(x, axis) > LONGEST_SUM:
+            return np.add.reduce(x, axis, FLOAT64, keepdims=keepdims).astype(FLOAT32)
+    return np.add.reduce(x, axis, keepdims=keepdims)
+
+
 def _sum_rule(g: Any, y: Any, x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
     return _broadcast_to(restore_axes(g, x, axis) if shape_of(g) else g, shape=shape_of(x))
 
@@ -52,7 +65,7 @@ def _mean_forward(x: Any, axis: tuple[int, ...], keepdims: Any) -> Any:
             f"mean: shape {shape_of(x)} has no entries along axis {axis}, so the mean would be "
             "0/0. Check that the batch or the selection is not empty."
         )
-    return np.add.reduce(x, axis, keepdims=keepdims) / count
+    return add_up(x if dtype_of(x).kind == "f" else np.asarray(x, float), axis, keepdims) / count
 
 
 def _extreme_rule(g: Any, y: Any, x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
@@ -60,25 +73,28 @@ def _extreme_rule(g: Any, y: Any, x: Any, axis: tuple[int, ...], keepdims: bool)
     return restore_axes(g, x, axis) * (winners / _sum(winners, axis=axis, keepdims=True))
 
 
-_sum = define("sum", "linear", np.add.reduce, _sum_rule)
+_sum = define("sum", "linear", add_up, _sum_rule)
 _mean = define("mean", "linear", _mean_forward, _mean_rule)
 _max = define("max", "general", np.maximum.reduce, _extreme_rule)
 _min = define("min", "general", np.minimum.reduce, _extreme_rule)
 
 
 def in_dtype(x: Any, dtype: Any) -> Any:
+    """NumPy's `dtype=` is the type both of the entries that are combined and of the result."""
     return x if dtype is None else astype(x, dtype)
 
 
 @typed
 def sum(x: Any, axis: Axis = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
     """The sum over the given axes, or over all."""
-    return _sum(in_dtype(x, dtype), axis=axes_of(x, axis), keepdims=keepdims)
+    return in_dtype(_sum(in_dtype(x, dtype), axis=axes_of(x, axis), keepdims=keepdims), dtype)
 
 
 @typed
 def mean(x: Any, axis: Axis = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
     """The mean over the given axes, or over all. A mean of nothing is an error."""
+    if dtype is not None and np.dtype(dtype).kind != "f":  # the sum may wrap round, as NumPy's does
+        return astype(sum(x, axis, dtype, keepdims=keepdims) / count_of(x, axes_of(x, axis)), dtype)
     return _mean(in_dtype(x, dtype), axis=axes_of(x, axis), keepdims=keepdims)
 
 

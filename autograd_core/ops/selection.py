@@ -1,18 +1,21 @@
 """Keeps the NaNs of a branch that was not selected out of the gradient.
 
 In `where(x > 0, sqrt(x), 0)` at x = -1, the square root receives a gradient of 0 and multiplies it
-by NaN. So `where` also passes back a mask of the entries that it chose, and the mask follows the
-gradient and zeroes the rest. Testing for a gradient of 0 would not do: `sqrt(x)**2` at 0 also gives
-the root a gradient of 0, and there the true derivative is 1.
+by NaN. So `where` also passes back a mask of the entries that it chose, as indexing does, and the
+mask follows the gradient and zeroes the rest. Testing for a gradient of 0 would not do:
+`sqrt(x)**2` at 0 also gives the root a gradient of 0, and there the true derivative is 1.
 """
 
 from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from ..engine.operand import shape_of
+from .indexing import getitem
 from .logic import keep, logical_or
-from .reductions import unbroadcast
+from .reductions import restore_axes, sum, unbroadcast
 from .shapes import broadcast_to
 
 Node = Any  # the engine imports this file
@@ -27,30 +30,48 @@ class Selection:
     def restrict(self, node: Node, position: int, share: Any, first: bool) -> Any:
         """Zero the unselected entries of a parent's share, and hand the mask on to that parent."""
         op, parent = node.op, node.parents[position]
-        assert op is not None and parent is not None
         mask = self.masks.get(node)
-        if mask is not None and op.kind == "elementwise":
+        if mask is not None and op.kind == "general" and op.name in _ROW_BY_ROW:
+            mask = _rows_that_matter(node, mask)
+        elif op.kind in ("general", "bilinear"):
+            mask = None
+        if mask is not None and op.kind != "linear":
             share = keep(share, mask)
 
         if parent.op is not None and (first or parent in self.masks):
-            mask = _passed_back(node, position, mask)
-            if mask is None:
+            if op.selects or (mask is not None and op.kind == "linear"):
+                mask = _carried_back(node, position, mask)
+            if mask is not None:
+                mask = _in_shape(mask, parent.shape)
+                mask = mask if first else logical_or(self.masks[parent], mask)
+            # Slices often cover their array between them, and then nothing is left to do.
+            if mask is None or (type(mask) is np.ndarray and mask.all()):
                 self.masks.pop(parent, None)
             else:
-                if shape_of(mask) != parent.shape:
-                    mask = unbroadcast(mask, parent.shape) > 0
-                self.masks[parent] = mask if first else logical_or(self.masks[parent], mask)
+                self.masks[parent] = mask
         return share
 
 
-def _passed_back(node: Node, position: int, mask: Any) -> Any:
+_ROW_BY_ROW = ("softmax", "log_softmax", "logsumexp", "max", "min", "prod")
+
+
+def _rows_that_matter(node: Node, mask: Any) -> Any:
+    x, axis = node._values[1], node._params["axis"]
+    if node.shape == shape_of(x):
+        return sum(mask, axis, keepdims=True) > 0
+    return restore_axes(mask, x, axis)
+
+
+def _carried_back(node: Node, position: int, mask: Any) -> Any:
     """Which entries of an input matter, given those of the output. None stands for all."""
-    op = node.op
-    assert op is not None
-    if op.selects or (mask is not None and op.kind == "linear"):
-        # These rules only move and add up entries, so they can carry a mask of ones as well.
-        rule = op.rules[position]
-        assert rule is not None
-        ones = broadcast_to(1.0, node.shape) if mask is None else mask * 1.0
-        return rule(ones, *node._values, **node._params) > 0
-    return mask if op.kind == "elementwise" else None
+    if node.op is getitem and mask is None and len(node.parents) == 1:  # a slice, the quick way
+        mask = np.zeros(node.parents[0].shape, bool)
+        mask[node._params["pattern"]] = True
+        return mask
+    # These rules only move and add up entries, so they can carry a mask of ones as well.
+    ones = broadcast_to(1.0, node.shape) if mask is None else mask * 1.0
+    return node.op.rules[position](ones, *node._values, **node._params) > 0
+
+
+def _in_shape(mask: Any, shape: tuple[int, ...]) -> Any:
+    return mask if shape_of(mask) == shape else unbroadcast(mask, shape) > 0

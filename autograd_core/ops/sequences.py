@@ -7,19 +7,27 @@ from typing import Any
 import numpy as np
 
 from ..engine.op import Op
-from ..engine.operand import shape_of
+from ..engine.operand import FLOAT32, FLOAT64, shape_of
+from .arithmetic import multiply
 from .defining import define
 from .indexing import along
-from .reductions import Axis, axes_of, count_of, in_dtype, restore_axes
+from .reductions import LONGEST_SUM, Axis, axes_of, count_of, in_dtype, restore_axes
 from .shapes import concatenate, flat_if_none, reshape, transpose
 from .signatures import TypedOp, typed
 
 _REVERSED = slice(None, None, -1)
 
+
+def _running_sum(x: Any, axis: int) -> Any:
+    if x.dtype == FLOAT32 and x.shape[axis] > LONGEST_SUM:
+        return np.cumsum(x, axis, FLOAT64).astype(FLOAT32)
+    return np.cumsum(x, axis)
+
+
 _cumsum: TypedOp = define(
     "cumsum",
     "linear",
-    np.cumsum,
+    _running_sum,
     lambda g, y, x, axis: along(_cumsum(along(g, axis, _REVERSED), axis=axis), axis, _REVERSED),
 )
 
@@ -28,14 +36,15 @@ _cumsum: TypedOp = define(
 def cumsum(x: Any, axis: int | None = None, dtype: Any = None) -> Any:
     """The running sum along an axis, or over all entries."""
     x, axis = flat_if_none(in_dtype(x, dtype), axis)
-    return _cumsum(x, axis=axis)
+    return in_dtype(_cumsum(x, axis=axis), dtype)
 
 
-def running_product(x: Any, axis: int) -> Any:
+def running(op: Op, x: Any, axis: int) -> Any:
+    """Each entry combined with all those before it, by an associative op."""
     # Each round doubles the stretch that an entry covers. Nothing is divided, so zeros are safe.
     reach = 1
     while reach < shape_of(x)[axis]:
-        longer = along(x, axis, slice(reach, None)) * along(x, axis, slice(-reach))
+        longer = op(along(x, axis, slice(reach, None)), along(x, axis, slice(-reach)))
         x = concatenate([along(x, axis, slice(reach)), longer], axis)
         reach *= 2
     return x
@@ -53,7 +62,7 @@ def rows_over(x: Any, axis: tuple[int, ...]) -> Any:
 
 def _product_before(rows: Any) -> Any:
     ones = np.ones((*rows.shape[:-1], 1), rows.dtype)
-    return running_product(concatenate([ones, rows], -1)[..., :-1], -1)
+    return running(multiply, concatenate([ones, rows], -1)[..., :-1], -1)
 
 
 def _prod_rule(g: Any, y: Any, x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
@@ -70,12 +79,13 @@ _prod = define("prod", "general", np.multiply.reduce, _prod_rule)
 @typed
 def prod(x: Any, axis: Axis = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
     """The product over the given axes, or over all. Its derivatives are exact at zeros too."""
-    return _prod(in_dtype(x, dtype), axis=axes_of(x, axis), keepdims=keepdims)
+    return in_dtype(_prod(in_dtype(x, dtype), axis=axes_of(x, axis), keepdims=keepdims), dtype)
 
 
 _argmax = define("argmax", "general", np.argmax, None)
 _argmin = define("argmin", "general", np.argmin, None)
 _argsort = define("argsort", "general", lambda x, axis: np.argsort(x, axis, kind="stable"), None)
+_argpartition = define("argpartition", "general", np.argpartition, None)
 
 
 def _position(op: Op, x: Any, axis: int | None, keepdims: bool) -> Any:

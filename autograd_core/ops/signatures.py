@@ -1,7 +1,7 @@
 """What a type checker knows about ops: the kind of the result follows from those of the inputs.
 
 A Tensor among the inputs gives a Tensor, Values and numbers give a Value, and plain data stay
-plain. None of this exists at run time.
+plain. At run time `typed` only answers torch's keywords with ours.
 """
 
 # mypy: disable-error-code="overload-overlap"
@@ -9,6 +9,7 @@ plain. None of this exists at run time.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeAlias, overload
 
 from numpy.typing import ArrayLike, NDArray
@@ -17,6 +18,15 @@ from ..engine.op import Op
 from ..engine.operand import Operand
 
 Data: TypeAlias = ArrayLike | Operand | Sequence[Any]  # whatever an op takes
+
+_TORCH = {
+    "dim": "axis=",
+    "dims": "axes=",
+    "keepdim": "keepdims=",
+    "unbiased": "ddof=1",
+    "correction": "ddof=",
+    "start_dim": "x.reshape(len(x), -1)",
+}
 
 if TYPE_CHECKING:
     from ..engine.tensor import Tensor
@@ -69,4 +79,14 @@ else:
     TypedOp = Op
 
     def typed(function: Callable[..., Any]) -> Callable[..., Any]:
-        return function
+        @wraps(function)
+        def with_advice(*args: Any, **keywords: Any) -> Any:
+            try:
+                return function(*args, **keywords)
+            except TypeError:
+                if theirs := next((key for key in keywords if key in _TORCH), None):
+                    name, ours = function.__name__, _TORCH[theirs]
+                    raise TypeError(f"{name} has no `{theirs}=`. Write `{ours}`.") from None
+                raise
+
+        return with_advice

@@ -10,44 +10,103 @@ import numpy as np
 
 from ..engine.op import Rule
 from .defining import elementwise
-from .elementary import exp, log
-from .logic import logical_and, sidestep
+from .elementary import exp, log, log1p
+from .logic import keep, logical_and, sidestep
+from .piecewise import sign
 from .signatures import TypedOp
 
 
-def _scipy() -> Any:
+def special() -> Any:
     return import_module("scipy.special")
 
 
-def _special(name: str, *rules: Rule) -> TypedOp:
+UFUNCS: dict[str, TypedOp] = {}  # by SciPy's name
+
+
+def ufunc(name: str, *rules: Rule | None) -> TypedOp:
+    """The op for a ufunc of `scipy.special`."""
+
     def forward(*inputs: Any) -> Any:
-        return getattr(_scipy(), name)(*inputs)
+        return getattr(special(), name)(*inputs)
 
     doc = f"`scipy.special.{name}`, for arrays, Values and Tensors."
-    return elementwise(name, forward, None, *rules, doc=doc)
+    UFUNCS[name] = elementwise(name, forward, None, *rules, doc=doc)
+    return UFUNCS[name]
 
 
-erf = _special("erf", lambda g, y, x: g * (2 / math.sqrt(math.pi) * exp(-(x * x))))
-erfc = _special("erfc", lambda g, y, x: -g * (2 / math.sqrt(math.pi) * exp(-(x * x))))
-gammaln = _special("gammaln", lambda g, y, x: g * digamma(x))
-digamma: TypedOp = _special("digamma", lambda g, y, x: g * polygamma(x, n=1))
-log_ndtr = _special("log_ndtr", lambda g, y, x: g * inverse_mills(x))
-xlogy = _special(
-    "xlogy",
-    lambda g, y, a, b: g * log(b),
-    lambda g, y, a, b: g * (a / sidestep(b, logical_and(a == 0, b == 0))),
+def fixed(name: str, parameter: str) -> Rule:
+    """The rule of an input whose derivative exists, but has no closed form."""
+
+    def rule(*values: Any, **settings: Any) -> Any:
+        raise TypeError(
+            f"{name} is differentiable in x here, but not in {parameter}. Pass that as a plain "
+            "number or array, or through ag.stop_gradient."
+        )
+
+    return rule
+
+
+def _bell(x: Any) -> Any:
+    return 2 / math.sqrt(math.pi) * exp(-(x * x))
+
+
+def _ratio(a: Any, b: Any) -> Any:
+    return a / sidestep(b, logical_and(a == 0, b == 0))
+
+
+erf = ufunc("erf", lambda g, y, x: g * _bell(x))
+erfc = ufunc("erfc", lambda g, y, x: -g * _bell(x))
+erfinv = ufunc("erfinv", lambda g, y, x: g / _bell(y))
+erfcinv = ufunc("erfcinv", lambda g, y, x: -g / _bell(y))
+ndtr = ufunc("ndtr", lambda g, y, x: g * exp(x * x / -2) / math.sqrt(2 * math.pi))
+ndtri = ufunc("ndtri", lambda g, y, x: g * exp(y * y / 2) * math.sqrt(2 * math.pi))
+log_ndtr = ufunc("log_ndtr", lambda g, y, x: g * inverse_mills(x))
+logit = ufunc("logit", lambda g, y, x: g / (x * (1 - x)))
+xlogy = ufunc("xlogy", lambda g, y, a, b: g * log(b), lambda g, y, a, b: g * _ratio(a, b))
+xlog1py = ufunc("xlog1py", lambda g, y, a, b: g * log1p(b), lambda g, y, a, b: g * _ratio(a, 1 + b))
+
+gamma = ufunc("gamma", lambda g, y, x: g * (y * digamma(x)))
+gammaln = ufunc("gammaln", lambda g, y, x: g * digamma(x))
+gammasgn = ufunc("gammasgn", lambda g, y, x: keep(g, False))
+digamma: TypedOp = ufunc("digamma", lambda g, y, x: g * polygamma(x, n=1))
+betaln = ufunc(
+    "betaln",
+    lambda g, y, a, b: g * (digamma(a) - digamma(a + b)),
+    lambda g, y, a, b: g * (digamma(b) - digamma(a + b)),
+)
+
+
+def _bessel(name: str, below: float, above: float) -> Any:
+    """A Bessel function's derivative is a mixture of those of the neighbouring orders."""
+
+    def rule(g: Any, y: Any, v: Any, x: Any) -> Any:
+        return g * (below * UFUNCS[name](v - 1, x) + above * UFUNCS[name](v + 1, x))
+
+    return ufunc(name, fixed(name, "its order"), rule)
+
+
+jv, yv = _bessel("jv", 0.5, -0.5), _bessel("yv", 0.5, -0.5)
+iv, kv = _bessel("iv", 0.5, 0.5), _bessel("kv", -0.5, -0.5)
+j0: Any = ufunc("j0", lambda g, y, x: -g * j1(x))
+j1: Any = ufunc("j1", lambda g, y, x: g * (j0(x) - jv(2.0, x)) / 2)
+i0: Any = ufunc("i0", lambda g, y, x: g * i1(x))
+i1: Any = ufunc("i1", lambda g, y, x: g * (i0(x) + iv(2.0, x)) / 2)
+ive: Any = ufunc(
+    "ive",
+    fixed("ive", "its order"),
+    lambda g, y, v, x: g * ((ive(v - 1, x) + ive(v + 1, x)) / 2 - y * sign(x)),
 )
 
 polygamma: TypedOp = elementwise(
     "polygamma",
-    lambda x, n: np.asarray(_scipy().polygamma(n, x), np.result_type(x, 1.0)),
+    lambda x, n: np.asarray(special().polygamma(n, x), np.result_type(x, 1.0)),
     None,
     lambda g, y, x, n: g * polygamma(x, n=n + 1),
     doc="The nth derivative of digamma.",
 )
 inverse_mills: TypedOp = elementwise(
     "inverse_mills",
-    lambda x: math.sqrt(2 / math.pi) / _scipy().erfcx(x / -math.sqrt(2)),
+    lambda x: math.sqrt(2 / math.pi) / special().erfcx(x / -math.sqrt(2)),
     None,
     lambda g, y, x: -g * (y * (x + y)),
     doc="The normal density over the normal distribution function, even where both underflow.",

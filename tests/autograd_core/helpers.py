@@ -50,3 +50,23 @@ def everything_about(f):
         return ag.jvp(f, args, args), gradient(*args), second(*args)
 
     return everything
+
+
+def assert_does_everything(ours, theirs, x):
+    """`ours` has the values and slopes of `theirs`, curves rightly, batches and compiles."""
+    assert_same(ours(ag.Tensor(x, requires_grad=True)), theirs(x))
+    total, expected = scalarized(ours), scalarized(theirs)
+    gradient, direction = ag.grad(total), numbers(*x.shape, seed=3)
+    steps = 1e-6 * np.eye(x.size).reshape(-1, *x.shape)
+    slopes = np.reshape([(expected(x + h) - expected(x - h)) / 2e-6 for h in steps], x.shape)
+    assert_same(gradient(x), slopes, tolerance=1e-6)
+    assert_same(ag.jvp(total, (x,), (direction,))[1], np.sum(slopes * direction), tolerance=1e-5)
+
+    bend = (gradient(x + 1e-6 * direction) - gradient(x - 1e-6 * direction)) / 2e-6
+    assert_same(ag.grad(lambda x: ag.sum(gradient(x) * direction))(x), bend, tolerance=1e-5)
+
+    both, points = ag.value_and_grad(total), np.stack([x, x * 0.97])
+    eager = [both(point) for point in points]
+    compiled = ag.jit(both)
+    assert_same([compiled(point) for point in points], eager, tolerance=1e-8)
+    assert_same(ag.vmap(both)(points), [*map(np.stack, zip(*eager, strict=True))], 1e-8)

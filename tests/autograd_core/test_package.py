@@ -37,6 +37,12 @@ print(type(before).__name__, before is ag.explain is explain)"""
 def test_importing_loads_only_numpy():
     loaded = run("import sys, autograd_core; print(*sys.modules)")
     heavy = ("scipy", "llvmlite", "graphviz", "autograd_core.compiler", "autograd_core.explain")
+    heavy += (
+        "pandas",
+        "autograd_core.scipy",
+        "autograd_core.linalg",
+        "autograd_core.ops.on_demand",
+    )
     assert "numpy" in loaded and not [name for name in loaded if name.startswith(heavy)]
 
 

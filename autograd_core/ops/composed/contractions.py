@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
 import numpy as np
@@ -65,8 +66,11 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
     return _contract(a, a_labels, b, b_labels, kept)[0]
 
 
-def einsum(subscripts: str, *operands: Any, optimize: Any = False) -> Any:
+@typed
+def einsum(subscripts: Any, *operands: Any, optimize: Any = False) -> Any:
     """Einstein summation. Operands are multiplied from left to right, whatever `optimize` says."""
+    if not isinstance(subscripts, str):
+        subscripts, operands = _from_sublists((subscripts, *operands))
     arrays = [pack(x) for x in operands]
     terms, output = _parse(subscripts, [shape_of(x) for x in arrays])
     lengths: dict[Any, int] = {}
@@ -90,10 +94,23 @@ def einsum(subscripts: str, *operands: Any, optimize: Any = False) -> Any:
     return transpose(result, [labels.index(label) for label in output])
 
 
+def _from_sublists(arguments: tuple[Any, ...]) -> tuple[str, tuple[Any, ...]]:
+    """The subscripts and operands of `einsum(a, [0, 1], b, [1, 2], [0, 2])`."""
+    letters: dict[Any, str] = {...: "...", **dict(enumerate(ascii_uppercase + ascii_lowercase))}
+    paired = len(arguments) // 2 * 2
+    try:
+        terms = ["".join(letters[i] for i in x) for x in arguments[1::2] + arguments[paired:]]
+    except (KeyError, TypeError):
+        raise ValueError(
+            "einsum: give subscripts such as 'ij,jk->ik' first, or after each operand a list of "
+            "numbers from 0 to 51."
+        ) from None
+    output = "".join(f"->{term}" for term in terms[paired // 2 :])
+    return ",".join(terms[: paired // 2]) + output, arguments[:paired:2]
+
+
 def _parse(subscripts: str, shapes: Sequence[tuple[int, ...]]) -> tuple[list[Labels], Labels]:
     """The labels of each operand and of the output. The axes under `...` are ..., -2, -1."""
-    if not isinstance(subscripts, str):
-        raise TypeError("einsum: give the subscripts first, as a string such as 'ij,jk->ik'.")
     # NumPy checks the grammar and the numbers of axes, on arrays of one entry.
     np.einsum(subscripts, *(np.zeros((1,) * len(shape)) for shape in shapes))
 

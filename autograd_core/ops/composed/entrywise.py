@@ -6,6 +6,7 @@ from typing import Any
 
 from ...engine.operand import dtype_of, pack
 from ..arithmetic import divide
+from ..casting import astype
 from ..logic import logical_not, not_equal
 from ..piecewise import maximum, minimum, rint
 from ..signatures import typed
@@ -29,10 +30,11 @@ def clip(x: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: 
 @typed
 def round(x: Any, decimals: int = 0) -> Any:
     """x rounded to so many decimals, halves to even."""
-    if decimals >= 0 and dtype_of(x).kind != "f":
-        return pack(x)
-    scale = 10.0 ** abs(decimals)
-    return rint(pack(x) * scale) / scale if decimals >= 0 else rint(pack(x) / scale) * scale
+    x, whole, scale = pack(x), dtype_of(x).kind != "f", 10.0 ** abs(decimals)
+    if decimals >= 0:
+        return x if whole else rint(x * scale) / scale
+    rounded = rint(x / scale) * scale
+    return astype(rounded, dtype_of(x)) if whole else rounded
 
 
 @typed

@@ -2,18 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ...engine.operand import dtype_of, pack, shape_of
+from ...engine.operand import Operand, dtype_of, is_number, pack, shape_of
 from ..casting import astype
 from ..indexing import along
 from ..shapes import broadcast_to, concatenate
 from ..signatures import typed
 from .arranging import atleast_1d, atleast_2d, expand_dims, ravel
+
+
+def array(object: Any, dtype: Any = None) -> Any:
+    """`np.array` for nested lists that hold tracked values. Numbers do not widen float32."""
+    result = pack(object)
+    if not isinstance(result, Operand):
+        return np.array(object, dtype)
+    if dtype is None and _widths(object) == {4}:
+        dtype = np.float32
+    return result if dtype is None else astype(result, dtype)
+
+
+def _widths(x: Any) -> set[int]:
+    """The sizes of the floating-point types in nested lists. A number or a Value has none."""
+    if isinstance(x, list | tuple):
+        return set().union(*map(_widths, x))
+    weak = is_number(getattr(x, "_data", x)) or dtype_of(x).kind != "f"
+    return set() if weak else {dtype_of(x).itemsize}
 
 
 @typed
@@ -43,11 +61,16 @@ def append(x: Any, values: Any, axis: int | None = None) -> Any:
 
 def split(x: Any, indices_or_sections: int | Sequence[int], axis: int = 0) -> list[Any]:
     """x cut into so many equal pieces, or cut at the given positions."""
+    return cut(np.split, x, indices_or_sections, axis)
+
+
+def cut(splitter: Callable[..., Any], x: Any, indices_or_sections: Any, axis: int) -> list[Any]:
+    """The pieces of x that one of NumPy's functions would make."""
     x = pack(x)
     positions = np.arange(shape_of(x)[normalize_axis_index(axis, len(shape_of(x)))])
     return [
         along(x, axis, slice(run[0], run[-1] + 1) if len(run) else slice(0))
-        for run in np.split(positions, indices_or_sections)
+        for run in splitter(positions, indices_or_sections)
     ]
 
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from ...engine.operand import dtype_of, shape_of
+from ..arithmetic import multiply
 from ..indexing import along
 from ..logic import not_equal
 from ..reductions import _sum, in_dtype
-from ..sequences import _argsort, running_product
+from ..sequences import _argsort, running
 from ..shapes import broadcast_to, concatenate, flat_if_none
 from ..signatures import typed
 from .arranging import take_along_axis
@@ -20,7 +21,7 @@ def cumprod(x: Any, axis: int | None = None, dtype: Any = None) -> Any:
     x, axis = flat_if_none(in_dtype(x, dtype), axis)
     if dtype_of(x).kind != "f":
         x = _sum(x, axis=(), keepdims=False)  # widens small integers, as NumPy's product does
-    return running_product(x, axis)
+    return in_dtype(running(multiply, x, axis), dtype)
 
 
 @typed

@@ -2,20 +2,38 @@
 
 from __future__ import annotations
 
+import builtins
+import math
 from typing import Any
 
-from ...engine.operand import pack
+import numpy as np
+
+from ...engine.operand import dtype_of, pack
+from ..casting import stop_gradient
 from ..elementary import root, square
-from ..logic import equal, not_equal
-from ..reductions import Axis, axes_of, count_of, in_dtype, mean, sum
+from ..logic import equal, not_equal, where
+from ..reductions import Axis, axes_of, count_of, in_dtype, max, mean, min, sum
 from ..signatures import typed
+from .arranging import squeeze
 
 
-@typed
-def var(
-    x: Any, axis: Axis = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False
-) -> Any:
-    """The sum of squared deviations from the mean, divided by their number less `ddof`."""
+def unit_for(x: Any, axis: Axis, p: float = 2) -> Any:
+    """What to divide x by so that its pth powers neither overflow nor vanish. Usually 1.
+
+    A length is proportional to its argument, so the unit is a constant to every derivative.
+    """
+    if not count_of(x, axes_of(x, axis)):
+        return 1
+    size = (max if p > 0 else min)(abs(stop_gradient(x)), axis, keepdims=True)
+    limit = float(np.finfo(dtype_of(x)).max) ** (0.5 / builtins.max(p, -p, 1))
+    extreme = ((size > limit) & (size < math.inf)) | ((size < 1 / limit) & (size > 0))
+    return where(extreme, size, 1)
+
+
+def _deviations(x: Any, axis: Axis, dtype: Any, ddof: float) -> tuple[Any, float]:
+    """x less its mean, and the degrees of freedom."""
+    if dtype is not None and np.dtype(dtype).kind != "f":
+        raise TypeError(f"a variance needs dtype float32 or float64, got {np.dtype(dtype)}.")
     x = in_dtype(pack(x), dtype)
     count = count_of(x, axes_of(x, axis))
     if count <= ddof:
@@ -23,8 +41,16 @@ def var(
             f"a variance with ddof={ddof} needs more than {ddof} entries, got {count}. "
             "Lower ddof, or check the axis."
         )
-    deviations = x - mean(x, axis, keepdims=True)
-    return sum(square(deviations), axis, keepdims=keepdims) / float(count - ddof)
+    return x - mean(x, axis, keepdims=True), float(count - ddof)
+
+
+@typed
+def var(
+    x: Any, axis: Axis = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False
+) -> Any:
+    """The sum of squared deviations from the mean, divided by their number less `ddof`."""
+    deviations, freedom = _deviations(x, axis, dtype, ddof)
+    return sum(square(deviations), axis, keepdims=keepdims) / freedom
 
 
 @typed
@@ -32,7 +58,12 @@ def std(
     x: Any, axis: Axis = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False
 ) -> Any:
     """The square root of `var`. Where all entries are equal its gradient is 0."""
-    return root(var(x, axis, dtype, ddof=ddof, keepdims=keepdims))
+    if count_of(x, axes_of(x, axis)) == 1:  # always 0, so it has no kink
+        return var(x, axis, dtype, ddof=ddof, keepdims=keepdims)
+    deviations, freedom = _deviations(x, axis, dtype, ddof)
+    unit = unit_for(deviations, axis)
+    spread = unit * root(sum(square(deviations / unit), axis, keepdims=True) / freedom)
+    return spread if keepdims else squeeze(spread, axes_of(x, axis))
 
 
 @typed

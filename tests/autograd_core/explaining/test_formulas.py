@@ -159,10 +159,10 @@ def test_a_long_formula_is_broken_into_lines_that_fit(name):
 def test_a_users_op_prints_by_name_and_its_rule_is_used():
     x = ag.Value(2.0, name="x")
     cube = ag.primitive("cube", lambda x: x**3, lambda g, y, x: g * 3 * x**2)
-    opaque = ag.primitive("j0", special.j0, lambda g, y, x: -g * special.j1(x))
+    opaque = ag.primitive("h0", special.itstruve0, lambda g, y, x: g * special.struve(0, x))
     assert str(ag.formula(cube(x))) == "cube(x)"
     assert str(ag.formula(cube(x), wrt=x)) == "3 * x**2"
-    assert str(ag.formula(opaque(x), wrt=x)) == "j0_rule0(1, x)"
+    assert str(ag.formula(opaque(x), wrt=x)) == "h0_rule0(1, x)"
 
 
 @settings(derandomize=True, deadline=None, max_examples=8)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import scipy.linalg
 from scipy import special, stats
 
 import autograd_core as ag
@@ -53,6 +54,11 @@ like(np, "power", POSITIVE, ROW)
 like(special, "erf erfc log_ndtr", X)
 like(special, "gammaln digamma", POSITIVE)
 like(special, "xlogy", ROW, POSITIVE)
+like(special, "ndtr j0 j1 i0 i1", X)
+like(special, "erfinv", UNIT)
+like(special, "logit ndtri erfcinv", UNIT / 2 + 0.5)
+like(special, "gamma gammasgn", ROW - 2)
+like(special, "betaln xlog1py", ROW + 2, POSITIVE)
 like(np.linalg, "inv det", STACKED)
 like(np.linalg, "solve", STACKED, COLUMN)
 like(np.linalg, "cholesky", SQUARE @ SQUARE.T)
@@ -62,6 +68,29 @@ like(np, "less less_equal greater greater_equal equal not_equal", *TIED, differe
 like(np, "logical_and logical_or", *TIED, differentiable=False)
 like(np, "logical_not isfinite isnan isinf", ODD, differentiable=False)
 
+
+def like_x(numbers, x):
+    """Some of SciPy's ufuncs widen float32 on meeting a Python number."""
+    return [np.array(n, np.float32) if x.dtype == np.float32 else n for n in numbers]
+
+
+def in_x(name, shapes, x, reference=None, **settings):
+    """A special function that is differentiable in its last argument only."""
+    reference = reference or getattr(special, name)
+    call = lambda x: REGISTRY[name](*like_x(shapes, x), x, **settings)  # noqa: E731
+    case(name, lambda x: reference(*shapes, x), x, call=call)
+
+
+for name in ("jv", "yv", "iv", "kv", "ive", "gammainc", "gammaincc", "stdtr"):
+    in_x(name, [1.5], ROW + 2.5)
+for name in ("betainc", "betaincc"):
+    in_x(name, [1.5, 2.5], ROW / 5 + 0.5)
+in_x("log_gammainc", [1.5], ROW + 2.5, lambda a, x: np.log(special.gammaincc(a, x)), upper=True)
+in_x(
+    "log_betainc", [1.5, 2.5], ROW / 5 + 0.5, lambda *xs: np.log(special.betainc(*xs)), upper=False
+)
+
+case("kink", lambda x: x, X, call=lambda x: ag.ops.kink(x, x > 9))
 case("identity", lambda x: x, X)
 case("stop_gradient", lambda x: x, X, differentiable=False)
 case("root", np.sqrt, POSITIVE)
@@ -134,6 +163,31 @@ case(
 case("matmul", np.matmul, numbers(2, 1, 2), X)
 case("matmul_t", lambda x, w: x @ w.T, numbers(2, 1, 3), X)
 case("solve_triangular", lambda a, b: np.linalg.solve(np.tril(a), b), STACKED, COLUMN, lower=True)
+case("pinv", np.linalg.pinv, X, cutoff=1e-15)
+case("expm", scipy.linalg.expm, STACKED / 4)
+
+
+def packed(factors):
+    return np.concatenate([x.reshape(1, -1) for x in factors], 1)
+
+
+TALL, VALUES = numbers(3, 2), np.array([[1.0, 2.0]])
+case("eigh", lambda a: packed(np.linalg.eigh(a)), STACKED[0], upper=False)
+case("svd", lambda a: packed(np.linalg.svd(a)), TALL, full=True)
+case("qr", lambda a: packed(np.linalg.qr(a)), TALL, full=False)
+case(
+    "spread",
+    lambda g: np.diag(g[0]),
+    COLUMN.T,
+    call=lambda g: REGISTRY["spread"](g, VALUES.astype(g.dtype), singular=False),
+)
+case(
+    "slopes",
+    lambda a: np.diag(a)[None],
+    STACKED[0],
+    call=lambda a: REGISTRY["slopes"](a, VALUES.astype(a.dtype), singular=True),
+)
+case("argpartition", lambda x: np.argpartition(x, 1, 1), X, kth=1, axis=1, differentiable=False)
 case("cofactors", lambda a: np.linalg.det(a) * np.linalg.inv(a).T, SQUARE / 2)
 case("logabsdet", lambda a: np.log(np.abs(np.linalg.det(a))), STACKED)
 case("det_sign", lambda a: np.sign(np.linalg.det(a)), -SQUARE, differentiable=False)

@@ -56,11 +56,11 @@ def test_settings_and_inputs_without_a_rule():
 
 
 def test_a_rule_for_plain_arrays_gives_first_derivatives_and_refuses_second():
-    op = ag.primitive("j0", special.j0, lambda g, y, x: -np.asarray(g) * special.j1(x))
-    assert_same(ag.jacobian(lambda k: op(k * X))(2.0), -X * special.j1(2 * X))
-    with pytest.raises(TypeError, match="j1 has no differentiable version") as caught:
+    op = ag.primitive("h0", special.itstruve0, lambda g, y, x: np.asarray(g) * special.struve(0, x))
+    assert_same(ag.jacobian(lambda k: op(k * X))(2.0), X * special.struve(0, 2 * X))
+    with pytest.raises(TypeError, match="struve has no differentiable version") as caught:
         ag.grad(ag.grad(op))(1.0)
-    assert "primitive 'j0'" in caught.value.__notes__[0]
+    assert "primitive 'h0'" in caught.value.__notes__[0]
 
 
 def test_a_users_functions_cannot_spoil_the_graph():

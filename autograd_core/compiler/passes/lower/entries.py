@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from ....ops.random import GOLDEN_STEP
+from ....ops.reductions import LONGEST_SUM
 from ..builder import Builder
 from ..ir import (
     BOOL,
@@ -103,6 +104,11 @@ def _convert(b: Builder, call: Call) -> Expr:
     return b.cast(call.args[0], call.dtype)
 
 
+@lowers("kink")
+def _kink(b: Builder, call: Call) -> Expr:
+    return b.broadcast(call.args[0], call.shape)
+
+
 @lowers("require")
 def _require(b: Builder, call: Call) -> Expr:
     b.check(b.cast(call.args[0], BOOL))
@@ -155,7 +161,8 @@ def _position(b: Builder, call: Call) -> Expr:
 def _cumsum(b: Builder, call: Call) -> Expr:
     (x,), axis = as_result_type(b, call), call.params["axis"]
     x = b.reshape(x, (math.prod(x.shape[:axis]), x.shape[axis], math.prod(x.shape[axis + 1 :])))
-    return b.make("cumsum", "", [x], x.shape, x.dtype)
+    x = b.cast(x, FLOAT64) if x.dtype == FLOAT32 and x.shape[1] > LONGEST_SUM else x
+    return b.cast(b.make("cumsum", "", [x], x.shape, x.dtype), call.dtype)
 
 
 @lowers("uniform")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....ops.indexing import ARRAY, join_index
+from ....ops.indexing import ARRAY, join_index, scatter_dtype
 from ..builder import Builder
 from ..ir import BOOL, INT64, Expr, Shape, dense_strides
 from ..layout import inverse, memory_order, sliced
@@ -161,7 +161,9 @@ def _scatter(b: Builder, call: Call) -> Expr | None:
         if (found := _lookup(b, call, shape)) is None:
             return None
         rows = b.reshape(b.transpose(x, inverse(found.axes)), (found.rows.size, found.matrix[1]))
-        x = b.make("scatter", "", [rows, found.rows], found.matrix, x.dtype)
+        wide = scatter_dtype(x.dtype, max([1, *(index.size for index in call.args[1:])]), shape)
+        x = b.make("scatter", "", [b.cast(rows, wide), found.rows], found.matrix, wide)
+        x = b.cast(x, call.dtype)
         pattern, lengths = found.basic, sliced(shape, dense_strides(shape), found.basic)[0]
         x = b.reshape(x, tuple(lengths[axis] for axis in found.order))
         x = b.transpose(x, inverse(found.order))

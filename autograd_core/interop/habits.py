@@ -1,0 +1,87 @@
+"""Spellings from torch and micrograd, each answered with ours."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..engine.operand import Operand
+
+ATTRIBUTES = {
+    "view": "t.reshape(shape)",
+    "unsqueeze": "ag.expand_dims(t, axis), or t[:, None]",
+    "permute": "t.transpose(axes)",
+    "expand": "ag.broadcast_to(t, shape)",
+    "contiguous": "t itself",
+    "clone": "t.copy()",
+    "numel": "t.size",
+    "dim": "t.ndim",
+    "t": "t.T",
+    "mm": "a @ b",
+    "matmul": "a @ b",
+    "pow": "t ** n",
+    "clamp": "t.clip(low, high)",
+    "gather": "ag.take_along_axis(t, indices, axis)",
+    "masked_fill": "ag.where(mask, value, t)",
+    "norm": "ag.linalg.norm(t)",
+    "to": "t.astype(dtype); there are no devices",
+    "cpu": "t itself; there are no devices",
+    "float": "t.astype('float32')",
+    "double": "t.astype('float64')",
+    "long": "t.astype(int)",
+    "requires_grad_": "ag.Tensor(data, requires_grad=True)",
+    "zero_grad": "t.grad = None",
+    "grad_fn": "t.op",
+    "label": "t.name, or t.named('a')",
+    "_op": "t.op",
+    "_prev": "t.parents",
+    **{name: f"ag.{name}(t)" for name in ("abs", "sin", "cos", "square", "softmax", "log_softmax")},
+}
+FUNCTIONS = {
+    "tensor": "ag.Tensor(data, requires_grad=True)",
+    "from_numpy": "ag.Tensor(array)",
+    "cat": "ag.concatenate(arrays, axis)",
+    "clamp": "ag.clip(x, low, high)",
+    "unsqueeze": "ag.expand_dims(x, axis)",
+    "randn": "ag.Tensor(np.random.default_rng().normal(size=shape))",
+    **{name: f"ag.Tensor(np.{name}(...))" for name in ("zeros", "ones", "eye", "arange")},
+}
+
+
+def function_advice(name: str) -> str:
+    """What follows the error for a name that the package lacks."""
+    return f". Write {FUNCTIONS[name]}." if name in FUNCTIONS else ""
+
+
+class _Missing:
+    """An attribute that is not there. `__getattr__` would do, but it slows every other one."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get__(self, node: Any, cls: Any = None) -> Any:
+        if node is None:
+            return self
+        if self.name not in getattr(node, "__dict__", ()):
+            raise self._error(node)
+        return vars(node)[self.name]
+
+    def __set__(self, node: Any, value: Any) -> None:
+        if not hasattr(node, "__dict__"):  # a subclass is free to use the name
+            raise self._error(node)
+        vars(node)[self.name] = value
+
+    def _error(self, node: Any) -> AttributeError:
+        kind, ours = type(node).__name__, ATTRIBUTES[self.name]
+        return AttributeError(f"a {kind} has no .{self.name}. Write {ours}.", name=None)
+
+
+class Habits(Operand):
+    __slots__ = ()
+
+    def __dir__(self) -> list[str]:
+        names = super().__dir__()
+        return [x for x in names if not isinstance(getattr(type(self), x, None), _Missing)]
+
+
+for _name in ATTRIBUTES:
+    setattr(Habits, _name, _Missing(_name))

@@ -1,0 +1,60 @@
+"""The rest of the tables of numpy_protocols.py, which loads them when a name is not in its own."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from .. import linalg, ops
+from ..engine.operand import pack
+from ..ops import on_demand, special
+from ..ops.sequences import running
+from ..ops.shapes import flat_if_none
+from ..ops.special import betaln, gammasgn, ive, kv, yv
+
+Function = Callable[..., Any]
+
+
+def _beta(a: Any, b: Any) -> Any:
+    return ops.exp(betaln(a, b)) * gammasgn(a) * gammasgn(b) * gammasgn(ops.add(a, b))
+
+
+def _running(op: Any, x: Any, axis: int = 0) -> Any:
+    return running(op, *flat_if_none(x, axis))
+
+
+UFUNCS: dict[str, Function] = {
+    **on_demand.FUNCTIONS,
+    **special.UFUNCS,
+    "beta": _beta,
+    "entr": lambda x: ops.where(x < 0, -math.inf, -ops.xlogy(x, x)),
+    "i0e": partial(ive, 0.0),
+    "i1e": partial(ive, 1.0),
+    "k0": partial(kv, 0.0),
+    "k1": partial(kv, 1.0),
+    "y0": partial(yv, 0.0),
+    "y1": partial(yv, 1.0),
+    "yn": yv,
+}
+ACCUMULATIONS: dict[str, Function] = {
+    "add": lambda x, axis=0: ops.cumsum(x, axis),
+    "multiply": lambda x, axis=0: ops.cumprod(x, axis),
+    **{op.name: partial(_running, op) for op in (ops.maximum, ops.minimum, ops.logaddexp)},
+}
+FUNCTIONS: dict[str, Function] = {
+    **{f"numpy.{name}": function for name, function in on_demand.FUNCTIONS.items()},
+    **{f"numpy.linalg.{name}": getattr(linalg, name) for name in linalg.__all__},
+    **{f"numpy.linalg.{name}": getattr(ops, name) for name in ("matmul", "matrix_transpose")},
+    "numpy.linalg.cross": lambda a, b, *, axis=-1: on_demand.cross(a, b, axis=axis),
+    "numpy.linalg.diagonal": lambda x, *, offset=0: ops.diagonal(x, offset, -2, -1),
+    "numpy.linalg.outer": ops.outer,
+    "numpy.linalg.tensordot": ops.tensordot,
+    "numpy.linalg.trace": lambda x, *, offset=0: ops.trace(x, offset, -2, -1),
+    "numpy.linalg.vecdot": on_demand.vecdot,
+    "numpy.angle": lambda z: ops.arctan2(0, z),
+    "numpy.imag": lambda x: ops.keep(x, False),
+    "numpy.real_if_close": pack,
+    "numpy.trapz": on_demand.trapezoid,
+}

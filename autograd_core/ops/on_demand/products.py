@@ -1,0 +1,116 @@
+"""More products: of blocks, of vectors, of sequences and of polynomials."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ... import ops
+from ...engine.operand import dtype_of, pack, shape_of
+from ..signatures import typed
+
+__all__ = [
+    "convolve", "correlate", "cross", "kron", "matvec", "polyval", "vander", "vdot", "vecdot",
+    "vecmat",
+]  # fmt: skip
+
+
+@typed
+def kron(a: Any, b: Any) -> Any:
+    """The Kronecker product: a block for each entry of a, which is that entry times b."""
+    ndim = max(len(shape_of(a)), len(shape_of(b)))
+    outer, inner = ((1,) * (ndim - len(shape_of(x))) + shape_of(x) for x in (a, b))
+    a = ops.reshape(a, [n for length in outer for n in (length, 1)])
+    b = ops.reshape(b, [n for length in inner for n in (1, length)])
+    return ops.reshape(a * b, [m * n for m, n in zip(outer, inner, strict=True)])
+
+
+@typed
+def cross(
+    a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None
+) -> Any:
+    """The cross product of vectors of length 3. One of length 2 lies in the plane."""
+    if axis is not None:
+        axisa = axisb = axisc = axis
+    a, b = ops.moveaxis(a, axisa, -1), ops.moveaxis(b, axisb, -1)
+    lengths = {a.shape[-1], b.shape[-1]}
+    if not lengths <= {2, 3}:
+        raise ValueError(f"cross: expected vectors of length 2 or 3, got {a.shape} and {b.shape}.")
+    u, v = ([x[..., i] if i < x.shape[-1] else 0 for i in range(3)] for x in (a, b))
+    parts = [u[i - 2] * v[i - 1] - u[i - 1] * v[i - 2] for i in range(3)]
+    return parts[2] if lengths == {2} else ops.stack(parts, axisc)
+
+
+@typed
+def vdot(a: Any, b: Any) -> Any:
+    """The sum of the products of all entries."""
+    return ops.matmul(ops.ravel(a), ops.ravel(b))
+
+
+@typed
+def vecdot(a: Any, b: Any, *, axis: int = -1) -> Any:
+    """The sum of products along one axis. The others broadcast."""
+    a, b = ops.moveaxis(a, axis, -1), ops.moveaxis(b, axis, -1)
+    if a.shape[-1] != b.shape[-1]:
+        raise ValueError(f"vecdot: the vectors have {a.shape[-1]} and {b.shape[-1]} entries.")
+    return ops.sum(a * b, -1)
+
+
+@typed
+def matvec(a: Any, b: Any) -> Any:
+    """Each matrix of a stack times its vector."""
+    return ops.matmul(a, ops.expand_dims(b, -1))[..., 0]
+
+
+@typed
+def vecmat(a: Any, b: Any) -> Any:
+    """Each vector of a stack times its matrix."""
+    return ops.matmul(ops.expand_dims(a, -2), b)[..., 0, :]
+
+
+def _sequences(a: Any, v: Any) -> tuple[Any, Any]:
+    a, v = ops.atleast_1d(a), ops.atleast_1d(v)
+    if a.ndim != 1 or v.ndim != 1 or not a.size or not v.size:
+        raise ValueError(f"expected two vectors with entries, got shapes {a.shape} and {v.shape}.")
+    return a, v
+
+
+@typed
+def correlate(a: Any, v: Any, mode: str = "valid") -> Any:
+    """Sums of products as v slides along a. `mode` is "valid", "same" or "full"."""
+    a, v = _sequences(a, v)
+    n = len(v)
+    if n > len(a):
+        return correlate(v, a, mode)[::-1]
+    margins = {"valid": 0, "same": (n // 2, (n - 1) // 2), "full": n - 1}
+    if mode not in margins:
+        raise ValueError(f"mode must be 'valid', 'same' or 'full', got {mode!r}.")
+    return ops.matmul(ops.sliding_window_view(ops.pad(a, margins[mode]), n), v)
+
+
+@typed
+def convolve(a: Any, v: Any, mode: str = "full") -> Any:
+    """`correlate` with one sequence reversed: the product of two polynomials."""
+    shorter, longer = sorted(_sequences(v, a), key=len)
+    return correlate(longer, shorter[::-1], mode)
+
+
+@typed
+def polyval(p: Any, x: Any) -> Any:
+    """The polynomial with the coefficients p, highest power first, at x."""
+    x = pack(x)
+    value: Any = np.zeros(shape_of(x), dtype_of(x))
+    for coefficient in pack(p)[:, None]:  # as arrays, since NumPy lets float64 ones widen x
+        value = value * x + ops.reshape(coefficient, shape_of(coefficient)[1:])
+    return value
+
+
+@typed
+def vander(x: Any, N: int | None = None, increasing: bool = False) -> Any:
+    """The first N powers of each entry of a vector, in a row."""
+    if len(shape_of(x)) != 1:
+        raise ValueError(f"vander: expected a vector, got shape {shape_of(x)}.")
+    dtype = np.promote_types(dtype_of(x), int)
+    exponents = np.arange(len(x) if N is None else N, dtype=dtype)
+    return ops.astype(x, dtype)[:, None] ** (exponents if increasing else exponents[::-1])

@@ -1,0 +1,148 @@
+"""`scipy.linalg`. An `overwrite_` keyword only permits an edit, and none is ever made."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from .. import linalg, ops
+from ..engine.operand import pack, shape_of
+from ..ops import matrices
+from ..ops.products import matrix_transpose as _t
+from ..ops.signatures import typed
+
+__all__ = [
+    "block_diag", "cho_factor", "cho_solve", "cholesky", "det", "eigh", "expm", "inv", "solve",
+    "solve_triangular",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    if name.startswith("__"):
+        raise AttributeError(name)
+    return getattr(import_module("scipy.linalg"), name)
+
+
+def _checked(x: Any, check_finite: bool) -> Any:
+    x = pack(x)
+    if check_finite:
+        ops.require(ops.isfinite(x), x, message="array must not contain infs or NaNs, got {}.")
+    return x
+
+
+def _substitute(a: Any, b: Any, lower: bool) -> Any:
+    vector = len(shape_of(b)) == 1
+    a_shape, b_shape = shape_of(a), shape_of(b)
+    if len(a_shape) < 2 or a_shape[-2:] != 2 * (b_shape if vector else b_shape[-2:-1]):
+        raise ValueError(f"expected shapes (n, n) and (n,) or (n, k), got {a_shape} and {b_shape}.")
+    x = matrices.solve_triangular(a, b[:, None] if vector else b, lower=bool(lower))
+    return x[..., 0] if vector else x
+
+
+@typed
+def solve_triangular(
+    a: Any,
+    b: Any,
+    trans: int | str = 0,
+    lower: bool = False,
+    unit_diagonal: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+) -> Any:
+    """The x for which `a @ x`, or with `trans` `a.T @ x`, is b. One triangle of a is read."""
+    a, b = _checked(a, check_finite), _checked(b, check_finite)
+    if trans not in (0, 1, 2, "N", "T", "C"):
+        raise ValueError(
+            f"solve_triangular: trans must be 0, 1, 2, 'N', 'T' or 'C', got {trans!r}."
+        )
+    if unit_diagonal:
+        a = ops.where(np.eye(a.shape[-1], dtype=bool), 1, a)
+    return _substitute(a, b, lower) if trans in (0, "N") else _substitute(_t(a), b, not lower)
+
+
+@typed
+def cholesky(
+    a: Any, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
+) -> Any:
+    """The upper triangular U for which `U.T @ U` is a, or the lower factor."""
+    return linalg.cholesky(_checked(a, check_finite), upper=not lower)
+
+
+def cho_factor(
+    a: Any, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
+) -> tuple[Any, bool]:
+    """`cholesky` and `lower`, for `cho_solve`. The other triangle keeps a's entries."""
+    factor = cholesky(a, lower, check_finite=check_finite)
+    below = np.tri(factor.shape[-1], dtype=bool)
+    return ops.where(below if lower else below.T, factor, a), lower
+
+
+def cho_solve(
+    c_and_lower: tuple[Any, bool], b: Any, overwrite_b: bool = False, check_finite: bool = True
+) -> Any:
+    """The x for which `a @ x` is b, given `cho_factor(a)`."""
+    factor, lower = c_and_lower
+    factor, b = _checked(factor, check_finite), _checked(b, check_finite)
+    factor, vector = factor if lower else _t(factor), len(shape_of(b)) == 1
+    half = _substitute(factor, b[:, None] if vector else b, lower=True)
+    x = _substitute(_t(factor), half, lower=False)
+    return x[..., 0] if vector else x
+
+
+@typed
+def expm(A: Any) -> Any:
+    """The matrix exponential."""
+    return matrices.expm(ops.atleast_2d(A))
+
+
+@typed
+def solve(
+    a: Any,
+    b: Any,
+    lower: bool = False,
+    overwrite_a: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    assume_a: str | None = None,
+    transposed: bool = False,
+) -> Any:
+    """The x for which `a @ x` is b. If a is assumed "sym" or "pos", one triangle is read."""
+    a, b = _checked(a, check_finite), _checked(b, check_finite)
+    if assume_a in ("pos", "positive definite"):
+        return cho_solve((cholesky(a, lower, check_finite=False), lower), b, check_finite=False)
+    if assume_a in ("sym", "symmetric", "her", "hermitian"):
+        below = np.tri(a.shape[-1], dtype=bool)
+        a = ops.where(below if lower else below.T, a, _t(a))
+    elif assume_a not in (None, "gen", "general"):
+        raise ValueError(f"solve: assume_a may be 'gen', 'sym' or 'pos' here, got {assume_a!r}.")
+    return linalg.solve(_t(a) if transposed else a, b)
+
+
+@typed
+def inv(a: Any, overwrite_a: bool = False, check_finite: bool = True) -> Any:
+    """The inverse."""
+    return linalg.inv(_checked(a, check_finite))
+
+
+@typed
+def det(a: Any, overwrite_a: bool = False, check_finite: bool = True) -> Any:
+    """The determinant, in float64."""
+    return linalg.det(ops.astype(_checked(a, check_finite), float))
+
+
+def eigh(
+    a: Any, *, lower: bool = True, eigvals_only: bool = False, check_finite: bool = True
+) -> Any:
+    """A symmetric matrix's eigenvalues and eigenvectors, with the signs that NumPy gives these."""
+    result = linalg.eigh(_checked(a, check_finite), "L" if lower else "U")
+    return result.eigenvalues if eigvals_only else tuple(result)
+
+
+def block_diag(*arrs: Any) -> Any:
+    """The matrices along a diagonal, with zeros elsewhere."""
+    blocks = [ops.atleast_2d(x) for x in arrs]
+    edges = np.cumsum([0] + [x.shape[1] for x in blocks])
+    margins = zip(edges, edges[-1] - edges[1:], strict=False)
+    return ops.vstack([ops.pad(x, ((0, 0), m)) for x, m in zip(blocks, margins, strict=True)])

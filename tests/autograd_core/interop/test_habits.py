@@ -1,0 +1,91 @@
+"""What people bring from other libraries works, or is answered with our spelling."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.linalg
+from scipy import sparse, special, stats
+
+import autograd_core as ag
+from tests.autograd_core.helpers import assert_does_everything, assert_same, numbers
+
+X = numbers(3, 3)
+DENSE = np.array([[1.0, 0, 2], [0, 0, -3]])
+
+
+@pytest.mark.parametrize(
+    ("f", "error", "message"),
+    [
+        (lambda t: t.sum(dim=0), TypeError, "axis="),
+        (lambda t: t.mean(0, keepdim=True), TypeError, "keepdims="),
+        (lambda t: ag.softmax(t, dim=1), TypeError, "axis="),
+        (lambda t: ag.stack([t, t], dim=1), TypeError, "axis="),
+        (lambda t: t.view(-1), AttributeError, "reshape"),
+        (lambda t: t.unsqueeze(0), AttributeError, "expand_dims"),
+        (lambda t: t[None].transpose(-2, -1), ValueError, r"swapaxes\(-2, -1\)"),
+        (lambda t: ag.tensor([1.0]), TypeError, r"ag\.Tensor"),
+        (lambda t: ag.cat([t, t]), AttributeError, "concatenate"),
+        (lambda t: ag.Value(1.0, label="a"), TypeError, "name="),
+        (lambda t: setattr(ag.Value(1.0), "label", "a"), AttributeError, r"\.name"),
+        (lambda t: t @ DENSE, ValueError, r"\(3, 3\) and \(2, 3\)"),
+        (lambda t: t @ sparse.csr_array(DENSE), ValueError, r"\(3, 3\) and \(2, 3\)"),
+        (lambda t: np.array([t[0, 0], t[0, 1]]), ag.LostGradientError, r"ag\.array"),
+        (lambda t: np.array([ag.Value(1.0), 2.0]), ag.LostGradientError, r"ag\.array"),
+        (stats.norm.logpdf, ag.LostGradientError, r"autograd_core\.scipy\.stats\.norm\.logpdf"),
+        (stats.t(3).sf, ag.LostGradientError, r"autograd_core\.scipy\.stats\.t\.sf"),
+        (stats.multivariate_normal.pdf, ag.LostGradientError, r"core.*multivariate_normal\.pdf"),
+        (special.logsumexp, ag.LostGradientError, r"autograd_core\.scipy\.special\.logsumexp"),
+        (scipy.linalg.expm, ag.LostGradientError, r"autograd_core\.scipy\.linalg\.expm"),
+        (scipy.linalg.cho_factor, ag.LostGradientError, r"core\.scipy\.linalg\.cho_factor"),
+        (stats.gumbel_r.pdf, ag.LostGradientError, r"scipy\.stats\.gumbel_r\.pdf has no"),
+    ],
+)
+def test_the_error_gives_our_spelling(f, error, message):
+    with pytest.raises(error, match=message):
+        f(ag.Tensor(X, requires_grad=True))
+
+
+def test_torchs_transpose_keeps_numpys_meaning_and_says_so():
+    with pytest.warns(UserWarning, match="swapaxes") as caught:
+        assert_same(ag.Tensor(X).transpose(-2, -1), X)
+    assert caught[0].filename == __file__
+    assert_same(ag.Tensor(X).transpose(1, 0), X.T)
+
+
+def test_the_names_stay_free_for_a_subclass():
+    class Labelled(ag.Value):
+        pass
+
+    value = Labelled(1.0)
+    value.label = "a"
+    assert value.label == "a"
+    assert not hasattr(value, "view") and "view" not in dir(value)
+
+
+@pytest.mark.parametrize(
+    "kind", [sparse.csr_matrix, sparse.coo_array, sparse.dia_array, pd.DataFrame]
+)
+def test_a_constant_matrix_goes_on_either_side(kind):
+    def products(m):
+        return lambda x: (
+            m @ x,
+            m @ x[0],
+            m.dot(x),
+            x @ m.T,
+            x[0] @ m.T,
+            x[None] @ m.T,
+            m @ x[None],
+        )
+
+    assert_does_everything(products(kind(DENSE)), products(DENSE), X)
+    assert_same(np.asarray(kind(DENSE) @ X), DENSE @ X)
+
+
+def test_that_holds_when_the_libraries_are_imported_after_ours():
+    program = """import autograd_core as ag, numpy as np, pandas, scipy.sparse
+for m in pandas.DataFrame(np.eye(2)), pandas.Series([1, 1]), scipy.sparse.eye(2):
+    assert ag.grad(lambda x: (m @ x).sum())(np.zeros(2)).tolist() == [1, 1]"""
+    subprocess.run([sys.executable, "-c", program], check=True)
