@@ -12,10 +12,11 @@ import numpy as np
 
 from . import ops
 from .engine.operand import Operand, dtype_of, pack, shape_of
-from .ops import factors, matrices
-from .ops.composed.statistics import unit_for
+from .ops import factors, matrices, matrix_functions
+from .ops.composed.statistics import rescaled
 from .ops.matrices import det, inv
 from .ops.products import matrix_transpose as _t
+from .ops.promotion import unlabelled
 from .ops.reductions import Axis, axes_of, restore_axes
 from .ops.sequences import rows_over
 from .ops.signatures import typed
@@ -49,7 +50,7 @@ class QRResult(NamedTuple):
 
 
 def _floats(x: Any) -> Any:
-    return pack(x) if dtype_of(x).kind == "f" else ops.astype(x, float)
+    return pack(unlabelled(x)) if dtype_of(x).kind == "f" else ops.astype(x, float)
 
 
 def _matrices(name: str, a: Any, square: bool = False) -> Any:
@@ -137,9 +138,11 @@ def _rounding(a: Any) -> float:
 
 
 @typed
-def pinv(a: Any, rcond: Any = None, *, rtol: Any = False) -> Any:
+def pinv(a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = False) -> Any:
     """The pseudo-inverse. Singular values up to `rcond` times the largest count as 0."""
-    a = _matrices("pinv", a)
+    a = _matrices("pinv", a, square=hermitian)
+    if hermitian:  # only the lower triangle is read
+        a = ops.where(np.tri(a.shape[-1], dtype=bool), a, _t(a))
     if rtol is not False:
         if rcond is not None:
             raise ValueError("pinv: rcond and rtol are the same thing. Give one of them.")
@@ -147,7 +150,7 @@ def pinv(a: Any, rcond: Any = None, *, rtol: Any = False) -> Any:
     rcond = 1e-15 if rcond is None else pack(rcond)
     rounding = max(_rounding(a), 1e-15)
     if not isinstance(rcond, Operand | np.ndarray) and rcond <= rounding:
-        return matrices.pinv(a, cutoff=float(rcond))
+        return matrix_functions.pinv(a, cutoff=float(rcond))
     # Dropping more than rounding errors takes the singular vectors. The op needs none, and so it
     # serves wherever it can: it has a derivative at repeated singular values too.
     s = svdvals(ops.stop_gradient(a))[..., None, :]
@@ -155,7 +158,9 @@ def pinv(a: Any, rcond: Any = None, *, rtol: Any = False) -> Any:
     by_vectors = ops.any(dropped != (s <= rounding * s[..., :1]), -1, keepdims=True)
     u, s, vh = svd(ops.where(by_vectors, a, ops.stop_gradient(a)), full_matrices=False)
     inverses = ops.keep(1 / ops.sidestep(s[..., None, :], dropped), ~dropped)
-    return ops.where(by_vectors, _t(vh) * inverses @ _t(u), matrices.pinv(a, cutoff=rounding))
+    return ops.where(
+        by_vectors, _t(vh) * inverses @ _t(u), matrix_functions.pinv(a, cutoff=rounding)
+    )
 
 
 def lstsq(a: Any, b: Any, rcond: Any = None) -> tuple[Any, Any, Any, Any]:
@@ -257,11 +262,14 @@ def _p_norm(x: Any, p: float, axes: tuple[int, ...]) -> Any:
         return (ops.max if p > 0 else ops.min)(ops.abs(x), axes, keepdims=True)
     if p in (0, 1):
         return ops.sum(ops.abs(x if p else ops.sign(x)), axes, keepdims=True)
-    unit = unit_for(x, axes, p)
-    if p == 2:
-        return unit * ops.root(ops.sum(ops.square(x / unit), axes, keepdims=True))
-    total = ops.sum(ops.abs(x / unit) ** p, axes, keepdims=True)
-    return unit * ops.keep(total, total != 0) ** (1 / p)
+
+    def length(x: Any) -> Any:
+        if p == 2:
+            return ops.root(ops.sum(ops.square(x), axes, keepdims=True))
+        total = ops.sum(ops.abs(x) ** p, axes, keepdims=True)
+        return ops.keep(total, total != 0) ** (1 / p)
+
+    return rescaled(length, x, axes, p)
 
 
 @typed

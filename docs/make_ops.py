@@ -63,10 +63,10 @@ Values count as repeated if they differ by no more than rounding. There:
 | --- | --- |
 | the values, treating the repeated ones alike: their sum, `log(w).sum()` | right |
 | other values and their vectors, taken by indexing: `v[:, -1]` | right |
-| `pinv`, `lstsq`, `expm`, `solve`, `det` | right, to any order |
+| `pinv`, `lstsq`, `expm`, `sqrtm`, `solve`, `det` | right, to any order |
 | one of the repeated values: `w[0]`, `norm(eye, 2)` | NaN; `jvp` gives the one-sided slope |
 | the size of a singular value that is 0: the nuclear norm of a singular matrix | NaN |
-| a vector of a repeated value, even in `v * f(w) @ v.T` | NaN |
+| a vector of a repeated value, even in `v * f(w) @ v.T` | NaN; use `sqrtm` or `expm` |
 | two or more columns that only complete a basis, in a full `svd` or `qr` | NaN |
 
 Second derivatives through `eigh` and `svd` are NaN if any value repeats. `pinv` and `lstsq` of a

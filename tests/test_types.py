@@ -38,6 +38,8 @@ assert_type(ag.sum(tensor, axis=0), Tensor)
 assert_type(ag.sum(array, axis=0), NDArray[Any])
 assert_type(ag.dot(array, tensor), Tensor)
 assert_type(ag.stack([value, value]), Tensor)
+assert_type(ag.kron(array, tensor), Tensor)
+assert_type(ag.scipy.linalg.expm(tensor), Tensor)
 assert_type(ag.linalg.norm(tensor), Tensor)
 
 assert_type(tensor * 2, Tensor)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from typing import Any, Literal
 
 import numpy as np
@@ -88,4 +89,6 @@ class Op:
 
 
 def _registered(name: str) -> Op:
+    if name not in REGISTRY:
+        import_module("autograd_core.ops.on_demand")  # the rarer ops load on first use
     return REGISTRY[name]

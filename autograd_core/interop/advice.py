@@ -6,6 +6,8 @@ import sys
 from importlib import import_module
 from typing import Any
 
+from ..ops.promotion import SPARSE_ADVICE
+
 
 def array_advice() -> str:
     return scipy_advice() or (
@@ -31,6 +33,8 @@ def scipy_advice() -> str:
     if called is None:
         return ""
     module, name = _names(called)
+    if module == "sparse":
+        return SPARSE_ADVICE
     ours = module in ("linalg", "special", "stats") and import_module(
         f"autograd_core.scipy.{module}"
     )

@@ -103,16 +103,16 @@ class ArrayMethods(Habits):
     ravel, flatten, squeeze = _method(ops.ravel), _method(ops.ravel), _method(ops.squeeze)
     swapaxes, repeat, take = _method(ops.swapaxes), _method(ops.repeat), _method(ops.take)
     dot, diagonal, trace = _method(ops.dot), _method(ops.diagonal), _method(ops.trace)
-    copy = _unary(ops.identity)
+    copy = conj = _unary(ops.identity)
 
     @property
     def at(self) -> ops.at:
         """`t.at[i].set(v)` and `t.at[i].add(v)` give a copy with other entries at the index i."""
         return ops.at(self)
 
-    def reshape(self, *shape: Any) -> Self:
+    def reshape(self, *shape: Any, order: str = "C") -> Self:
         """The same entries in another shape, given as a tuple or as separate lengths."""
-        return ops.reshape(self, shape[0] if len(shape) == 1 else shape)
+        return ops.reshape(self, shape[0] if len(shape) == 1 else shape, order)
 
     def transpose(self, *axes: Any) -> Self:
         """The axes in the given order, or reversed."""

@@ -7,18 +7,34 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from .. import linalg, ops
 from ..engine.operand import pack
 from ..ops import on_demand, special
+from ..ops.bessel import ive, kv, yv
 from ..ops.sequences import running
 from ..ops.shapes import flat_if_none
-from ..ops.special import betaln, gammasgn, ive, kv, yv
+from ..ops.special import betaln, gamma, gammasgn
 
 Function = Callable[..., Any]
 
 
 def _beta(a: Any, b: Any) -> Any:
     return ops.exp(betaln(a, b)) * gammasgn(a) * gammasgn(b) * gammasgn(ops.add(a, b))
+
+
+def _rgamma(x: Any) -> Any:
+    """1 / gamma(x), which is smooth at gamma's poles. There it goes by the reflection formula."""
+    at_pole = (x <= 0) & (x == ops.floor(x))
+    pole = ops.keep(x, at_pole)
+    sine = ops.cos(math.pi * ops.rint(pole)) * ops.sin(math.pi * (pole - ops.rint(pole)))
+    return ops.where(at_pole, sine * gamma(1 - pole) / math.pi, 1 / gamma(ops.sidestep(x, at_pole)))
+
+
+def _rel_entr(x: Any, y: Any) -> Any:
+    outside = ops.logical_or(ops.less(x, 0), ops.less(y, 0))
+    return ops.where(outside, math.inf, ops.xlogy(x, x) - ops.xlogy(x, y))
 
 
 def _running(op: Any, x: Any, axis: int = 0) -> Any:
@@ -34,6 +50,8 @@ UFUNCS: dict[str, Function] = {
     "i1e": partial(ive, 1.0),
     "k0": partial(kv, 0.0),
     "k1": partial(kv, 1.0),
+    "rel_entr": _rel_entr,
+    "rgamma": _rgamma,
     "y0": partial(yv, 0.0),
     "y1": partial(yv, 1.0),
     "yn": yv,
@@ -54,6 +72,8 @@ FUNCTIONS: dict[str, Function] = {
     "numpy.linalg.trace": lambda x, *, offset=0: ops.trace(x, offset, -2, -1),
     "numpy.linalg.vecdot": on_demand.vecdot,
     "numpy.angle": lambda z: ops.arctan2(0, z),
+    "numpy.compress": lambda mask, x, axis=None: ops.take(x, np.flatnonzero(mask), axis),
+    "numpy.extract": lambda mask, x: ops.take(x, np.flatnonzero(mask)),
     "numpy.imag": lambda x: ops.keep(x, False),
     "numpy.real_if_close": pack,
     "numpy.trapz": on_demand.trapezoid,

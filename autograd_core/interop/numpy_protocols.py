@@ -13,6 +13,7 @@ import numpy as np
 from .. import ops
 from ..engine.op import Op
 from ..engine.operand import Operand, dtype_of, shape_of
+from ..ops.promotion import unlabelled
 from .trees import map_leaves
 
 Function = Callable[..., Any]
@@ -99,18 +100,13 @@ _REDUCTIONS: dict[str, Function] = {
     "logaddexp": ops.logsumexp,
 }
 ON_SHAPE = (
-    "shape",
-    "ndim",
-    "size",
-    "zeros_like",
-    "ones_like",
-    "empty_like",
-    "iscomplexobj",
-    "isrealobj",
+    *("shape", "ndim", "size", "zeros_like", "ones_like", "empty_like", "iscomplexobj"),
+    *("isrealobj", "diag_indices_from", "tril_indices_from", "triu_indices_from"),
 )
 ON_DATA = (
     *("allclose", "isclose", "array_equal", "count_nonzero"),
     *("nonzero", "flatnonzero", "argwhere", "searchsorted", "digitize"),
+    *("isin", "nanargmax", "nanargmin"),
 )
 _FUNCTIONS: dict[str, Function] = {
     **{f"numpy.{name}": getattr(ops, name) for name in ops.__all__},
@@ -198,9 +194,12 @@ def call_ufunc(self: Any, ufunc: Any, method: str, *inputs: Any, **keywords: Any
 
 def call_function(self: Any, function: Any, types: Any, args: Any, keywords: Any) -> Any:
     name = f"{function.__module__}.{function.__name__}"
-    ours = _FUNCTIONS.get(name) or _more().FUNCTIONS.get(name)
+    ours = _FUNCTIONS.get(name)
     if ours is None:
-        raise _unsupported(name)
+        ours = _more().FUNCTIONS.get(name)
+        if ours is None:
+            raise _unsupported(name)
+        args, keywords = map_leaves(unlabelled, (args, keywords))
     return _call(name, ours, args, keywords and _without_defaults(name, keywords))
 
 

@@ -3,8 +3,6 @@
 `__all__` is public. The other names serve the library.
 """
 
-from . import cumulative as cumulative
-from . import factors as factors
 from . import matrices as matrices
 from .activations import (
     log_sigmoid,

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.operand import dtype_of
+from ..engine.operand import Operand, dtype_of
 from .defining import define, elementwise
 from .signatures import typed
 
@@ -39,7 +39,7 @@ truncate = define(
 def astype(x: Any, dtype: Any) -> Any:
     """x with entries of another type. Integers and booleans carry no gradient."""
     dtype = np.dtype(np.dtype(dtype).type)  # in this machine's byte order
-    if hasattr(x, "dtype") and dtype_of(x) == dtype:
+    if isinstance(x, Operand | np.ndarray | np.generic) and dtype_of(x) == dtype:
         return x
     if dtype.kind not in "iub" and dtype not in (np.float32, np.float64):
         raise TypeError(

@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 
 from ..engine.operand import dtype_of, shape_of
-from .casting import stop_gradient
 from .defining import define
-from .logic import keep, sidestep
+from .logic import keep
 from .products import matrix_transpose as _t
-from .reductions import max, sum
-from .shapes import concatenate
+from .reductions import sum
 from .signatures import TypedOp
 
 
@@ -131,39 +129,3 @@ def _cholesky_rule(g: Any, y: Any, a: Any) -> Any:
 
 
 cholesky = _matrix_op("cholesky", _cholesky_rule)
-
-
-def _pinv_rule(g: Any, y: Any, a: Any, cutoff: float) -> Any:
-    # Golub and Pereyra's derivative, which holds wherever the rank stays the same.
-    left, right = _t(g) @ (y @ _t(y)), _t(y) @ (y @ _t(g))
-    return left - a @ (y @ left) + right - right @ y @ a - _t(y) @ (g @ _t(y))
-
-
-pinv = define(
-    "pinv",
-    "general",
-    lambda a, cutoff: np.linalg.pinv(a, cutoff),
-    _pinv_rule,
-    stacks=True,
-    doc="The pseudo-inverse, with a cutoff that drops only rounding errors.",
-)
-
-
-def _expm_rule(g: Any, y: Any, a: Any) -> Any:
-    # The derivative is a corner of the exponential of [[aᵀ, g], [0, aᵀ]]. It is linear in g, so g
-    # can be scaled to a size that costs that exponential no accuracy.
-    n, size = shape_of(a)[-1], max(abs(stop_gradient(g)), (-2, -1), keepdims=True)
-    size = sidestep(size, size == 0)
-    top = concatenate([_t(a), g / size], -1)
-    bottom = concatenate([np.zeros(shape_of(a), dtype_of(y)), _t(a)], -1)
-    return expm(concatenate([top, bottom], -2))[..., :n, n:] * size
-
-
-expm: TypedOp = define(
-    "expm",
-    "general",
-    lambda a: import_module("scipy.linalg").expm(a),
-    _expm_rule,
-    stacks=True,
-    doc="The matrix exponential.",
-)

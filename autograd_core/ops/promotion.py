@@ -10,6 +10,8 @@ from ..engine.op import Op
 from ..engine.operand import FLOAT32, FLOAT64, Operand, as_array, is_number
 from .casting import astype, item
 
+SPARSE_ADVICE = "A sparse matrix works with `@`. For anything else, use its .toarray()."
+
 
 def plain_constant(x: Any) -> Any:
     """An input that is no node, as an array or a Python number."""
@@ -21,7 +23,15 @@ def plain_constant(x: Any) -> Any:
         return item(x) if getattr(x, "is_numpy_float", False) else x
     if isinstance(x, np.integer | np.bool):
         return x.item()  # so that `labels[i] * value` is still a Value
+    if hasattr(type(x), "tocoo"):
+        raise TypeError(SPARSE_ADVICE)
     return as_array(x)
+
+
+def unlabelled(x: Any) -> Any:
+    """x as an array if it is some other library's, whose labels would change what `x[i]` means."""
+    is_foreign = hasattr(type(x), "__array__") and not isinstance(x, Operand | np.generic)
+    return as_array(x) if is_foreign else x
 
 
 def narrowed(op: Op, values: list[Any]) -> bool:

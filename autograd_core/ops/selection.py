@@ -31,6 +31,8 @@ class Selection:
         """Zero the unselected entries of a parent's share, and hand the mask on to that parent."""
         op, parent = node.op, node.parents[position]
         mask = self.masks.get(node)
+        if mask is None and parent.op is None:
+            return share
         if mask is not None and op.kind == "general" and op.name in _ROW_BY_ROW:
             mask = _rows_that_matter(node, mask)
         elif op.kind in ("general", "bilinear"):

@@ -29,9 +29,13 @@ _reshape: TypedOp = define(
 
 
 @typed
-def reshape(x: Any, shape: Any) -> Any:
-    """The same entries in another shape. One length may be -1."""
-    return _reshape(x, shape=as_shape(shape))
+def reshape(x: Any, shape: Any, order: str = "C") -> Any:
+    """The same entries in another shape. One length may be -1. Order "F" goes down the columns."""
+    if order == "C":
+        return _reshape(x, shape=as_shape(shape))
+    if order != "F":
+        raise TypeError(f"order={order!r} would depend on the layout in memory. Use 'C' or 'F'.")
+    return transpose(_reshape(transpose(x), shape=as_shape(shape)[::-1]))
 
 
 def flat_if_none(x: Any, axis: int | None) -> tuple[Any, int]:

@@ -9,13 +9,14 @@ import numpy as np
 
 from .. import linalg, ops
 from ..engine.operand import pack, shape_of
-from ..ops import matrices
+from ..ops import matrices, matrix_functions
 from ..ops.products import matrix_transpose as _t
+from ..ops.promotion import unlabelled
 from ..ops.signatures import typed
 
 __all__ = [
     "block_diag", "cho_factor", "cho_solve", "cholesky", "det", "eigh", "expm", "inv", "solve",
-    "solve_triangular",
+    "solve_sylvester", "solve_triangular", "sqrtm",
 ]  # fmt: skip
 
 
@@ -26,7 +27,7 @@ def __getattr__(name: str) -> Any:
 
 
 def _checked(x: Any, check_finite: bool) -> Any:
-    x = pack(x)
+    x = pack(unlabelled(x))
     if check_finite:
         ops.require(ops.isfinite(x), x, message="array must not contain infs or NaNs, got {}.")
     return x
@@ -94,7 +95,19 @@ def cho_solve(
 @typed
 def expm(A: Any) -> Any:
     """The matrix exponential."""
-    return matrices.expm(ops.atleast_2d(A))
+    return matrix_functions.expm(ops.atleast_2d(A))
+
+
+@typed
+def sqrtm(A: Any) -> Any:
+    """The principal square root, if it is real. Repeated eigenvalues do no harm."""
+    return matrix_functions.sqrtm(ops.atleast_2d(A))
+
+
+@typed
+def solve_sylvester(a: Any, b: Any, q: Any) -> Any:
+    """The x for which `a @ x + x @ b` is q."""
+    return matrix_functions.sylvester(*(_checked(x, True) for x in (a, b, q)))
 
 
 @typed

@@ -9,6 +9,7 @@ from typing import Any
 
 from .. import ops
 from ..engine.operand import dtype_of, pack
+from ..ops.promotion import unlabelled
 from ..ops.reductions import Axis, axes_of
 from ..ops.signatures import typed
 from ..ops.special import polygamma as _polygamma
@@ -29,7 +30,7 @@ def logsumexp(
     a = ops.atleast_1d(a)
     if b is None and not return_sign:
         return ops.logsumexp(a, axis, keepdims=keepdims)
-    b = 1.0 if b is None else pack(b)
+    b = 1.0 if b is None else pack(unlabelled(b))
     # A term whose weight is 0 counts for nothing, however large it is.
     top = ops.max(ops.where(b == 0, -math.inf, ops.stop_gradient(a)), axis, keepdims=True)
     top = ops.keep(top, ops.isfinite(top))

@@ -25,9 +25,9 @@ def _blank(x: Any) -> np.ndarray[Any, Any]:
 
 
 @typed
-def ravel(x: Any) -> Any:
+def ravel(x: Any, order: str = "C") -> Any:
     """The entries in one row."""
-    return reshape(x, math.prod(shape_of(x)))
+    return reshape(x, math.prod(shape_of(x)), order)
 
 
 @typed

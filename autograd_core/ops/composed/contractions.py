@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
 import numpy as np
@@ -96,6 +95,8 @@ def einsum(subscripts: Any, *operands: Any, optimize: Any = False) -> Any:
 
 def _from_sublists(arguments: tuple[Any, ...]) -> tuple[str, tuple[Any, ...]]:
     """The subscripts and operands of `einsum(a, [0, 1], b, [1, 2], [0, 2])`."""
+    from string import ascii_lowercase, ascii_uppercase
+
     letters: dict[Any, str] = {...: "...", **dict(enumerate(ascii_uppercase + ascii_lowercase))}
     paired = len(arguments) // 2 * 2
     try:

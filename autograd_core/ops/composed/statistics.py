@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import builtins
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ...engine.operand import dtype_of, pack
+from ...engine.operand import Operand, dtype_of, pack
 from ..casting import stop_gradient
 from ..elementary import root, square
 from ..logic import equal, not_equal, where
@@ -17,17 +18,21 @@ from ..signatures import typed
 from .arranging import squeeze
 
 
-def unit_for(x: Any, axis: Axis, p: float = 2) -> Any:
-    """What to divide x by so that its pth powers neither overflow nor vanish. Usually 1.
+def rescaled(length: Callable[[Any], Any], x: Any, axis: Axis, p: float = 2) -> Any:
+    """`length(x)`, in a unit in which x's pth powers neither overflow nor vanish.
 
     A length is proportional to its argument, so the unit is a constant to every derivative.
     """
     if not count_of(x, axes_of(x, axis)):
-        return 1
-    size = (max if p > 0 else min)(abs(stop_gradient(x)), axis, keepdims=True)
+        return length(x)
+    data = stop_gradient(x._read() if hasattr(x, "_read") else x)
+    size = (max if p > 0 else min)(abs(data), axis, keepdims=True)
     limit = float(np.finfo(dtype_of(x)).max) ** (0.5 / builtins.max(p, -p, 1))
     extreme = ((size > limit) & (size < math.inf)) | ((size < 1 / limit) & (size > 0))
-    return where(extreme, size, 1)
+    if not isinstance(extreme, Operand) and not np.count_nonzero(extreme):
+        return length(x)
+    unit = where(extreme, size, 1)
+    return unit * length(x / unit)
 
 
 def _deviations(x: Any, axis: Axis, dtype: Any, ddof: float) -> tuple[Any, float]:
@@ -61,8 +66,9 @@ def std(
     if count_of(x, axes_of(x, axis)) == 1:  # always 0, so it has no kink
         return var(x, axis, dtype, ddof=ddof, keepdims=keepdims)
     deviations, freedom = _deviations(x, axis, dtype, ddof)
-    unit = unit_for(deviations, axis)
-    spread = unit * root(sum(square(deviations / unit), axis, keepdims=True) / freedom)
+    spread = rescaled(
+        lambda d: root(sum(square(d), axis, keepdims=True) / freedom), deviations, axis
+    )
     return spread if keepdims else squeeze(spread, axes_of(x, axis))
 
 

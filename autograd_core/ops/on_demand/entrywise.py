@@ -10,8 +10,8 @@ import numpy as np
 
 from ... import ops
 from ...engine.operand import dtype_of, pack
+from ..bessel import i0
 from ..signatures import typed
-from ..special import i0
 
 __all__ = [
     "choose", "copysign", "fix", "float_power", "fmax", "fmin", "fmod", "heaviside", "i0",

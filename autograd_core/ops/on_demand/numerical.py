@@ -13,7 +13,9 @@ from ..indexing import along
 from ..reductions import Axis, in_dtype
 from ..signatures import typed
 
-__all__ = ["ediff1d", "geomspace", "gradient", "interp", "linspace", "logspace", "trapezoid"]
+__all__ = [
+    "ediff1d", "geomspace", "gradient", "interp", "linspace", "logspace", "trapezoid", "unwrap",
+]  # fmt: skip
 
 
 def linspace(
@@ -167,3 +169,11 @@ def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Any:
     """The differences of neighbours among all entries, with more entries at either end."""
     pieces = [x for x in (to_begin, ops.diff(ops.ravel(ary)), to_end) if x is not None]
     return ops.astype(ops.concatenate(pieces, None), dtype_of(ary))
+
+
+@typed
+def unwrap(p: Any, *, axis: int = -1, period: Any = 2 * np.pi) -> Any:
+    """Angles with whole periods added, so that no step is longer than half of one."""
+    turns = ops.diff(p, axis=axis, prepend=along(p, axis, slice(1))) / period
+    nearest = ops.sign(turns) * ops.ceil(abs(turns) - 0.5)
+    return pack(p) - period * ops.cumsum(nearest, axis)

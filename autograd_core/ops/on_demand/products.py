@@ -1,19 +1,14 @@
-"""More products: of blocks, of vectors, of sequences and of polynomials."""
+"""More products: of blocks, of vectors and of sequences."""
 
 from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from ... import ops
-from ...engine.operand import dtype_of, pack, shape_of
+from ...engine.operand import shape_of
 from ..signatures import typed
 
-__all__ = [
-    "convolve", "correlate", "cross", "kron", "matvec", "polyval", "vander", "vdot", "vecdot",
-    "vecmat",
-]  # fmt: skip
+__all__ = ["convolve", "correlate", "cross", "kron", "matvec", "vdot", "vecdot", "vecmat"]
 
 
 @typed
@@ -94,23 +89,3 @@ def convolve(a: Any, v: Any, mode: str = "full") -> Any:
     """`correlate` with one sequence reversed: the product of two polynomials."""
     shorter, longer = sorted(_sequences(v, a), key=len)
     return correlate(longer, shorter[::-1], mode)
-
-
-@typed
-def polyval(p: Any, x: Any) -> Any:
-    """The polynomial with the coefficients p, highest power first, at x."""
-    x = pack(x)
-    value: Any = np.zeros(shape_of(x), dtype_of(x))
-    for coefficient in pack(p)[:, None]:  # as arrays, since NumPy lets float64 ones widen x
-        value = value * x + ops.reshape(coefficient, shape_of(coefficient)[1:])
-    return value
-
-
-@typed
-def vander(x: Any, N: int | None = None, increasing: bool = False) -> Any:
-    """The first N powers of each entry of a vector, in a row."""
-    if len(shape_of(x)) != 1:
-        raise ValueError(f"vander: expected a vector, got shape {shape_of(x)}.")
-    dtype = np.promote_types(dtype_of(x), int)
-    exponents = np.arange(len(x) if N is None else N, dtype=dtype)
-    return ops.astype(x, dtype)[:, None] ** (exponents if increasing else exponents[::-1])

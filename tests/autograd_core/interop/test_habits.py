@@ -32,6 +32,8 @@ DENSE = np.array([[1.0, 0, 2], [0, 0, -3]])
         (lambda t: setattr(ag.Value(1.0), "label", "a"), AttributeError, r"\.name"),
         (lambda t: t @ DENSE, ValueError, r"\(3, 3\) and \(2, 3\)"),
         (lambda t: t @ sparse.csr_array(DENSE), ValueError, r"\(3, 3\) and \(2, 3\)"),
+        (lambda t: t * sparse.eye(3), TypeError, "toarray"),
+        (lambda t: sparse.eye(3) * t, TypeError, "toarray"),
         (lambda t: np.array([t[0, 0], t[0, 1]]), ag.LostGradientError, r"ag\.array"),
         (lambda t: np.array([ag.Value(1.0), 2.0]), ag.LostGradientError, r"ag\.array"),
         (stats.norm.logpdf, ag.LostGradientError, r"autograd_core\.scipy\.stats\.norm\.logpdf"),

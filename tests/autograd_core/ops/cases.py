@@ -9,6 +9,7 @@ from scipy import special, stats
 
 import autograd_core as ag
 from autograd_core.engine.op import REGISTRY
+from autograd_core.ops import on_demand  # noqa: F401  (it completes the registry)
 from tests.autograd_core.helpers import numbers
 
 
@@ -164,6 +165,8 @@ case("matmul", np.matmul, numbers(2, 1, 2), X)
 case("matmul_t", lambda x, w: x @ w.T, numbers(2, 1, 3), X)
 case("solve_triangular", lambda a, b: np.linalg.solve(np.tril(a), b), STACKED, COLUMN, lower=True)
 case("pinv", np.linalg.pinv, X, cutoff=1e-15)
+case("sqrtm", scipy.linalg.sqrtm, STACKED[0] + np.eye(2))
+case("sylvester", scipy.linalg.solve_sylvester, STACKED[0], np.array([[3.0]]), COLUMN)
 case("expm", scipy.linalg.expm, STACKED / 4)
 
 

@@ -188,7 +188,7 @@ def add_in_place(t):
         (lambda t: np.sum(t, out=np.zeros(())), TypeError, "numpy.sum.*out="),
         (lambda t: np.exp(t, where=X > 0), TypeError, "numpy.exp.*'where'"),
         (lambda t: np.sum(t, where=X > 0), TypeError, "numpy.sum.*'where'"),
-        (lambda t: np.reshape(t, 12, order="F"), TypeError, "numpy.reshape.*'order'"),
+        (lambda t: np.reshape(t, 12, order="A"), TypeError, "order='A'"),
         (lambda t: np.std(t, 0, None, None, 1), TypeError, "numpy.std.*by keyword"),
         (lambda t: t.astype(int) & 1, TypeError, "`&` works on booleans"),
         (lambda t: np.array([1]) | t.astype(int), TypeError, r"`\|` works on booleans"),

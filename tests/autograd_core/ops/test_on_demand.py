@@ -1,8 +1,12 @@
 """The NumPy functions that load on first use, each beside NumPy itself."""
 
 import inspect
+import pickle
+import subprocess
+import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy import linalg
 from scipy import special
@@ -24,6 +28,19 @@ def holed(x):
 
 
 FUNCTIONS = [
+    lambda x: (
+        np.polyadd(x[0], x[1, :2]),
+        np.polysub(1.0, x[0]),
+        np.polyder(x[0], 2),
+        np.polyint(x[0]),
+    ),
+    lambda x: (np.polyfit(GRID, x.T, 2, w=GRID + 2), np.polyfit(GRID + x[0] / 9, X[1], 1)),
+    lambda x: (np.reshape(x, (2, -1), order="F"), x.flatten("F"), np.unwrap(x * 4), x.conj()),
+    lambda x: (
+        np.compress([1, 0, 1], x, 0),
+        special.rgamma(x - x[0, 0] - 1),
+        special.rel_entr(x + 2, 2 - x[0]),
+    ),
     lambda x: (np.array_split(x, 3, 1), np.hsplit(x, 2), np.vsplit(x, [1]), np.dsplit(cube(x), 2)),
     lambda x: (
         np.dstack([x, x]),
@@ -194,6 +211,7 @@ FUNCTIONS = [
         linalg.pinv(x),
         linalg.pinv(cube(x)),
         linalg.pinv(x, 0.6),
+        linalg.pinv(x[:, 1:], hermitian=True),
         linalg.pinv(x.T, rtol=1e-9),
     ),
     lambda x: (
@@ -264,6 +282,21 @@ def test_integers_give_numpys_types(f):
 def test_odd_values_are_numpys(f):
     with np.errstate(all="ignore"):
         assert_same(f(ag.Tensor(X, requires_grad=True)), f(X))
+
+
+def test_a_series_counts_by_position_as_in_numpy():
+    knots = pd.Series(GRID, index=[3, 2, 1, 0])
+
+    def f(x):
+        return np.interp(x, knots, knots**2), np.polyval(knots, x), np.average(x, 1, knots + 2)
+
+    assert_same(f(ag.Tensor(X, requires_grad=True)), f(X))
+
+
+def test_a_graph_with_a_rare_op_opens_in_a_fresh_process():
+    stored = pickle.dumps(linalg.svdvals(ag.Tensor(X, requires_grad=True)).sum())
+    program = "import pickle, sys; pickle.loads(sys.stdin.buffer.read()).backward()"
+    subprocess.run([sys.executable, "-c", program], input=stored, check=True)
 
 
 def test_missing_data_add_nothing_to_the_gradient():

@@ -5,7 +5,7 @@ import pytest
 from numpy.linalg import eigh, eigvalsh, lstsq, norm, pinv, qr, svd, svdvals
 
 import autograd_core as ag
-from autograd_core.scipy.linalg import expm
+from autograd_core.scipy.linalg import expm, sqrtm
 from tests.autograd_core.helpers import assert_same, numbers
 
 EYE, TURN, B = np.eye(3), qr(numbers(3, 3)).Q, numbers(3, 3, seed=1)
@@ -45,6 +45,7 @@ def logarithm(a):
         (lambda a: (svd(a).Vh[-1] @ B[0]) ** 2, numbers(4, 2) @ numbers(2, 3)),
         (lambda a: (pinv(a) * B).sum() + (pinv(a, 1e-6) * B).sum(), EYE),
         (lambda a: lstsq(a, B[0])[0].sum(), TURN),
+        (lambda a: (sqrtm(a) * B).sum(), EYE),
         (lambda a: (expm(a) * B).sum(), 0 * EYE),
     ],
 )
