@@ -11,7 +11,7 @@ from ..engine.operand import dtype_of, shape_of
 from .casting import astype
 from .defining import define, elementwise
 from .elementary import exp
-from .logic import isfinite, keep, logical_or, sidestep
+from .logic import isinf, keep, logical_and, sidestep
 from .reductions import Axis, _sum, add_up, axes_of, restore_axes
 from .signatures import TypedOp, typed
 
@@ -57,7 +57,8 @@ log_sigmoid = elementwise(
 
 def _lead(a: Any, b: Any) -> Any:
     """a − b, where two equal infinities tie as any other equal numbers do."""
-    return keep(a - b, logical_or(a != b, isfinite(a)))
+    tie = logical_and(a == b, isinf(a))
+    return sidestep(a, tie) - sidestep(b, tie)
 
 
 logaddexp = elementwise(

@@ -5,6 +5,7 @@ The derivative of each is a density. Their logarithms are ops too, and go on whe
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,8 @@ def log_student(x: Any, df: Any) -> Any:
     """The log-density of Student's t."""
     z = x / df**0.5
     spread = where(abs(z) < 1e8, log1p(z * z), 2 * log(hypot(z, 1)))  # z² may overflow
-    return -betaln(df / 2, 0.5) - log(df) / 2 - (df + 1) / 2 * spread
+    finite = -betaln(df / 2, 0.5) - log(df) / 2 - (df + 1) / 2 * spread
+    return where(df == math.inf, (x * x + math.log(2 * math.pi)) / -2, finite)
 
 
 _GAMMA = fixed("the incomplete gamma function", "a, the shape of a distribution")

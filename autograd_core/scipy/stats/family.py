@@ -81,9 +81,10 @@ class Univariate(Distribution):
         tail: Formula,
         log_tail: Formula,
         density: Formula | None = None,
+        steep: Formula | None = None,  # of the shapes: whether some derivative at 0 is infinite
     ) -> None:
         super().__init__(name)
-        self._shapes, self._support = shapes, support
+        self._shapes, self._support, self._steep = shapes, support, steep
         self._log_density, self._tail, self._log_tail = log_density, tail, log_tail
         self._density = density or (lambda *args: ops.exp(log_density(*args)))
         kind = Parameter.POSITIONAL_OR_KEYWORD
@@ -102,10 +103,17 @@ class Univariate(Distribution):
             ) from None
         given = {name: doubles(x) for name, x in (self.placing | bound.arguments).items()}
         scale = given.get("scale", np.float64(1))
-        z = (doubles(x) - given["loc"]) / scale
+        shapes, offset, unit = (
+            [given[name] for name in self._shapes],
+            doubles(x) - given["loc"],
+            scale,
+        )
+        if self._steep:  # no scale moves 0, and the chain rule would make that 0 × inf
+            unit = ops.where((offset == 0) & self._steep(*shapes), ops.stop_gradient(scale), scale)
+        z = offset / unit
         tests = [is_valid(given[name]) for name, is_valid in self._shapes.items()]
         valid = reduce(ops.logical_and, tests, (scale > 0) & (z == z))
-        return z, [given[name] for name in self._shapes], scale, ops.where(valid, 1.0, math.nan)
+        return z, shapes, scale, ops.where(valid, 1.0, math.nan)
 
     def _at(self, x: Any, args: Any, keywords: Any, log: bool) -> Any:
         with np.errstate(all="ignore"):

@@ -84,10 +84,6 @@ norm = _Normal(
 )
 
 
-def _t_log_density(x: Any, df: Any) -> Any:
-    return ops.where(df == math.inf, x * x / -2 - LOG_ROOT_2PI, log_student(x, df))
-
-
 def _t_log_cdf(x: Any, df: Any) -> Any:
     tail = stdtr(df, ops.where(x > 0, -x, x))
     far = log_betainc(df / 2, 0.5, df / (df + x * x), upper=False) - LOG_2
@@ -100,7 +96,7 @@ t = Continuous(
     "t",
     {"df": _positive},
     _from(-math.inf),
-    _t_log_density,
+    log_student,
     _mirrored(lambda x, df: stdtr(df, x)),
     _mirrored(_t_log_cdf),
 )
@@ -154,6 +150,7 @@ gamma = Continuous(
     "gamma",
     {"a": _positive},
     _from(0),
+    steep=lambda a: a % 1 != 0,
     **_of_powers(gamma_terms),
     **_gamma_tails(lambda x, a: (a, x)),
 )
@@ -161,6 +158,7 @@ chi2 = Continuous(
     "chi2",
     {"df": _positive},
     _from(0),
+    steep=lambda df: df % 2 != 0,
     **_of_powers(lambda x, df: (-x / 2 - ops.gammaln(df / 2) - LOG_2, x / 2, df / 2 - 1)),
     **_gamma_tails(lambda x, df: (df / 2, x / 2)),
 )
@@ -168,6 +166,7 @@ beta = Continuous(
     "beta",
     {"a": _positive, "b": _positive},
     _from(0, 1),
+    steep=lambda a, b: a % 1 != 0,
     **_of_powers(beta_terms),
     **_beta_tails(lambda x, a, b: (a, b, x)),
 )
