@@ -33,7 +33,7 @@ _MOVED: dict[str, tuple[str, ...]] = {
     "mode": ("engine.mode",),
     "numpy_protocols": ("interop.numpy_protocols", "interop.advice"),
     "op": ("engine.op", "engine.operand", "ops.defining"),
-    "ops": ("ops.composed",),
+    "ops": (),
     "ops.arithmetic": ("ops", "ops.casting", "ops.elementary"),
     "ops.logic": ("ops",),
     "ops.rounding": ("ops.piecewise", "ops.composed.entrywise"),

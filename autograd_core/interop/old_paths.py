@@ -34,6 +34,8 @@ def _look_up(path: str, name: str) -> Any:
     homes = (import_module(home) for home in _moved[path] if "=" not in home)
     if name == "__all__":
         return [name for home in homes for name in vars(home) if not name.startswith("_")]
+    if f"{path}.{name}" in _moved:
+        return import_module(f"{path}.{name}")
     for entry in _moved[path]:
         if entry.startswith(f"{name}="):
             module, new = entry.partition("=")[2].split(":")

@@ -12,12 +12,7 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeAlias, overload
 
-from numpy.typing import ArrayLike, NDArray
-
 from ..engine.op import Op
-from ..engine.operand import Operand
-
-Data: TypeAlias = ArrayLike | Operand | Sequence[Any]  # whatever an op takes
 
 _TORCH = {
     "dim": "axis=",
@@ -29,10 +24,14 @@ _TORCH = {
 }
 
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
+    from ..engine.operand import Operand
     from ..engine.tensor import Tensor
     from ..engine.value import Value
 
     P = ParamSpec("P")
+    Data: TypeAlias = ArrayLike | Operand | Sequence[Any]  # whatever an op takes
     Node: TypeAlias = Tensor | Value
     Opaque: TypeAlias = Operand | Sequence[Any]  # what these give depends on what they hold
 
@@ -76,7 +75,7 @@ if TYPE_CHECKING:
         ...
 
 else:
-    TypedOp = Op
+    Data, TypedOp = Any, Op
 
     def typed(function: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(function)
