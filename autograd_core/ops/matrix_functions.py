@@ -20,8 +20,10 @@ from .signatures import TypedOp
 
 def _pinv_rule(g: Any, y: Any, a: Any, cutoff: float) -> Any:
     # Golub and Pereyra's derivative, which holds wherever the rank stays the same.
+    if shape_of(a)[-2] < shape_of(a)[-1]:  # the brackets below suit a tall matrix
+        return _t(_pinv_rule(_t(g), _t(y), _t(a), cutoff))
     left, right = _t(g) @ (y @ _t(y)), _t(y) @ (y @ _t(g))
-    return left - a @ (y @ left) + right - right @ y @ a - _t(y) @ (g @ _t(y))
+    return left - a @ (y @ left) + right - right @ (y @ a) - _t(y) @ (g @ _t(y))
 
 
 pinv = define(
