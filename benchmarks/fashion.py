@@ -1,10 +1,17 @@
-"""Ten epochs of Fashion-MNIST beside scikit-learn: time, accuracy and peak memory."""
+"""Ten epochs of Fashion-MNIST beside scikit-learn: time, accuracy and peak memory.
+
+With --cnn, the test accuracy of a small convolutional network after each of ten epochs.
+"""
 
 import argparse
 import json
 import statistics
 import subprocess
 import sys
+
+import numpy as np
+
+import nn
 
 from .race import table
 from .workloads import FASHION
@@ -29,10 +36,32 @@ print(json.dumps([seconds, (predict(x_test) == y_test).mean(), peak / 1024]))
 """
 
 
+def cnn(folder, seed=0):
+    x, y, x_test, y_test = nn.datasets.idx(folder)
+    x, x_test = x.reshape(-1, 1, 28, 28), x_test.reshape(-1, 1, 28, 28)
+    rng = np.random.default_rng(seed)
+    model = nn.Sequential(
+        *(nn.Conv2d(1, 16, 3, seed=rng), nn.ReLU(), nn.MaxPool2d(2)),
+        *(nn.Conv2d(16, 32, 3, seed=rng), nn.ReLU(), nn.MaxPool2d(2)),
+        *(nn.Flatten(), nn.MLP([800, 64, 10], seed=rng)),
+    )
+    epochs, batch = 10, 64
+    schedule = nn.CosineSchedule(epochs * -(-len(x) // batch))
+    optimizer = nn.Adam(model.parameters(), 0.002, schedule=schedule)
+    for epoch in range(1, epochs + 1):
+        nn.fit(model, nn.cross_entropy, optimizer, x, y, 1, batch, seed=seed, progress=False)
+        yield [str(epoch), f"{nn.accuracy(nn.predict(model, x_test), y_test):.4f}"]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", default=FASHION, metavar="FOLDER")
-    folder = parser.parse_args().data
+    parser.add_argument("--cnn", action="store_true")
+    options = parser.parse_args()
+    folder = options.data
+    if options.cnn:
+        table(["epoch", "test accuracy"], cnn(folder))
+        return
     results = {True: [], False: []}
     for seed in range(3):
         for ours, runs in results.items():

@@ -1,4 +1,4 @@
-"""Each optimizer beside torch's for 100 float64 steps, and weights to and from torch.
+"""Each layer and optimizer beside torch's, in float64, and weights to and from torch.
 
     python -m benchmarks.torch_parity
 
@@ -15,6 +15,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch.optim import lr_scheduler
 
+import autograd_core as ag
 import nn
 
 STEPS, LIMIT = 100, 1e-9
@@ -111,11 +112,71 @@ def file_gaps(path: Path) -> dict[str, float]:
     return gaps
 
 
+# A layer of ours, torch's, the arguments that both take, and the shape of an input.
+IMAGES = (4, 3, 9, 8)
+LAYERS: list[tuple[str, str, tuple[Any, ...], tuple[int, ...]]] = [
+    ("Embedding", "Embedding", (7, 3), (4, 5)),
+    ("LayerNorm", "LayerNorm", (5,), (4, 5)),
+    ("BatchNorm", "BatchNorm1d", (5,), (4, 5)),
+    ("BatchNorm", "BatchNorm1d", (3, 1e-3, 0.3), (4, 3, 6)),
+    ("BatchNorm", "BatchNorm2d", (3,), IMAGES),
+    ("Conv1d", "Conv1d", (3, 2, 3), (4, 3, 11)),
+    ("Conv1d", "Conv1d", (3, 2, 4, 2, 3, 2), (4, 3, 11)),
+    ("Conv2d", "Conv2d", (3, 5, 3), IMAGES),
+    ("Conv2d", "Conv2d", (3, 5, (2, 3), (2, 1), (1, 2), (3, 2)), IMAGES),
+    ("Conv2d", "Conv2d", (3, 5, (3, 4), 1, "same"), IMAGES),
+    ("MaxPool2d", "MaxPool2d", (2,), IMAGES),
+    ("MaxPool2d", "MaxPool2d", (3, 2, 1), IMAGES),
+    ("AvgPool2d", "AvgPool2d", (2,), IMAGES),
+    ("AvgPool2d", "AvgPool2d", ((3, 2), 1, 1), IMAGES),
+    ("Flatten", "Flatten", (), IMAGES),
+    ("GRU", "GRU", (3, 6), (4, 7, 3)),
+]
+
+
+def layer_gap(
+    name: str, torch_name: str, args: tuple[Any, ...], shape: tuple[int, ...], compile: bool
+) -> float:
+    """Outputs and all gradients over five batches; then the state, and an output in evaluation."""
+    theirs = getattr(torch.nn, torch_name)(*args, **{"batch_first": True} if name == "GRU" else {})
+    theirs, rng = theirs.double(), np.random.default_rng(0)
+    for parameter in theirs.parameters():
+        torch.nn.init.normal_(parameter, std=0.5)
+    ours = getattr(nn, name)(*args, **{"dtype": "float64"} if theirs.state_dict() else {})
+    ours.load_state_dict({key: x.numpy() for key, x in theirs.state_dict().items()})
+
+    def output_of(layer: Any, x: Any) -> Any:
+        return layer(x)[0] if name == "GRU" else layer(x)
+
+    def passes(x: Any, weights: Any) -> list[Any]:
+        x = ag.Tensor(x, requires_grad=name != "Embedding")
+        y, tracked = output_of(ours, x), [x] * x.requires_grad + ours.parameters()
+        return [ag.extend.read(y), *ag.extend.gradients((y * weights).sum(), tracked)]
+
+    run, pairs = ag.jit(passes) if compile else passes, []
+    for batch in range(6):
+        ours.train(batch < 5)
+        theirs.train(batch < 5)
+        x = rng.integers(args[0], size=shape) if name == "Embedding" else rng.normal(1, 2, shape)
+        their_x = torch.tensor(x, requires_grad=name != "Embedding")
+        y = output_of(theirs, their_x)
+        weights = rng.normal(size=y.shape)
+        tracked = [their_x] * their_x.requires_grad + list(theirs.parameters())
+        expected = [y.detach(), *torch.autograd.grad(y, tracked, torch.from_numpy(weights))]
+        pairs += zip(run(x, weights), expected, strict=True)
+    pairs += [(x, theirs.state_dict()[key]) for key, x in ours.state_dict().items()]
+    assert all(a.shape == b.shape for a, b in pairs)
+    return np.max([np.abs(a - b.numpy()).max() for a, b in pairs])
+
+
 def main() -> int:
     torch.manual_seed(0)
     torch.set_num_threads(1)
     gaps = []
     print(f"largest difference from torch {torch.__version__}\n   eager compiled")
+    for layer in LAYERS:
+        gaps += [layer_gap(*layer, compile) for compile in (False, True)]
+        print(f"{gaps[-2]:8.1e} {gaps[-1]:8.1e}  {layer[0]}{layer[2]} on {layer[3]}")
     for name, shared, extra in CASES:
         gaps += [optimizer_gap(name, shared, extra, compile) for compile in (False, True)]
         print(f"{gaps[-2]:8.1e} {gaps[-1]:8.1e}  {name} {shared | extra or ''}")

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextvars import Context
 from typing import Any
 
 import numpy as np
 
 from ..optimizer import Optimizer
-from . import faults, rates
+from . import rates, signals, wiring
 from .anatomy import Anatomy
 from .patient import Patient
 from .report import Finding, Report
@@ -34,22 +35,26 @@ def diagnose(
     >>> [finding.kind for finding in diagnose(model, nn.cross_entropy, x, y).findings]
     ['squashed logits']
     """
-    patient = Patient(model, loss, x, y, optimizer)
+    # In a context of its own, so that the caller's no_grad() or transform does not reach inside.
+    return Context().run(_examine, Patient(model, loss, x, y, optimizer))
+
+
+def _examine(patient: Patient) -> Report:
     with np.errstate(all="ignore"):  # a trial may well overflow
         start, resting = (Anatomy(patient, training) for training in (True, False))
         trial = patient.train()
         # Causes come before what they may bring about.
         messages = {
-            "squashed logits": faults.squashed_logits(start),
-            "mixed rows": faults.mixed_rows(patient, start),
-            "no nonlinearity": faults.no_nonlinearity(resting),
-            "unscaled inputs": faults.unscaled_inputs(start),
-            "identical units": faults.identical_units(start),
-            "dead units": faults.dead_units(start),
-            "saturated units": faults.saturated_units(start),
-            "vanishing gradients": faults.vanishing_gradients(start),
-            "exploding gradients": faults.exploding_gradients(start),
-            "untrained parameters": faults.untrained_parameters(start, trial),
+            "squashed logits": wiring.squashed_logits(start),
+            "mixed rows": wiring.mixed_rows(patient, start),
+            "no nonlinearity": wiring.no_nonlinearity(resting),
+            "unscaled inputs": signals.unscaled_inputs(start),
+            "identical units": signals.identical_units(start),
+            "dead units": signals.dead_units(start),
+            "saturated units": signals.saturated_units(start),
+            "vanishing gradients": signals.vanishing_gradients(start),
+            "exploding gradients": signals.exploding_gradients(start),
+            "untrained parameters": wiring.untrained_parameters(start, trial),
             "learning rate too high": rates.too_high(patient, start, trial),
             "learning rate too low": rates.too_low(patient, start, trial),
         }

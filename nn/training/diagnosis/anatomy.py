@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,6 +35,10 @@ class Layer:
     activations: dict[str, list[Node]] = field(default_factory=dict)  # that follow it, by op
     is_hidden: bool = False  # whether another layer follows
 
+    def feature_axis(self, use: Node) -> int:
+        """The axis of a product's features, going in and coming out: x @ w differs from w @ x."""
+        return -2 if self.uses[use] is not use.parents[0] and use.ndim > 1 else -1
+
     def by_unit(self, nodes: list[Node]) -> Array:
         """Values that follow this layer, with a column for each unit, or each filter."""
         arrays = [np.atleast_2d(node.numpy()) for node in nodes]
@@ -50,9 +55,10 @@ class Anatomy:
         with patient.copy(training) as copy:
             self.copy, self.output = copy, patient.output(copy)
             value = patient.loss(copy, self.output)
-            with no_grad():
-                blind = patient.loss(copy, map_leaves(self._same_for_all, self.output))
-        self.loss, self.blind_loss = value.item(), blind.item()
+            self.loss = self.blind_loss = value.item()
+            with no_grad(), suppress(ValueError):  # the loss may refuse such an output
+                blind = map_leaves(self._same_for_all, self.output)
+                self.blind_loss = patient.loss(copy, blind).item()
         self.nodes: list[Any] = [*ancestors([value])] if value.requires_grad else []  # oldest first
         found = gradients(value, self.nodes) if value.requires_grad else []
         self.gradient: dict[Node, Any] = dict(zip(self.nodes, found, strict=True))

@@ -12,11 +12,13 @@ from .patient import STEPS, Patient, Trial
 # Each is a share of the loss that a model has before it has learned anything.
 RISE = 0.25  # dropout moves the loss by less
 SPIKE = 30  # Adam's first steps at 0.01 can throw a wide network's loss up tenfold, and no harm
+RECOVERY = 0.3  # a run that ends this far down is learning
 CLEAR_LOSS = 0.15  # what a high rate must lose against a lower one, beyond its swings
 CLEAR_GAIN = 0.005  # what a higher rate must gain: at a minimum it gains nothing
 
 # Healthy steps move a weight by about 1e-3 of its size. At 5e-5, one good change takes 20,000.
 CRAWL, BRISK = 5e-5, (3e-3, 3e-2)
+LEAP = 1  # a step as large as the weights wipes out what they held
 
 
 def too_high(patient: Patient, start: Anatomy, trial: Trial) -> str | None:
@@ -27,8 +29,11 @@ def too_high(patient: Patient, start: Anatomy, trial: Trial) -> str | None:
     if peak < level + RISE * scale:
         return None
     end, factor = min((patient.train(factor).end, factor) for factor in (0.1, 0.01, 1e-4))
-    wrecked = peak > level + SPIKE * scale and trial.end > level - 0.5 * scale
-    if not wrecked and not trial.end > end + CLEAR_LOSS * scale:
+    leap = max(max(trial.updates[name]) for name in _weights(start, trial))
+    is_violent = peak > level + SPIKE * scale or leap > LEAP
+    has_recovered = trial.end < level - RECOVERY * scale
+    is_beaten = trial.end > end + CLEAR_LOSS * scale
+    if is_violent + is_beaten + (not has_recovered) < 2:  # any one alone may be a rough start
         return None
     lr, steps = patient.optimizer.lr, len(trial.losses) - 1
     course = f"to {trial.losses[-1]} in {steps} step{'s' * (steps > 1)}"
@@ -49,10 +54,11 @@ def too_low(patient: Patient, start: Anatomy, trial: Trial) -> str | None:
         optimizer.steps
     ):
         return None  # a warm-up is slow on purpose
+    if start.has_learned and optimizer.lr:
+        return None  # and so is fine tuning
     if optimizer.lr == 0:
         return "At lr=0 no step moves any weight. Try 0.001 for Adam, or 0.1 for SGD."
-    weights = [start.name(layer.weight) for layer in start.layers]
-    names = [name for name in weights if name in trial.updates] or list(trial.updates)
+    names = _weights(start, trial)
     pace = max(float(np.median(trial.updates[name])) for name in names)
     if not pace < CRAWL:
         return None
@@ -61,8 +67,8 @@ def too_low(patient: Patient, start: Anatomy, trial: Trial) -> str | None:
     while seen < 1e-6 and gauge < 1e12:
         gauge *= 1e3
         updates = patient.train(gauge).updates
-        seen = max(float(np.median(updates[name])) for name in names)
-    if not seen > 0:
+        seen = max(float(np.median(updates.get(name, 0))) for name in names)
+    if not 0 < seen < math.inf:
         return None
     factors = [10.0 ** round(math.log10(gauge * brisk / seen)) for brisk in BRISK]
     end, factor = min((patient.train(factor).end, factor) for factor in factors)
@@ -73,6 +79,12 @@ def too_low(patient: Patient, start: Anatomy, trial: Trial) -> str | None:
         f"size, where 0.001 is usual, and {STEPS} steps took the loss from {start.loss:.4g} to "
         f"{trial.end:.4g}. At lr={optimizer.lr * factor:g} it reached {end:.3g}, so try that."
     )
+
+
+def _weights(start: Anatomy, trial: Trial) -> list[str]:
+    """The layers' weights that moved. A bias starts at 0, so its steps always look large."""
+    weights = [start.name(layer.weight) for layer in start.layers]
+    return [name for name in weights if name in trial.updates] or list(trial.updates)
 
 
 def _level(start: Anatomy) -> tuple[float, float]:

@@ -6,6 +6,7 @@ import base64
 import html
 import io
 import textwrap
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -129,6 +130,11 @@ class Report:
         if self.updates:
             grid[-1, 2].set_xlabel("step")
         return figure
+
+
+def listed(items: Iterable[str], comma: str = ", ") -> str:
+    found = list(dict.fromkeys(items))
+    return comma.join(found[:4]) + (f" and {len(found) - 4} more" if len(found) > 4 else "")
 
 
 def _with_bias(start: Anatomy, product: Node) -> Node:

@@ -82,6 +82,17 @@ class Residual(nn.Module):
         return x + self.inner(self.norm(x))
 
 
+class Ratings(nn.Module):
+    def __init__(self, seed):
+        self.users, self.films = (
+            nn.Embedding(300, 3, seed=seed),
+            nn.Embedding(300, 3, seed=seed + 1),
+        )
+
+    def forward(self, user, film):
+        return (self.users(user) * self.films(film)).sum(1)
+
+
 def last(pair):
     return pair[1]
 
@@ -180,6 +191,7 @@ HEALTHY = {
     ),
     "iris in cm": lambda s: Setup(nn.MLP([4, 16, 3], seed=s), RAW_IRIS, lr=0.01),
     "scales its inputs": lambda s: digits(s).with_x(times(255)).with_layer(nn.BatchNorm(64), 0),
+    "two inputs": lambda s: Setup(Ratings(s), ((_WORDS[:, 0], _WORDS[:, 1]), _X[:, 0]), nn.mse),
     "log softmax": lambda s: digits(s).with_layer(ag.log_softmax),
     "warm-up": lambda s: replace(digits(s), options={"schedule": lambda step: min(1, step / 1e5)}),
 }
