@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import NoReturn
 
 from ..engine.errors import TraceError
+from ..interop.advice import scipy_advice
 from .origins import OWN_PACKAGES, Origin, origin
 
 PRIVATE_ATTRIBUTES: set[str] = set()
@@ -52,7 +53,9 @@ def refuse(action: str) -> NoReturn:
     line = users_line()
     advice = LOOP if line.split("\n")[1].split()[:1] in (["while"], ["for"]) else CHOICE
     if "indexing" in action:
-        advice = f"To index a plain array, write ag.take(table, i, axis=0). {advice}"
+        advice = (
+            scipy_advice() or f"To index a plain array, use ag.take(table, i, axis=0). {advice}"
+        )
     raise TraceError(
         f"{action} cannot be compiled: under jit or vmap, values are not known until the program "
         f"runs.\n{line}\n{advice} To fix an argument, name it in static_argnums, or give it "

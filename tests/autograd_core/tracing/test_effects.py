@@ -335,6 +335,10 @@ def test_refusals_point_to_the_control_flow_that_compiles():
     refused(ag.jit, loop, r"ag\.while_loop")
     refused(ag.jit, lambda x: x if x.sum() > 0 else -x, r"ag\.where.*ag\.cond")
 
+    stats = pytest.importorskip("scipy.stats")
+    refused(ag.jit, lambda x: stats.norm.logpdf(x), r"(ag|autograd_core)\.scipy")
+    refused(ag.jit, lambda x: X[x.argmax()], r"ag\.take")
+
 
 def test_threads_that_make_the_first_call_together():
     calls, results = [], []

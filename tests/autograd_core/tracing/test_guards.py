@@ -311,7 +311,7 @@ def test_whatever_is_done_to_a_captured_array(edit):
 def test_a_broadcast_array_and_a_sparse_matrix():
     row, sparse = np.ones(3), pytest.importorskip("scipy.sparse").csr_array(np.eye(3))
     rows = np.broadcast_to(row, (10**9, 3))
-    follows(lambda x: x * (sparse @ rows[7]), lambda: row.fill(2), lambda: sparse.data.fill(3))
+    follows(lambda x: sparse @ (x * rows[7]), lambda: row.fill(2), lambda: sparse.data.fill(3))
 
 
 def test_state_that_a_worker_thread_reads():
