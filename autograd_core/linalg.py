@@ -253,7 +253,7 @@ def norm(x: Any, ord: Any = None, axis: Axis = None, keepdims: bool = False) -> 
             f"norm: there is no ord={ord!r} over {len(axes)} axes. A vector takes any number; a "
             "matrix takes 'fro', 'nuc', ±1, ±2 or ±inf."
         )
-    return size if keepdims or not axes else ops.squeeze(size, axes)
+    return size if keepdims else ops.sum(size, axes)  # unlike squeeze, this gives a scalar
 
 
 def _p_norm(x: Any, p: float, axes: tuple[int, ...]) -> Any:

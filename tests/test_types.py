@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import autograd_core as ag
+import nn
 from autograd_core import Tensor, Value
 
 tensor, value, array = Tensor([1.0, 2.0]), Value(1.0), np.ones(2)
@@ -70,6 +71,12 @@ assert_type(ag.flatten([1.0])[1](array), list[float])
 assert_type(ag.random.normal(ag.random.key(0), (2, 3)), NDArray[Any])
 ag.grad(tensor)  # type: ignore[call-overload]
 ag.vmap(ag.exp, in_axes=0.5)  # type: ignore[arg-type]
+
+model = nn.Sequential(nn.Linear(2, 1), nn.Tanh())
+nn.Linaer(2, 1)  # type: ignore[attr-defined]
+assert_type(model(array), Tensor)
+assert_type(nn.mse(tensor, array), Tensor)
+assert_type(nn.cross_entropy(model(tensor), [0]), Tensor)
 """
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from .. import ops
 from ..engine.operand import dtype_of, pack
 from ..ops.promotion import unlabelled
-from ..ops.reductions import Axis, axes_of
+from ..ops.reductions import Axis
 from ..ops.signatures import typed
 from ..ops.special import polygamma as _polygamma
 
@@ -38,7 +38,7 @@ def logsumexp(
     shifted = ops.where((b == 0) & ~(shifted < math.log(_largest(shifted))), -math.inf, shifted)
     total = ops.sum(b * ops.exp(shifted), axis, keepdims=True)
     results = top + ops.log(abs(total) if return_sign else total), ops.sign(total)
-    size, sign = (x if keepdims else ops.squeeze(x, axes_of(x, axis)) for x in results)
+    size, sign = (x if keepdims else ops.sum(x, axis) for x in results)
     return (size, sign) if return_sign else size
 
 

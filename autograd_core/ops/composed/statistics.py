@@ -15,7 +15,6 @@ from ..elementary import root, square
 from ..logic import equal, not_equal, where
 from ..reductions import Axis, axes_of, count_of, in_dtype, max, mean, min, sum
 from ..signatures import typed
-from .arranging import squeeze
 
 
 def rescaled(length: Callable[[Any], Any], x: Any, axis: Axis, p: float = 2) -> Any:
@@ -69,7 +68,7 @@ def std(
     spread = rescaled(
         lambda d: root(sum(square(d), axis, keepdims=True) / freedom), deviations, axis
     )
-    return spread if keepdims else squeeze(spread, axes_of(x, axis))
+    return spread if keepdims else sum(spread, axis)  # unlike squeeze, this gives a scalar
 
 
 @typed

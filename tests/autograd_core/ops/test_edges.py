@@ -91,6 +91,11 @@ def test_long_float32_sums_stay_accurate(wrap):
         assert_same(mean, np.full(2, 0.7, np.float32), tolerance=1e-5)
 
 
+def test_a_length_is_a_scalar_as_in_numpy(wrap):
+    for length in (ag.std, ag.linalg.norm):
+        assert type(wrap(length)(np.arange(3.0))) is np.float64
+
+
 def test_the_spread_of_one_entry_is_constant(wrap):
     assert wrap(ag.hessian(ag.std))(np.array([3.0])).tolist() == [[0]]
 
