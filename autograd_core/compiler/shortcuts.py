@@ -16,6 +16,7 @@ from ..engine.mode import current_mode
 from ..tracing import facts
 from ..tracing.arguments import Arguments
 from ..tracing.facts import ABSENT, Fact
+from ..tracing.origins import Origin, origin
 from .runtime import matching as m
 
 
@@ -37,6 +38,8 @@ def holding(fact: Fact) -> m.Pattern:
         return m.on(x, m.items(list, fact.old))
     if isinstance(fact, facts.Contents) and x.flags.c_contiguous:
         return _contents(fact)
+    if isinstance(fact, facts.ClassEntries) and origin(x.__module__) is Origin.LIBRARY:
+        return m.unmodified(x) or m.on(fact.table(), _entries(fact))
     if isinstance(fact, facts.Fields) and kind is facts.Fields:
         if len(fact.old) == len({*(fact.names or ())} - fact.skipped):
             return m.on(x, *(m.attribute(name, old) for name, old in fact.old.items()))

@@ -2,7 +2,7 @@
 ; Python fills in the names that start with a dollar sign. Those that start with Py are addresses in
 ; the interpreter, whose lock is held throughout.
 
-; What follows an object's header. A pattern is a tuple: kind + 16 number, thing, parts...
+; What follows an object's header. A pattern is a tuple: kind + 16 number as bytes, thing, parts...
 %Header = type [$OBJECT_HEADER x i8]
 %Sized = type { %Header, i64 }
 %Tuple = type { [$TUPLE_ITEMS x i8], [0 x ptr] }
@@ -64,24 +64,26 @@ decode:
   %parts = getelementptr %Tuple, ptr %pattern, i64 0, i32 1, i64 2
   %boxed_code = load ptr, ptr %code_at
   %thing = load ptr, ptr %thing_at
-  %code = call i64 $PyLong_AsSsize_t(ptr %boxed_code)
+  %packed_code = getelementptr %Bytes, ptr %boxed_code, i64 0, i32 1
+  %code = load i64, ptr %packed_code, align 1
   %kind = and i64 %code, 15
   %number = lshr i64 %code, 4
-  switch i64 %kind, label %borrowed [
+  switch i64 %kind, label %found_y [
     i64 $TYPED, label %typed      i64 $ON, label %on          i64 $SLOT, label %slot
     i64 $ENTRY, label %entry      i64 $ATTRIBUTE, label %attribute
     i64 $CALL, label %call        i64 $MAKE, label %make      i64 $TAKE, label %take
     i64 $ARRAY, label %array      i64 $MEMORY, label %memory
     i64 $ITEMS, label %items      i64 $ENTRIES, label %entries ]
 
-; Each of these finds the object y that all the parts must match.
+; Each of these finds the object y that all the parts must match. x and the thing are kept alive by
+; the caller; anything else is held meanwhile, since a part may run Python.
 typed:
   %type_at = getelementptr i8, ptr %x, i64 $TYPE
   %type = load ptr, ptr %type_at
   %has_type = icmp eq ptr %type, %thing
-  br i1 %has_type, label %borrowed, label %no
+  br i1 %has_type, label %found_y, label %no
 on:
-  br label %borrowed
+  br label %found_y
 slot:
   %slot_at = getelementptr i8, ptr %x, i64 %number
   %in_slot = load ptr, ptr %slot_at
@@ -101,25 +103,33 @@ make:
   %made = call ptr $PyObject_CallObject(ptr %thing, ptr %x)
   br label %owned
 borrowed:
-  %lent = phi ptr [%x, %decode], [%x, %typed], [%thing, %on], [%in_slot, %slot], [%in_dict, %entry]
+  %lent = phi ptr [%in_slot, %slot], [%in_dict, %entry]
   call void $Py_IncRef(ptr %lent)
   br label %owned
 owned:
-  %y = phi ptr [%lent, %borrowed], [%got, %attribute], [%returned, %call], [%made, %make]
-  %is_missing = icmp eq ptr %y, null
-  br i1 %is_missing, label %no, label %each_part
+  %new = phi ptr [%lent, %borrowed], [%got, %attribute], [%returned, %call], [%made, %make]
+  %is_missing = icmp eq ptr %new, null
+  br i1 %is_missing, label %no, label %found_y
+found_y:
+  %y = phi ptr [%x, %decode], [%x, %typed], [%thing, %on], [%new, %owned]
+  %is_held = phi i1 [false, %decode], [false, %typed], [false, %on], [true, %owned]
+  br label %each_part
 each_part:
-  %i = phi i64 [0, %owned], [%next_i, %one_part]
+  %i = phi i64 [0, %found_y], [%next_i, %one_part]
   %all_matched = icmp eq i64 %i, %count
-  br i1 %all_matched, label %release, label %one_part
+  br i1 %all_matched, label %finished, label %one_part
 one_part:
   %part_at = getelementptr ptr, ptr %parts, i64 %i
   %part = load ptr, ptr %part_at
   %part_matched = call i1 @match(ptr %part, ptr %y, ptr %taken)
   %next_i = add i64 %i, 1
-  br i1 %part_matched, label %each_part, label %release
+  br i1 %part_matched, label %each_part, label %finished
+finished:
+  br i1 %is_held, label %release, label %answer
 release:
   call void $Py_DecRef(ptr %y)
+  br label %answer
+answer:
   ret i1 %all_matched
 
 take:
@@ -192,7 +202,7 @@ start:
   %length_at = getelementptr %Sized, ptr %x, i64 0, i32 1
   br label %each
 each:  ; A part may run Python, which may change the length.
-  %i = phi i64 [0, %start], [%next_i, %one]
+  %i = phi i64 [0, %start], [%next_i, %one], [%next_i, %closely]
   %length = load i64, ptr %length_at
   %has_length = icmp eq i64 %length, %count
   %is_left = icmp ult i64 %i, %count
@@ -202,8 +212,13 @@ one:
   %part_at = getelementptr ptr, ptr %parts, i64 %i
   %part = load ptr, ptr %part_at
   %item = call ptr %get(ptr %x, i64 %i)
-  %matched = call i1 @match(ptr %part, ptr %item, ptr %taken)
   %next_i = add i64 %i, 1
+  %is_plain = icmp eq ptr %part, %item
+  br i1 %is_plain, label %each, label %closely
+closely:
+  call void $Py_IncRef(ptr %item)
+  %matched = call i1 @match(ptr %part, ptr %item, ptr %taken)
+  call void $Py_DecRef(ptr %item)
   br i1 %matched, label %each, label %no
 done:
   ret i1 %has_length

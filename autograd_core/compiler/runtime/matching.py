@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import ctypes
 import re
+import sys
 from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
@@ -26,6 +27,7 @@ KINDS = [
     *("TAKE", "ARRAY", "MEMORY", "ITEMS", "ENTRIES"),
 ]
 WORD = ctypes.sizeof(ctypes.c_void_p)
+VERSION_TAG = object.__basicsize__ + 46 * WORD  # tp_version_tag, in a class
 ALIGNED_IN_C_ORDER = 0x101  # NumPy's flags
 Matcher = Callable[..., tuple[Any, ...] | None]
 
@@ -35,7 +37,8 @@ class Pattern(tuple[Any, ...]):
 
 
 def _pattern(kind: str, thing: Any, parts: Iterable[Any] = (), number: int = 0) -> Pattern:
-    return Pattern((KINDS.index(kind) + 16 * number, thing, *parts))
+    code = KINDS.index(kind) + 16 * number
+    return Pattern((code.to_bytes(8, sys.byteorder), thing, *parts))
 
 
 def all_of(*parts: Any) -> Pattern:
@@ -114,6 +117,26 @@ def unmoved(x: np.ndarray[Any, Any]) -> Pattern:
     spans = [(start, 6 * WORD + 4), (shape, x.ndim * WORD), (strides, x.ndim * WORD)]
     parts = [memory(at, ctypes.string_at(at, size)) for at, size in spans if size]
     return on((x, x.dtype), *parts)  # alive, so that no other object gets their addresses
+
+
+def unmodified(cls: type) -> Pattern | None:
+    """No attribute of the class was set since now. None if Python does not say."""
+    version = _version(cls)
+    return on(cls, memory(id(cls) + VERSION_TAG, version)) if any(version) and _has_tags() else None
+
+
+def _version(cls: type) -> bytes:
+    """The number by which Python's own cache of methods knows that a class has changed."""
+    hasattr(cls, "_")  # a look-up assigns it
+    return ctypes.string_at(id(cls) + VERSION_TAG, 4)
+
+
+@cache
+def _has_tags() -> bool:
+    probe: Any = type("Probe", (), {})
+    before = _version(probe)
+    probe.changed = True
+    return any(before) and ctypes.string_at(id(probe) + VERSION_TAG, 4) != before
 
 
 @cache

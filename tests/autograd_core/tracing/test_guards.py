@@ -21,6 +21,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import autograd_core as ag
+import nn
 from autograd_core.tracing.trace import Trace
 
 pytest.importorskip("llvmlite")
@@ -130,6 +131,14 @@ def test_methods_that_are_replaced_and_attributes_that_appear():
         lambda: delattr(layer, "gain"),
         lambda: setattr(layer, "__dict__", {}),
         lambda: setattr(layer, "__class__", type("Other", (Layer,), {"bias": 9.0})),
+    )
+
+
+def test_a_method_of_a_library_that_is_replaced(monkeypatch):
+    layer = nn.Linear(1, 1, seed=0, dtype="float64").freeze()
+    follows(
+        lambda x: layer(ag.ops.reshape(x, (1, 1))),
+        lambda: monkeypatch.setattr(nn.Linear, "forward", lambda self, x: 3 * x),
     )
 
 
