@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...engine.graph import node_for
-from ...tracing.program import Program
+from ...tracing.program import Program, Var
 from ...tracing.trace import Trace
 from ..carries import converted
 from ..forward import push_forward
@@ -30,7 +31,14 @@ def used_inputs(program: Program) -> list[bool]:
     return [x in used for x in program.inputs]
 
 
-def _tape(program: Program, inputs: Sequence[Any], moving: Sequence[int]) -> Tape:
+def size_of(variables: Sequence[Var]) -> int:
+    """In bytes."""
+    return sum(math.prod(x.shape) * x.dtype.itemsize for x in variables)
+
+
+def tape_of(program: Program, inputs: Sequence[Any], moving: Sequence[int]) -> Tape:
+    """The graph of one run, from the inputs at the positions `moving`."""
+
     def of_moving(*variables: Any) -> list[Any]:
         # All floats are nodes, since a NumPy scalar that meets a node gives up its precision.
         given = [node_for(x) if x.dtype.kind == "f" else x for x in inputs]
@@ -41,14 +49,12 @@ def _tape(program: Program, inputs: Sequence[Any], moving: Sequence[int]) -> Tap
     return Tape("grad", of_moving, [inputs[i] for i in moving], lambda x: node_for(x, True))
 
 
-def pulled_back(
-    program: Program, inputs: Sequence[Any], moving: Sequence[int], weights: Weights
-) -> list[Any]:
-    """Run the program, and return the gradients of the inputs at the positions `moving`."""
-    totals: list[Any] = [None] * len(program.outputs)
+def pulled_back(tape: Tape, weights: Weights) -> list[Any]:
+    """The gradients of the tape's inputs."""
+    totals: list[Any] = [None] * len(tape.outputs)
     for i, g in weights:
         totals[i] = g if totals[i] is None else totals[i] + g
-    return _tape(program, inputs, moving).pull_back(totals)
+    return tape.pull_back(totals)
 
 
 def pushed_forward(program: Program, ins: Marks, outs: Marks) -> Program:
@@ -57,7 +63,7 @@ def pushed_forward(program: Program, ins: Marks, outs: Marks) -> Program:
     def run(*paired: Any) -> list[Any]:
         given = iter(paired)
         pairs = [(next(given), next(given) if mark else None) for mark in ins]
-        tape = _tape(program, [x for x, _ in pairs], marked(ins))
+        tape = tape_of(program, [x for x, _ in pairs], marked(ins))
         tangents = push_forward(tape, [pairs[i][1] for i in marked(ins)])
         results = zip(tape.outputs, tangents, program.outputs, outs, strict=True)
         return [

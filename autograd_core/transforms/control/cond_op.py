@@ -14,7 +14,7 @@ from ...tracing.trace import example_of
 from ..carries import converted
 from ..tape import is_tracked
 from .base import Control, Marks, Settings, Weights, follow, marked, union, zeros_like
-from .bodies import inputs_like, program_of, pulled_back, pushed_forward, used_inputs
+from .bodies import inputs_like, program_of, pulled_back, pushed_forward, tape_of, used_inputs
 
 
 class Cond(Control):
@@ -52,7 +52,7 @@ class Cond(Control):
 
             def run(*given: Any) -> list[Any]:
                 seeds = [(i, g) for (i, _), g in zip(weights, given[len(like) :], strict=True)]
-                shares = pulled_back(branch, given[: len(like)], active, seeds)
+                shares = pulled_back(tape_of(branch, given[: len(like)], active), seeds)
                 return [converted(g, like[i]) for i, g in zip(active, shares, strict=True)]
 
             return program_of(run, [*like, *map(example_of, gradients)])

@@ -29,7 +29,27 @@ from .base import (
     union,
     zeros_like,
 )
-from .bodies import inputs_like, program_of, pulled_back, pushed_forward, used_inputs
+from .bodies import (
+    inputs_like,
+    program_of,
+    pulled_back,
+    pushed_forward,
+    size_of,
+    tape_of,
+    used_inputs,
+)
+
+COSTLY = {
+    "exp",
+    "tanh",
+    "sigmoid",
+    "softmax",
+    "log_softmax",
+    "solve",
+    "solve_triangular",
+    "cholesky",
+}
+KEPT_PER_CARRY, KEPT_BYTES = 16, 2**25
 
 
 class Scan(Control):
@@ -77,7 +97,7 @@ class Scan(Control):
                 output_of(x.parents[0], **x._params) if getattr(x, "op", None) is OUTPUT else x
                 for x in inputs
             ]
-        outputs = super().tracked(inputs, keeping_carries(settings))
+        outputs = super().tracked(inputs, keeping_steps(settings))
         return outputs[: len(settings["body"].outputs)]
 
     def pull_back(
@@ -112,16 +132,19 @@ class Scan(Control):
             cut = len(row) - len(of_ys)
             seeds = [(i - first, g) for i, g in zip(carry, running, strict=False)]
             seeds += [(i, g) for (i, _), g in zip(of_ys, row[cut:], strict=True)]
-            found = pulled_back(body, [*shared, *row[:cut]], active, seeds)
-            shares = dict(zip(active, found, strict=True))
+            tape = tape_of(body, [*shared, *row[:cut]], active)
+            shares = dict(zip(active, pulled_back(tape, seeds), strict=True))
             for i, total in zip(fixed, running[len(carry) :], strict=True):
                 shares[i] = total + shares[i]
-            return [converted(shares[i], like[i]) for i in carry + fixed + xs]
+            results = [converted(shares[i], like[i]) for i in carry + fixed + xs]
+            return [*results, *tape.outputs[carries:]]
 
         like_ys = [np.broadcast_to(g.dtype.type(0), g.shape[1:]) for _, g in of_ys]
         backward = program_of(
             step, [*like[:first], *(like[i] for i in carry + fixed), *like[first:], *like_ys]
         )
+        backward, recalled = _recalling(backward, len(active))
+        rows += [output_of(hub, carries + i) for i in recalled]
         changes = {"body": backward, "carries": len(totals), "reverse": not settings["reverse"]}
         given, settings = _without_unused([*inputs[:first], *totals, *rows], settings | changes)
         return dict(zip(carry + fixed + xs, self(*given, **settings), strict=True))
@@ -141,12 +164,33 @@ def parts(inputs: Any, settings: Settings) -> tuple[Any, Any, Any]:
     return inputs[:first], inputs[first:last], inputs[last:]
 
 
-def keeping_carries(settings: Settings) -> Settings:
-    """The same scan, whose ys also have the carry that each step began with."""
+def keeping_steps(settings: Settings) -> Settings:
+    """The same scan, whose ys also have what the backward pass may need of each step.
+
+    That is the carry with which it began, from which the rest can be computed again, and the
+    costliest of the rest if they take little room. The compiler drops what is not used.
+    """
     body = settings["body"]
-    ys = body.outputs[settings["carries"] :]
-    missing = [x for x in parts(body.inputs, settings)[1] if x not in ys]
+    carry = parts(body.inputs, settings)[1]
+    costly = [
+        outputs[0]
+        for op, _, _, outputs in body.equations
+        if op.kind == "bilinear" or op.name in COSTLY
+    ]
+    room = min(KEPT_PER_CARRY * size_of(carry), KEPT_BYTES // settings["length"])
+    wanted = [*carry, *(costly if size_of(costly) <= room and not settings["counted"] else [])]
+    missing = [x for x in wanted if x not in body.outputs[settings["carries"] :]]
     return settings | {"body": Program(body.inputs, body.equations, (*body.outputs, *missing))}
+
+
+def _recalling(program: Program, count: int) -> tuple[Program, list[int]]:
+    """The program of the first `count` outputs, which takes the later ones instead of computing
+    them; and which of the later ones it takes."""
+    computed = {equation.outputs[0] for equation in program.equations if len(equation.outputs) == 1}
+    known = {y: i for i, y in enumerate(program.outputs[count:]) if y in computed}
+    equations = tuple(x for x in program.equations if known.keys().isdisjoint(x.outputs))
+    shorter = Program((*program.inputs, *known), equations, program.outputs[:count])
+    return shorter.pruned(), list(known.values())
 
 
 def _without_unused(inputs: Sequence[Any], settings: Settings) -> tuple[list[Any], Settings]:

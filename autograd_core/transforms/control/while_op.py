@@ -5,7 +5,6 @@ Inputs are `(*fixed, *carry)`, for the op as for `condition` and `body`. Outputs
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -26,8 +25,8 @@ from .base import (
     output_of,
     zeros_like,
 )
-from .bodies import inputs_like, program_of, pushed_forward
-from .scan_op import SCAN, keeping_carries
+from .bodies import inputs_like, program_of, pushed_forward, size_of
+from .scan_op import SCAN, keeping_steps
 
 NO_STEPS = np.int64(0)
 
@@ -76,7 +75,7 @@ class While(Control):
         body = settings["body"]
         steps, capacity = output_of(hub, len(body.outputs) - 1), _capacity(body.outputs[:-1])
         check_steps(steps, capacity)
-        as_scan = keeping_carries(
+        as_scan = keeping_steps(
             {
                 "body": _ignoring(body, before=(Var(NO_STEPS),)),
                 "fixed": settings["fixed"] + 1,
@@ -107,8 +106,7 @@ def check_steps(steps: Any, capacity: int) -> None:
 
 def _capacity(carry: Sequence[Var]) -> int:
     """How many steps' carries fit in the limit."""
-    size = sum(math.prod(x.shape) * x.dtype.itemsize for x in carry)
-    return max(loops.WHILE_LOOP_BYTES // max(size, 8), 1)
+    return max(loops.WHILE_LOOP_BYTES // max(size_of(carry), 8), 1)
 
 
 def _ignoring(
