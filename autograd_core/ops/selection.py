@@ -39,6 +39,8 @@ class Selection:
             mask = None
         if mask is not None and op.kind != "linear":
             share = keep(share, mask)
+        elif mask is not None and hasattr(share, "selecting"):  # a loop takes the mask inside
+            share = share.selecting(mask)
 
         if parent.op is not None and (first or parent in self.masks):
             if op.selects or (mask is not None and op.kind == "linear"):

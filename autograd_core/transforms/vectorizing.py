@@ -131,7 +131,8 @@ def _run(
         inputs = [
             x if recording and is_tracked(x) else untracked(x) for x in (*inputs, *program.reads)
         ]
-        results, batched = run_batched(program, inputs, marks, size)
+        with np.errstate(all="ignore"):  # as in compiled code: f's own errstate has long ended
+            results, batched = run_batched(program, inputs, marks, size)
     return body.hand_out(results), batched, program.structure
 
 

@@ -7,14 +7,15 @@ and then finds the shares of all its inputs at once.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...engine.graph import Node, node_for
 from ...engine.mode import current_mode
 from ...engine.operand import FLOAT64
+from ...interop.trees import flatten, unflatten
 from ...ops.defining import EachInput
 from ...tracing.program import Program, Var
 from ...tracing.trace import example_of
@@ -109,7 +110,26 @@ class Hub(Node):
         return share
 
 
-Weights = list[tuple[int, Any]]  # (an output's position, a part of its gradient)
+class Weight(NamedTuple):
+    """A part of an output's gradient, and the mask of the entries that matter, if not all do."""
+
+    position: int
+    gradient: Any
+    mask: Any = None
+
+
+Weights = list[Weight]
+
+
+def taken_apart(weights: Weights) -> tuple[list[Any], Callable[[Sequence[Any]], Weights]]:
+    """The weights' arrays, and a function that makes weights of others in their place."""
+    arrays, structure = flatten([weight[1:] for weight in weights])
+
+    def rebuild(others: Sequence[Any]) -> Weights:
+        pairs = zip(weights, unflatten(structure, others), strict=True)
+        return [Weight(weight.position, *rest) for weight, rest in pairs]
+
+    return arrays, rebuild
 
 
 @dataclass
@@ -122,12 +142,15 @@ class Gradients:
     def __add__(self, other: Gradients) -> Gradients:
         return Gradients(self.weights + other.weights)
 
+    def selecting(self, mask: Any) -> Gradients:
+        return Gradients([weight._replace(mask=mask) for weight in self.weights])
+
 
 OUTPUT = Structural(
     "output",
     "general",
     lambda outputs, position: outputs[position],
-    [lambda g, y, hub, position: Gradients([(position, g)])],
+    [lambda g, y, hub, position: Gradients([Weight(position, g)])],
 )
 OUTPUT.push_forward = lambda inputs, tangents, position: tangents[0].get(position)
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...engine.graph import node_for
+from ...ops.logic import keep
 from ...tracing.program import Program, Var
 from ...tracing.trace import Trace
 from ..carries import converted
@@ -36,25 +37,28 @@ def size_of(variables: Sequence[Var]) -> int:
     return sum(math.prod(x.shape) * x.dtype.itemsize for x in variables)
 
 
-def tape_of(program: Program, inputs: Sequence[Any], moving: Sequence[int]) -> Tape:
-    """The graph of one run, from the inputs at the positions `moving`."""
-
+def _tape(run: Callable[..., list[Any]], inputs: Sequence[Any], moving: Sequence[int]) -> Tape:
     def of_moving(*variables: Any) -> list[Any]:
         # All floats are nodes, since a NumPy scalar that meets a node gives up its precision.
         given = [node_for(x) if x.dtype.kind == "f" else x for x in inputs]
         for i, x in zip(moving, variables, strict=True):
             given[i] = x
-        return program.run(*given)
+        return run(*given)
 
     return Tape("grad", of_moving, [inputs[i] for i in moving], lambda x: node_for(x, True))
 
 
-def pulled_back(tape: Tape, weights: Weights) -> list[Any]:
-    """The gradients of the tape's inputs."""
-    totals: list[Any] = [None] * len(tape.outputs)
-    for i, g in weights:
-        totals[i] = g if totals[i] is None else totals[i] + g
-    return tape.pull_back(totals)
+def pulled_back(
+    program: Program, inputs: Sequence[Any], moving: Sequence[int], weights: Weights
+) -> tuple[list[Any], list[Any]]:
+    """The program's outputs, and the gradients of its inputs at the positions `moving`."""
+
+    def run(*given: Any) -> list[Any]:
+        ys = program.run(*given)
+        return ys + [ys[i] if mask is None else keep(ys[i], mask) for i, _, mask in weights]
+
+    tape, count = _tape(run, inputs, moving), len(program.outputs)
+    return tape.outputs[:count], tape.pull_back([None] * count + [w.gradient for w in weights])
 
 
 def pushed_forward(program: Program, ins: Marks, outs: Marks) -> Program:
@@ -63,7 +67,7 @@ def pushed_forward(program: Program, ins: Marks, outs: Marks) -> Program:
     def run(*paired: Any) -> list[Any]:
         given = iter(paired)
         pairs = [(next(given), next(given) if mark else None) for mark in ins]
-        tape = tape_of(program, [x for x, _ in pairs], marked(ins))
+        tape = _tape(program.run, [x for x, _ in pairs], marked(ins))
         tangents = push_forward(tape, [pairs[i][1] for i in marked(ins)])
         results = zip(tape.outputs, tangents, program.outputs, outs, strict=True)
         return [

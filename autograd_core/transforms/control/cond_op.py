@@ -13,8 +13,8 @@ from ...tracing.program import Program
 from ...tracing.trace import example_of
 from ..carries import converted
 from ..tape import is_tracked
-from .base import Control, Marks, Settings, Weights, follow, marked, union, zeros_like
-from .bodies import inputs_like, program_of, pulled_back, pushed_forward, tape_of, used_inputs
+from .base import Control, Marks, Settings, Weights, follow, marked, taken_apart, union, zeros_like
+from .bodies import inputs_like, program_of, pulled_back, pushed_forward, used_inputs
 
 
 class Cond(Control):
@@ -43,16 +43,16 @@ class Cond(Control):
         self, weights: Weights, hub: Any, inputs: Sequence[Any], moving: Marks, settings: Settings
     ) -> dict[int, Any]:
         sources = self.reach([0, *(1 << i for i in range(len(inputs) - 1))], settings, True)[1]
-        needed = union([sources[i] for i, _ in weights])
+        needed = union([sources[weight.position] for weight in weights])
         active = [i for i in marked(moving[1:]) if needed >> i & 1]
-        gradients = [g for _, g in weights]
+        gradients, as_weights = taken_apart(weights)
 
         def backward(branch: Program) -> Program:
             like = inputs_like(branch)
 
             def run(*given: Any) -> list[Any]:
-                seeds = [(i, g) for (i, _), g in zip(weights, given[len(like) :], strict=True)]
-                shares = pulled_back(tape_of(branch, given[: len(like)], active), seeds)
+                seeds = as_weights(given[len(like) :])
+                _, shares = pulled_back(branch, given[: len(like)], active, seeds)
                 return [converted(g, like[i]) for i, g in zip(active, shares, strict=True)]
 
             return program_of(run, [*like, *map(example_of, gradients)])

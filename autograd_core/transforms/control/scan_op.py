@@ -22,10 +22,12 @@ from .base import (
     Control,
     Marks,
     Settings,
+    Weight,
     Weights,
     follow_round,
     marked,
     output_of,
+    taken_apart,
     union,
     zeros_like,
 )
@@ -35,7 +37,6 @@ from .bodies import (
     pulled_back,
     pushed_forward,
     size_of,
-    tape_of,
     used_inputs,
 )
 
@@ -108,7 +109,7 @@ class Scan(Control):
 
         # Only what lies between a moving input and an output with a gradient takes part.
         sources = self.reach([1 << i for i in positions], settings, True)[1]
-        needed = union([sources[i] for i, _ in weights])
+        needed = union([sources[weight.position] for weight in weights])
         active = [i for i in marked(self.reach(moving, settings, True)[0]) if needed >> i & 1]
         fixed, carry, xs = ([i for i in part if i in active] for part in parts(positions, settings))
         if not active:
@@ -117,29 +118,27 @@ class Scan(Control):
         # The new carry: the old one's gradient, and the sums so far for what all steps share.
         first = settings["fixed"]
         start: dict[int, Any] = {}
-        for i, g in weights:
+        for i, g, _ in weights:
             if i < carries:
                 start[first + i] = start[first + i] + g if first + i in start else g
         totals = [start.get(i, like[i]) for i in carry + fixed]
         # The new rows: each step's carry and x, and the gradient of its y.
         kept = [body.outputs.index(x, carries) for x in parts(body.inputs, settings)[1]]
-        of_ys = [(i, g) for i, g in weights if i >= carries]
-        rows = [*(output_of(hub, i) for i in kept), *inputs[first + carries :]]
-        rows += [g for _, g in of_ys]
+        of_ys, as_weights = taken_apart([w for w in weights if w.position >= carries])
+        rows = [*(output_of(hub, i) for i in kept), *inputs[first + carries :], *of_ys]
 
         def step(*given: Any) -> list[Any]:
             shared, running, row = parts(given, {"fixed": first, "carries": len(totals)})
             cut = len(row) - len(of_ys)
-            seeds = [(i - first, g) for i, g in zip(carry, running, strict=False)]
-            seeds += [(i, g) for (i, _), g in zip(of_ys, row[cut:], strict=True)]
-            tape = tape_of(body, [*shared, *row[:cut]], active)
-            shares = dict(zip(active, pulled_back(tape, seeds), strict=True))
+            seeds = [Weight(i - first, g) for i, g in zip(carry, running, strict=False)]
+            seeds += as_weights(row[cut:])
+            outputs, found = pulled_back(body, [*shared, *row[:cut]], active, seeds)
+            shares = dict(zip(active, found, strict=True))
             for i, total in zip(fixed, running[len(carry) :], strict=True):
                 shares[i] = total + shares[i]
-            results = [converted(shares[i], like[i]) for i in carry + fixed + xs]
-            return [*results, *tape.outputs[carries:]]
+            return [converted(shares[i], like[i]) for i in carry + fixed + xs] + outputs[carries:]
 
-        like_ys = [np.broadcast_to(g.dtype.type(0), g.shape[1:]) for _, g in of_ys]
+        like_ys = [np.broadcast_to(x.dtype.type(0), x.shape[1:]) for x in of_ys]
         backward = program_of(
             step, [*like[:first], *(like[i] for i in carry + fixed), *like[first:], *like_ys]
         )

@@ -140,3 +140,26 @@ def test_tangents_and_cotangents_can_be_differentiated():
 def test_errors_name_the_cause(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize("rows", [20, 50])
+@pytest.mark.parametrize("room", [2**25, 2**15])
+def test_many_passes_are_batched_though_the_function_branches(rows, room, monkeypatch):
+    passes, real = [], jacobians._batched
+    monkeypatch.setattr(jacobians, "_batched", lambda *args: passes.append(1) or real(*args))
+    monkeypatch.setattr(jacobians, "BATCH_BYTES", room)
+    a, x = numbers(rows, 30), numbers(30)
+    found = ag.jacobian(lambda x: np.sin(a @ x) if x[0] < 9 else None)(x)
+    assert_same(found, np.cos(a @ x)[:, None] * a)
+    assert passes
+
+
+def test_a_batched_jacobian_stays_differentiable_in_captured_weights():
+    w, x = ag.Tensor(numbers(20), requires_grad=True), numbers(20, seed=1)
+
+    def penalty(x):
+        return ag.extend.gradients(ag.jacobian(lambda x: np.sin(w * x))(x).sum(), [w])[0]
+
+    z = w.numpy() * x
+    for wrap in (lambda f: f, ag.jit):
+        assert_same(wrap(penalty)(x), np.cos(z) - z * np.sin(z))
