@@ -40,7 +40,10 @@ def leaves_matching(
     caller: str, what: str, before: Sequence[Any], structure: Structure, tree: Any
 ) -> list[Any]:
     """The leaves of `tree`, which takes the place of the tree with the leaves `before`."""
-    leaves, found = numeric_leaves(caller, what, tree)
+    leaves, found = flatten(tree)
+    if found == structure and all(map(_alike, before, leaves)):  # as at nearly every step
+        return leaves
+    leaves = [numeric(caller, what, x) for x in leaves]
     if found != structure:  # the keys of a dict may come in another order
         try:
             order = leaves_like(structure, unflatten(found, range(len(leaves))))
@@ -54,6 +57,14 @@ def leaves_matching(
         converted(new, old) if is_weak(new) and _adopts(new, old) else new
         for old, new in zip(before, leaves, strict=True)
     ]
+
+
+def _alike(a: Any, b: Any) -> bool:
+    if isinstance(a, Node) and isinstance(b, Node):
+        a, b = a._data, b._data
+    if type(a) is not type(b) or isinstance(a, Operand):
+        return False
+    return type(a) is not np.ndarray or (a.shape == b.shape and a.dtype == b.dtype)
 
 
 def is_weak(x: Any) -> bool:
@@ -115,6 +126,8 @@ def common_length(caller: str, lengths: dict[str, int], advice: str) -> int:
 
 def one_truth(caller: str, what: str, x: Any) -> Any:
     """x, if it is one number that can decide a branch."""
+    if type(x) is bool or (getattr(x, "shape", None) == () and x.dtype == bool):
+        return x
     if x is None or isinstance(x, list | tuple | dict) or callable(x) or np.prod(shape_of(x)) != 1:
         got = f"shape {x.shape}" if hasattr(x, "shape") else type(x).__name__
         raise TypeError(

@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 
 # A derivative needs every step's values, and an endless loop would fill the memory with them.
 WHILE_LOOP_BYTES = 2**29
-NODE_BYTES = 300  # beside its array
+NODE_BYTES = 500  # beside its array, with its place in the backward pass
 
 
 def scan(
