@@ -7,15 +7,17 @@ is carried from step to step, and assigned once when the op has run.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from ...engine.errors import TraceError
 from ...engine.graph import Node, node_for
 from ...engine.mode import current_mode, switch_mode
+from ...engine.op import Op
 from ...engine.operand import Operand, dtype_of
 from ...interop.trees import flatten, map_leaves, unflatten
+from ...ops import identity
 from ...tracing import state
 from ...tracing.effects import trace_checked
 from ...tracing.program import Program, Var
@@ -54,9 +56,10 @@ class Surroundings:
         written = dict.fromkeys(x for body in bodies for x in body.program.writes)
         reads = dict.fromkeys(x for body in bodies for x in body.program.reads)
         self.fixed, self.written = [x for x in reads if x not in written], list(written)
+        self._gives_nodes = any(any(body.were_nodes) for body in bodies)
 
     def inputs(self) -> list[Any]:
-        return [*self.fixed, *map(untracked, self.written)]
+        return [*self.fixed, *map(_barred if self._gives_nodes else untracked, self.written)]
 
     def close(self, body: Body) -> Program:
         """The program `(*fixed, *written, *arguments) -> (*written, *results)`."""
@@ -72,6 +75,27 @@ class Surroundings:
         for tensor, new in zip(self.written, outputs, strict=False):
             state.assign(tensor, untracked(new))
         return outputs[len(self.written) :]
+
+
+def _barred(tensor: Node) -> Any:
+    """The data of a tensor that a body assigns to, as a node that refuses a gradient.
+
+    In Python each of the tensor's values would add to its gradient. A carry has only the first.
+    """
+    if not tensor.requires_grad:
+        return untracked(tensor)
+    line = users_line()
+
+    def refuse(*values: Any) -> NoReturn:
+        raise TraceError(
+            "a loop or a branch assigns to a tensor that is also differentiated, which cannot be "
+            f"compiled.\n{line}\nAssign to it before or after, or put its value in the carry."
+        )
+
+    node = node_for(untracked(tensor), requires_grad=True)
+    node.op, node.parents = Op("assigned", "general", identity, [refuse]), (tensor,)
+    node._values = (node._data, node._data)
+    return node
 
 
 def _settled(f: Callable[..., Any], carry: list[Any], x: Sequence[Any]) -> tuple[Body, list[Any]]:

@@ -147,6 +147,18 @@ def test_ys_that_are_not_selected_give_no_nan(way):
     assert_same(way(ag.grad(loss))(2.0, np.array([1, np.nan, 3])), 8.0)
 
 
+def test_no_gradient_is_lost_to_an_assignment():
+    w = ag.Tensor(2.0, requires_grad=True)
+
+    def step(total, x):
+        assign(w, read(w) / 2)
+        return total + w * x, None
+
+    assert ag.jit(lambda xs: ag.scan(step, 0.0, xs)[0])(np.ones(2)) == 1.5
+    with pytest.raises(ag.TraceError, match="also differentiated"):
+        ag.jit(lambda xs: ag.extend.gradients(ag.scan(step, 0.0, xs)[0], [w]))(np.ones(2))
+
+
 def test_a_singular_matrix_in_a_compiled_loop_raises():
     f = ag.jit(lambda xs: ag.scan(lambda _, x: (_, ag.linalg.inv(x * np.eye(2))), (), xs)[1])
     assert_same(f(XS + 2), np.eye(2) / (XS + 2)[:, None, None])
