@@ -31,6 +31,12 @@ if TYPE_CHECKING:
     from .explaining import formula as formula
     from .ops.on_demand import *  # noqa: F403
     from .tracing.trace import make_program as make_program
+    from .transforms.loops import cond as cond
+    from .transforms.loops import scan as scan
+    from .transforms.loops import while_loop as while_loop
+    from .transforms.vectorizing import vmap as vmap
+    from .transforms.whole_trees import flatten as flatten
+    from .transforms.whole_trees import stop_gradient as stop_gradient
 
 __all__ = [
     "GradcheckError",
@@ -39,9 +45,11 @@ __all__ = [
     "Tensor",
     "TraceError",
     "Value",
+    "cond",
     "detect_nonfinite",
     "draw",
     "explain",
+    "flatten",
     "formula",
     "group",
     "jit",
@@ -49,6 +57,10 @@ __all__ = [
     "make_program",
     "no_grad",
     "primitive",
+    "scan",
+    "stop_gradient",
+    "vmap",
+    "while_loop",
 ]
 __all__ += ops.__all__
 __all__ += transforms.__all__
@@ -64,6 +76,9 @@ if not TYPE_CHECKING:  # a checker that saw `__getattr__` would accept any missp
         "formula": ".explaining",
         "jit": ".compiler",
         "make_program": ".tracing.trace",
+        **dict.fromkeys(["cond", "scan", "while_loop"], ".transforms.loops"),
+        **dict.fromkeys(["flatten", "stop_gradient"], ".transforms.whole_trees"),
+        "vmap": ".transforms.vectorizing",
     }
 
     def __getattr__(name: str) -> object:

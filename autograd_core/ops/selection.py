@@ -33,14 +33,14 @@ class Selection:
         mask = self.masks.get(node)
         if mask is None and parent.op is None:
             return share
+        if mask is not None and hasattr(share, "selecting"):  # a loop takes the mask inside
+            share = share.selecting(mask)
         if mask is not None and op.kind == "general" and op.name in _ROW_BY_ROW:
             mask = _rows_that_matter(node, mask)
         elif op.kind in ("general", "bilinear"):
             mask = None
         if mask is not None and op.kind != "linear":
             share = keep(share, mask)
-        elif mask is not None and hasattr(share, "selecting"):  # a loop takes the mask inside
-            share = share.selecting(mask)
 
         if parent.op is not None and (first or parent in self.masks):
             if op.selects or (mask is not None and op.kind == "linear"):

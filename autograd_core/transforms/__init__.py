@@ -1,26 +1,20 @@
-"""Functions that make functions: derivatives, batching and loops, and the checks on them."""
+"""Functions that make functions: derivatives, batching and loops, and the checks on them.
+
+Loops, `vmap` and the functions of whole trees load on first use, through `autograd_core` itself.
+"""
 
 from .checking import gradcheck
 from .critical import critical_point
 from .derivatives import grad, hessian, hvp, jacobian, jvp, value_and_grad, vjp
-from .loops import cond, scan, while_loop
-from .vectorizing import vmap
-from .whole_trees import flatten, stop_gradient
 
 __all__ = [
-    "cond",
     "critical_point",
-    "flatten",
     "grad",
     "gradcheck",
     "hessian",
     "hvp",
     "jacobian",
     "jvp",
-    "scan",
-    "stop_gradient",
     "value_and_grad",
     "vjp",
-    "vmap",
-    "while_loop",
 ]
