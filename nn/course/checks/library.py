@@ -94,13 +94,13 @@ def _path(tensor: Any, optimizer: Any) -> Any:
             parameter.grad += gradient  # in place, as a backward pass may do it
         stepper.step()
         path.append(numbers([p.data[0] for p in parameters], (2,), "the parameters"))
-        for parameter in parameters:
-            parameter.grad[...] = 0
+        stepper.zero_grad()
+        require(
+            all(np.array_equal(parameter.grad, [0]) for parameter in parameters),
+            "After `zero_grad`, each gradient must be an array of zeros.",
+        )
     require(path[0].any(), "The parameters have not moved. Change their `data`.")
     require(path[0][0] < 0, "You step along the gradient, which is uphill.")
-    parameters[0].grad += 1
-    stepper.zero_grad()
-    require(np.array_equal(parameters[0].grad, [0]), "After `zero_grad`, a gradient must be zeros.")
     return np.array(path)
 
 

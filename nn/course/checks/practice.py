@@ -173,7 +173,8 @@ def repairs(*runs: Any) -> None:
             raise Wrong(f"Run {letter} now diverges.") from None
         loss = nn.cross_entropy(nn.predict(model, x[:1400]), y[:1400])
         require(loss < 0.3, f"Run {letter} is still broken: it ends with a loss of {loss:.2f}.")
-        require(not findings, f"Run {letter} learns, but `nn.diagnose` still finds a fault in it.")
+        kinds = " and ".join(finding.kind for finding in findings)
+        require(not findings, f"Run {letter} learns, but `nn.diagnose` still finds {kinds}.")
 
 
 CHECKS: dict[str, Callable[..., None]] = {

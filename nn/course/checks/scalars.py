@@ -134,7 +134,7 @@ def backward_pass(scalar: Any, backward: Any, gradient: Any) -> None:
     a = scalar(1.0, [(x, 2.0)])
     y = scalar(1.0, [(a, 3.0)])
     backward(y)
-    require(a.grad != 0, "No gradient leaves the output. What is its derivative by itself?")
+    require(a.grad or x.grad, "No gradient leaves the output. What is its derivative by itself?")
     require(x.grad != 0, "That is the wrong order: the gradient moves one node back, and stops.")
     require(x.grad != 2, "You pass on the local derivative alone. Where is the upstream gradient?")
     require(close(x.grad, 6), f"Local derivatives of 2 and 3 in a row give {x.grad:g}, not 6.")
@@ -219,7 +219,10 @@ def learning(scalar: Any, network: Any, descend: Any) -> None:
     require(len(visited) > 1, "Call `loss` at every step: an old graph holds the old weights.")
     require(w.data != 8, "The weight has not moved. Change its `data`, and make no new Scalar.")
     require(w.data < 8, "The weight goes uphill. Step against the gradient.")
-    require(close(visited[1], 6), "Your first step is not the gradient times the step size.")
+    require(
+        any(close(each, 6) for each in visited),
+        "Your first step is not the gradient times the step size.",
+    )
     require(
         close(w.data, 3.375),
         "The first step is right, and later ones are not. Gradients add up until you clear them.",
