@@ -29,6 +29,7 @@ from .watching import Watch
 
 # A coin that is tossed with a fresh seed may fall the same way for a while.
 MAX_TOSSES, MAX_TOSSING_SECONDS = 200, 0.5
+RUNS_TO_BLAME = 6  # in a row that move a generator and give the same program
 
 DRAW = (
     "draws from a random generator, and compiled code would repeat those numbers every time.",
@@ -140,7 +141,7 @@ class Effects:
 
     def _repeat(self, last: _Run, stored: list[Change]) -> tuple[_Run, list[Change]]:
         """Run again, and undo that. Returns the run that holds, and what changes harmlessly."""
-        deadline = time.thread_time() + MAX_TOSSING_SECONDS
+        deadline, always_drew = time.thread_time() + MAX_TOSSING_SECONDS, True
         for turn in range(MAX_TOSSES):
             watch = Watch(lambda: len(self._trace.equations))
             try:
@@ -155,8 +156,13 @@ class Effects:
             changes = [x for x in self.guard.changes() if x.place not in places]
             moving = [x for x in changes if new.trace.wrote_own_tensor or not _is_remade(x)]
             self.guard.restore()
+            # Another thread may share a generator, but only our own draws come in every run.
+            draws = [x for x in moving if isinstance(x.fact, Draws)]
+            always_drew &= bool(draws)
+            is_certain = always_drew and turn + 1 >= RUNS_TO_BLAME
             for change in moving:
-                if self.strict or self.guard.use(change) == USED:
+                is_effect = self.strict or self.guard.use(change) == USED
+                if is_certain if change in draws else is_effect:
                     self._refuse_change(change)
 
             if new.program != last.program:
@@ -170,7 +176,7 @@ class Effects:
                 if watch.drew:
                     self._refuse(DRAW, watch.drew)
                 self._refuse(UNSTEADY, watch.reached(_first_difference(last.program, new.program)))
-            if not watch.drew or time.thread_time() > deadline:
+            if not always_drew and (not watch.drew or time.thread_time() > deadline):
                 break
         self.guard = Guard(self.roots, self.ignored, watch.ran)
         return new, moving

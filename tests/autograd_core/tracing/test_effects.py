@@ -21,6 +21,7 @@ from numpy.testing import assert_array_equal
 
 import autograd_core as ag
 from autograd_core.extend import Jitted, assign, read
+from autograd_core.tracing.trace import Trace
 
 pytest.importorskip("llvmlite")
 
@@ -72,6 +73,19 @@ def test_draws_are_refused_and_undone(compile):
 def test_a_coin_with_a_fresh_seed():
     for _ in range(5):
         refused(ag.jit, lambda x: x * (np.random.default_rng().random() < 0.5), "random generator")
+
+
+def test_another_threads_draws_are_not_blamed_on_the_function(monkeypatch):
+    run, runs = Trace.run, itertools.count()
+
+    def interrupted(*args):
+        if next(runs) < 3:
+            thread = threading.Thread(target=random.random)
+            thread.start(), thread.join()
+        return run(*args)
+
+    monkeypatch.setattr(Trace, "run", interrupted)
+    assert_array_equal(strictly(lambda x: x + 0 * time.time())(X), X)
 
 
 def test_draws_from_a_fixed_seed_are_constants():
