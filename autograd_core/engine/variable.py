@@ -13,7 +13,7 @@ from .below import advice, ops, pickling
 from .errors import LostGradientError
 from .graph import Node, ancestors, node_for
 from .mode import current_mode
-from .operand import Operand
+from .operand import NOTES, Operand
 
 
 class Variable(Node):
@@ -49,6 +49,8 @@ class Variable(Node):
         tracer = current_mode().tracer
         if tracer is not None:
             tracer.refuse(action, self)
+        elif (notes := NOTES.get()) is not None:
+            notes.looked_at(self)
         return self._data
 
     def _leave_graph(self, action: str, instead: Callable[[], str]) -> Any:

@@ -151,7 +151,7 @@ class ArrayMethods(Habits):
     def _in_place(self, op: Any, other: Any) -> Any:
         """`x += v` gives a new x. A transform checks that no other name for the old one is read."""
         notes, result = NOTES.get(), op(self, other)
-        return result if notes is None else notes.edited(result)
+        return result if notes is None else notes.edited(self, result)
 
     @property
     def _mask(self) -> Any:

@@ -42,7 +42,8 @@ _verdicts: dict[Any, Verdict] = {}  # a solver calls the same function thousands
 def settle(
     notes: Notes, caller: str, f: Function, ours: Function, plain: Function, args: Sequence[Any]
 ) -> None:
-    key = caller, getattr(inspect.unwrap(f), "__code__", type(f)), tuple(notes.doubts)
+    code, kinds = getattr(inspect.unwrap(f), "__code__", type(f)), map(type, flatten(args)[0])
+    key = caller, code, *kinds, *notes.doubts
     verdict: Any = _verdicts.get(key, key)
     if verdict is key:
         if len(_verdicts) >= MAX_VERDICTS:

@@ -47,6 +47,7 @@ class Notes:
         self.verdicts: list[tuple[str, Place]] = []
         self.foreign: list[tuple[Any, Place]] = []  # arrays with rules of their own
         self.edits: dict[Any, Place] = {}  # by the result of the `+=`
+        self.seen: list[Node] = []
         self.doubts: dict[Doubt, None] = {}
         self.assigned = False  # to a tensor, so that the function cannot be run again
 
@@ -67,16 +68,23 @@ class Notes:
         if hasattr(x, "__array__") and not isinstance(x, Node | np.generic | np.memmap):
             self.foreign.append((x, users_place()))
 
-    def edited(self, result: Any) -> Any:
-        if result.shape:  # NumPy's scalars are not edited in place either
-            self.edits[getattr(result, "variable", result)] = users_place()
-        return result
+    def edited(self, old: Any, new: Any) -> Any:
+        # NumPy edits no scalar in place either. Only an argument is likely to be a 0-d array.
+        is_leaf = type(old) is Node._for_arrays and old.op is None
+        if new.shape or is_leaf or type(getattr(old, "example", None)) is np.ndarray:
+            self.edits[getattr(new, "variable", new)] = users_place()
+        return new
+
+    def looked_at(self, node: Node) -> None:
+        """Python read this node's value, as for an `if`, so it counts as a result."""
+        if self.edits:
+            self.seen.append(node)
 
     def review_graph(self, outputs: Sequence[Any], start: int) -> None:
         """Look for doubts among the nodes that were made since the number `start`."""
         if self.foreign or self.edits:
             outputs = [y for y in outputs if isinstance(y, Node)]
-            roots = [*outputs, *(x for x in self.edits if isinstance(x, Node))]
+            roots = [*outputs, *self.seen, *(x for x in self.edits if isinstance(x, Node))]
             nodes = ancestors(roots, tracked_only=False, since=start)
             steps = [Step(x.op, x.parents, x._params, [x]) for x in nodes if x.op is not None]
             has_nan = any(type(y._data) in _PLAIN and np.isnan(y._data).any() for y in outputs)

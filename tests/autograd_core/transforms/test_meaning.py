@@ -108,6 +108,30 @@ def test_an_edit_inside_a_compiled_loop():
         ag.jit(lambda ws: ag.scan(lambda _, w: (_, through_a_helper(w)), (), ws))(V)
 
 
+def test_an_edit_that_only_a_branch_sees():
+    def halving(x):
+        while True:
+            before = x
+            x /= 2
+            if abs(x - before).max() < 0.1:
+                return x.sum()
+
+    with pytest.warns(RuntimeWarning, match="x /= 2"):
+        ag.grad(halving)(V)
+
+
+@pytest.mark.parametrize("way", [ag.grad, ag.jit])
+def test_an_array_without_axes_is_edited_and_a_number_is_not(way):
+    def f(x):
+        y = x
+        y += 1
+        return x * y
+
+    way(f)(2.0), way(f)(np.float32(2))
+    with pytest.warns(RuntimeWarning, match="plain Python gives 9"):
+        way(f)(np.array(2.0))
+
+
 def test_gradcheck_needs_no_known_cause():
     with pytest.raises(ag.GradcheckError, match="plain Python gives 2"):
         ag.gradcheck(lambda x: x if isinstance(x, float) else 2 * x, 2.0)
