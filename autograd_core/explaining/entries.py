@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -60,7 +60,6 @@ class Record:
         self.parameters = None if parameters is None else set(parameters)
         self.entries: list[Entry] = []  # every entry comes after its inputs
         self.entry_of: dict[Node, Entry] = {}
-        self.in_losses: set[Entry] = set()
         self._arrays: dict[Any, Entry] = {}
 
         for node in ancestors([y], tracked_only=False):
@@ -90,27 +89,26 @@ class Record:
 
     def _choose_stems(self) -> None:
         """A loss L compares a network's output z with the targets y."""
-        ops = [x for x in self.entries if x.role == "op"]
-        for x in ops:
+        for x in self.entries:
             if x.op_name == "pick" and x.inputs[1].role == "input":
                 x.inputs[1].stem = "labels"
-        for loss in ops:
-            for start in [start for start, _, kind in groups_of(loss.node) if kind == "loss"]:
-                inside = [
-                    self.entry_of[node]
-                    for node in ancestors([loss.node], tracked_only=False, since=start)
-                    if node.op
-                ]
-                sources = [p for x in inside for p in x.inputs]
-                for x in [p for p in sources if p.is_tracked and p.node._number < start][:1]:
-                    (x.inputs[0] if x.op_name in ("sigmoid", "softmax") else x).stem = "z"
-                data = [p for p in sources if p.role == "input" and not p.is_tracked]
-                for x in data:
-                    x.stem = "mask" if np.asarray(x.value).dtype == bool else "c"
-                for x in [p for p in data if p.stem == "c"][:1]:
-                    x.stem = "y"
-                self.in_losses.update(inside)
-                self.output.stem = "L"
+        for start, inside in self.calls("loss"):
+            sources = [p for x in inside for p in x.inputs]
+            for x in [p for p in sources if p.is_tracked and p.node._number < start][:1]:
+                (x.inputs[0] if x.op_name in ("sigmoid", "softmax") else x).stem = "z"
+            data = [p for p in sources if p.role == "input" and not p.is_tracked]
+            for x in data:
+                x.stem = "mask" if np.asarray(x.value).dtype == bool else "c"
+            for x in [p for p in data if p.stem == "c"][:1]:
+                x.stem = "y"
+            self.output.stem = "L"
+
+    def calls(self, kind: str) -> Iterator[tuple[int, list[Entry]]]:
+        """The start and the ops of each group of this kind."""
+        for node in self.entry_of:
+            for start in [start for start, _, its_kind in groups_of(node) if its_kind == kind]:
+                inside = ancestors([node], tracked_only=False, since=start)
+                yield start, [self.entry_of[part] for part in inside if part.op]
 
     def give_names(self) -> None:
         """Users' names, made distinct, and for the rest v₁, v₂, … (ops) or x₁, x₂, … (leaves)."""

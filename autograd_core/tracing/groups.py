@@ -19,7 +19,8 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 # What ran: a layer, a loss, or a user's function or block. A loop gives the number of its rounds.
-Kind = Literal["module", "loss", "function"] | int
+# A "series" tests its input only to switch to a more accurate form, which formulas leave out.
+Kind = Literal["module", "loss", "function", "series"] | int
 
 
 def begin_group() -> int:

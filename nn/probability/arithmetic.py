@@ -37,6 +37,7 @@ def quiet_log(p: Any) -> Any:
     return ag.where(zero, -math.inf, ag.log(sidestep(p, zero)))
 
 
+@ag.group("log1p_ratio", kind="series")
 def log1p_ratio(x: Any) -> Any:
     """log(1 + x) / x for x ≥ 0. Near 0 the quotient's derivatives would cancel, so use a series."""
     is_small = x < 0.01
@@ -46,6 +47,7 @@ def log1p_ratio(x: Any) -> Any:
     return ag.where(is_small, series, ag.log1p(large) / large)
 
 
+@ag.group("log_rising", kind="series")
 def log_rising(step: Any, count: Any) -> Any:
     """log of 1 × (1 + step) × (1 + 2 step) × ..., with `count` factors, which may be a fraction.
 

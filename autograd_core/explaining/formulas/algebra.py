@@ -9,7 +9,8 @@ import numpy as np
 from ...engine.graph import Node
 from ...engine.op import REGISTRY, Op
 from ...engine.operand import shape_of
-from .simplifying import rearranged, without_clutter, without_idle_guard
+from .guards import without_idle_guard
+from .simplifying import rearranged, without_clutter
 from .symbols import Symbol
 
 

@@ -36,16 +36,17 @@ ARITHMETIC = {
     "power",
     "broadcast_to",
 }
-LARGEST = 80  # names, numbers and ops. Past that a formula is not read at a glance anyway.
+LARGEST = 250  # names, numbers and ops. Past that a formula is not read at a glance anyway.
 
 
 def collected(x: Symbol) -> Symbol:
     """x, or a shorter expression that is equal to it."""
-    if x.head not in ARITHMETIC or not 3 < x.length <= LARGEST:
+    if x.head not in ARITHMETIC or x.dtype == bool or not 3 < x.length <= LARGEST:
         return x
     parts = _parts(x)
     has_identity = any(part.head in ("sigmoid", "sum") for part in parts)
-    if len(set(parts)) == len(parts) and not has_identity:
+    numbers = sum(part.constant is not None for part in parts)
+    if len(set(parts)) == len(parts) and numbers < 2 and not has_identity:
         return x  # nothing is there twice, so nothing can cancel
     best, shortest = x, x.length
     for keep_differences in (False, True):
@@ -125,12 +126,16 @@ class _Terms:
             for k, symbol in enumerate(self.unknowns)
             if symbol.shape[-1:] not in ((), (1,)) and any(powers[k] for powers in used)
         ]
-        if len(uneven) != 1 or uneven[0][1] not in self.algebra.probabilities:
+        if len(uneven) != 1 or not self._sums_to_one(uneven[0][1]):
             return None
         k = uneven[0][0]
         if any(p[k] != 1 for p, _ in ratio.top) or any(p[k] for f in ratio.bottom for p, _ in f):
             return None
         return ratio * Ratio(constant(1), Counter([unknown(k)]))
+
+    def _sums_to_one(self, x: Symbol) -> bool:
+        is_softmax = x.head == "softmax" and x.params["axis"] == (x.ndim - 1,)
+        return is_softmax or x in self.algebra.probabilities
 
     def _inverse(self, x: Ratio) -> Ratio:
         number, factors = self._factors(x.top, self.sums)

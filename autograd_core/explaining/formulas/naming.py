@@ -10,6 +10,7 @@ from ... import ops
 from ..entries import Entry, Names, Record
 from ..numbers import plain_digits
 from .algebra import Algebra
+from .collecting import collected
 from .notation import LETTERS
 from .symbols import Symbol
 
@@ -31,14 +32,20 @@ def symbols_for(record: Record, algebra: Algebra, wrt: Any) -> dict[Entry, Symbo
     """Each entry as an expression in named ones, with its terms in the order typed."""
     symbols: dict[Entry, Symbol] = {}
     data: list[Symbol] = []
+    in_losses, in_series = (
+        {x for _, inside in record.calls(kind) for x in inside} for kind in ("loss", "series")
+    )
+    switches = {x.inputs[0] for x in in_series if x.op_name == "where"}
     for x in record.entries:
         if x.role == "constant":
             symbols[x] = algebra.lift(x.value)
-        elif _is_idle_test(x):
+        elif x in switches or _is_idle_test(x):
             symbols[x] = algebra.spread(algebra.lift(False), np.shape(x.value))
         elif x.role == "op":
-            algebra.as_typed = x not in record.in_losses  # the user did not type those
+            algebra.as_typed = x not in in_losses  # the user did not type those
             made = symbols[x] = x.node.op(*(symbols[p] for p in x.inputs), **x.node._params)
+            if x in in_losses:
+                made = symbols[x] = collected(made)
             if x is record.output and wrt is None:
                 continue
             if x.given_name or (x.stem == "z" and x.node is wrt):
@@ -80,6 +87,8 @@ def _data(x: Entry, algebra: Algebra, earlier: list[Symbol]) -> Symbol:
         for other in earlier[-8:]:  # 1 − y of plain data leaves no node, only its result
             if other.shape == value.shape and np.array_equal(1 - other.value, value):
                 return 1 - other
+    if x.stem == "y" and value.shape[:2] == (1, 1) and value.ndim > 2 and not x.given_name:
+        return algebra.spread(Symbol(algebra, value[0, 0], x.name), value.shape)  # a mixture's
     symbol = Symbol(algebra, x.value, x.name)
     if value.dtype != bool:
         earlier.append(symbol)

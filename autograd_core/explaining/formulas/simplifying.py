@@ -10,6 +10,7 @@ import numpy as np
 from ... import ops
 from ...engine.op import REGISTRY, Op
 from ...engine.operand import shape_of
+from .arrays import one_hot, same_entries, side_by_side
 from .symbols import Symbol
 
 Args = tuple[Symbol, ...]
@@ -18,31 +19,6 @@ INVISIBLE = ("identity", "item", "cast")  # they change how a number is held, no
 SCALING = ("transpose", "reshape", "sum", "matmul", "matmul_t", "keep")
 OPPOSITES = {"less": "greater_equal", "greater": "less_equal", "equal": "not_equal"}
 OPPOSITES |= {b: a for a, b in OPPOSITES.items()}
-
-
-def without_idle_guard(op: Op, args: Args, value: Any) -> Any:
-    """Tests against ∞ and clamps at 1e-30 keep code safe. A textbook omits those that are idle."""
-    a, b = args[0], args[-1]
-    is_extreme = b.constant is not None and (math.isinf(b.constant) or 0 < b.constant < 1e-20)
-    if is_extreme and op.name in OPPOSITES and np.all(value) == np.any(value):
-        return bool(np.all(value))
-    match op.name:
-        case "maximum" if is_extreme and np.all(a.value > b.value):
-            return a
-        case "logical_or" if _everywhere(a) is True or _everywhere(b) is True:
-            return True
-        case "keep" if _everywhere(b) is not None:
-            return a if _everywhere(b) else 0
-        case "where" if _everywhere(a) is not None:
-            return args[1] if _everywhere(a) else b
-        case "pick" if b.head == "argmax" and b.args[0] in a.algebra.probabilities:
-            return ops.sum(b.args[0] * a, -1)
-    return None
-
-
-def _everywhere(x: Symbol) -> Any:
-    """The one number that all entries of x are, if it is written as that."""
-    return (x.args[0] if x.head == "broadcast_to" else x).constant
 
 
 def without_clutter(op: Op, args: Args, params: dict[str, Any], value: Any) -> Any:
@@ -86,6 +62,8 @@ def rearranged(op: Op, args: Args, params: dict[str, Any], value: Any) -> Any:
             return value
     if name in ("add", "subtract", "multiply", "divide") and bool in (a.dtype, b.dtype):
         return None
+    if (same := same_entries(name, a, value)) is not None:
+        return same
     if name in SCALING and (scaled := _number_outside(op, args, params)) is not None:
         return scaled
     match name:
@@ -96,7 +74,7 @@ def rearranged(op: Op, args: Args, params: dict[str, Any], value: Any) -> Any:
         case "negative" if a.head in ("add", "subtract") and a.args[0].head == "negative":
             return _opposite_sum(a)
         case "place":
-            return ops.reshape(a, (*a.shape, 1)) * _one_hot(b, params["classes"])
+            return ops.reshape(a, (*a.shape, 1)) * one_hot(b, params["classes"])
         case "add" | "subtract":
             return _sum(a, b, name == "add")
         case "multiply" | "divide":
@@ -134,17 +112,6 @@ def _number_outside(op: Op, args: Args, params: dict[str, Any]) -> Any:
     return None
 
 
-def _one_hot(labels: Symbol, classes: int) -> Symbol:
-    algebra = labels.algebra
-    if labels.head == "argmax" and labels.args[0] in algebra.probabilities:
-        return labels.args[0]
-    rows = ops.place(np.ones(labels.shape, np.float32), labels.value, classes=classes)
-    algebra.probabilities.add(
-        made := algebra.call("one_hot", (labels,), {"classes": classes}, rows)
-    )
-    return made
-
-
 def _opposite_sum(x: Symbol) -> Any:
     """−x, where x is −a + b or −a − b."""
     a, b = x.args[0].args[0], x.args[1]
@@ -180,12 +147,8 @@ def _together(a: Symbol, b: Symbol) -> Any:
     """a + b as one term, if they are alike: as the two paths through x·x are."""
     if a is b:
         return 2 * a
-    if a.head == b.head == "scatter" and len(a.args) == len(b.args) == 1:
-        for left, right in ((a, b), (b, a)):  # the two halves of each row
-            middle = left.args[0].shape[-1] if left.args[0].shape else 0
-            halves = (..., slice(None, middle)), (..., slice(middle, None))
-            if (left.params["pattern"], right.params["pattern"]) == halves:
-                return ops.concatenate([left.args[0], right.args[0]], -1)
+    if (joined := side_by_side(a, b)) is not None:
+        return joined
     if a.head == b.head == "keep" and a.args[1] is b.args[1]:
         return _kept_raw(a.args[0] + b.args[0], a.args[1])
     return None

@@ -158,7 +158,7 @@ class Atlas:
 def _opens_as(group: Group) -> str | None:
     """The kind that a group opens with, or None if its name says more than its inside would."""
     inner = {part.kind for part in group.groups}
-    if group.kind in ("loss", "stretch") or "example" in inner:
+    if group.kind in ("loss", "series", "stretch") or "example" in inner:
         return None
     if group.kind in ("module", "function") and group.parameters and inner - {"leaves"}:
         return "model"

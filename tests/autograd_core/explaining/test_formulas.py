@@ -12,6 +12,7 @@ from tests.autograd_core.explaining.examples import chain, neuron, programs, run
 
 FUNCTIONS = vars(np) | {"relu": lambda x: np.maximum(x, 0), "sigmoid": special.expit}
 FUNCTIONS |= {"softmax": lambda x: special.softmax(x, -1), "inv": np.linalg.inv}
+FUNCTIONS |= {"log_softmax": lambda x: special.log_softmax(x, -1), "digamma": special.digamma}
 
 
 def evaluate(formula, values):

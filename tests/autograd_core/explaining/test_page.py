@@ -51,7 +51,8 @@ def browser():
 
 @pytest.fixture(scope="module")
 def tab(browser):
-    page = browser.new_page()
+    media = ["color_scheme", "reduced_motion", "forced_colors", "contrast"]
+    page = browser.new_page(**dict.fromkeys(media, "null"))  # Firefox cannot emulate these
     page.set_default_timeout(20_000)
     page.errors, page.requests = [], []
     page.on("pageerror", lambda error: page.errors.append(error))
@@ -71,9 +72,8 @@ def visit(tab, tmp_path):
         else:
             content.save(path)
         tab.set_viewport_size({"width": width, "height": 720})
-        tab.emulate_media(color_scheme=scheme)
         tab.goto(path.as_uri())
-        tab.evaluate(STARTED)
+        tab.evaluate(STARTED, scheme)
         return tab
 
     yield visit
@@ -82,7 +82,8 @@ def visit(tab, tmp_path):
     assert all(url == path.as_uri() or url.startswith("data:") for url in requests)
 
 
-STARTED = """async () => {
+STARTED = """async (scheme) => {
+  document.documentElement.style.colorScheme = scheme;
   const frame = () => new Promise(requestAnimationFrame);
   while (document.querySelector("script") && document.querySelector(".ag-widget:not([role])")) {
     await frame();

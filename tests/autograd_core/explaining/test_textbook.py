@@ -37,6 +37,8 @@ def of_probabilities(z, y):
         (nn.nll(nn.Gaussian, std=2), ROWS, "(z - y) / 20"),
         (nn.nll(nn.Laplace), ROWS, "sign(z - y) / 5"),
         (nn.nll(nn.Poisson), 3 * ROWS, "(exp(z) - y) / 5"),
+        (nn.nll(nn.StudentT, df=4), ROWS, "-(y - z) / ((y - z)**2 + 4)"),
+        (nn.nll(nn.NegativeBinomial, dispersion=1), 3 * ROWS, "(exp(z) - y) / (5 * (exp(z) + 1))"),
     ],
 )
 def test_each_loss_by_the_outputs_and_by_the_layer_under_it(loss, y, by_z, dtype):
@@ -49,6 +51,26 @@ def test_each_loss_by_the_outputs_and_by_the_layer_under_it(loss, y, by_z, dtype
         formula = ag.formula(value, wrt=node)
         assert len(str(formula).splitlines()[-1]) < len(by_z) + 15
         np.testing.assert_allclose(evaluate(formula, formula.symbols), node.grad, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("loss", "columns", "most_lines"),
+    [
+        (nn.nll(nn.Gaussian, std="learned"), 2, 4),
+        (nn.nll(nn.Laplace, scale="learned"), 2, 4),
+        (nn.nll(nn.StudentT, scale="learned"), 2, 5),
+        (nn.nll(nn.NegativeBinomial, dispersion="learned"), 2, 8),
+        (nn.nll(nn.Mixture), 6, 8),
+    ],
+)
+def test_losses_with_several_parameters_give_a_column_for_each(loss, columns, most_lines):
+    z = ag.Tensor(np.random.default_rng(0).normal(size=(5, columns)), requires_grad=True)
+    value = loss(z, LABELS if columns == 6 else LABELS[:, None])
+    value.backward()
+    formula = ag.formula(value, wrt=z)
+    *shared, last = str(formula).splitlines()
+    assert last.startswith("concatenate([") and len(shared) < most_lines
+    np.testing.assert_allclose(evaluate(formula, formula.symbols), z.grad, atol=1e-9)
 
 
 def test_a_linear_layer_under_cross_entropy():

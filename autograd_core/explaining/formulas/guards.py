@@ -1,0 +1,38 @@
+"""Leaving out of a formula what only keeps its code safe."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ... import ops
+from ...engine.op import Op
+from .simplifying import OPPOSITES, Args
+from .symbols import Symbol
+
+
+def without_idle_guard(op: Op, args: Args, value: Any) -> Any:
+    """Tests against ∞ and clamps at 1e-30 keep code safe. A textbook omits those that are idle."""
+    a, b = args[0], args[-1]
+    is_extreme = b.constant is not None and (math.isinf(b.constant) or 0 < b.constant < 1e-20)
+    if is_extreme and op.name in OPPOSITES and np.all(value) == np.any(value):
+        return bool(np.all(value))
+    match op.name:
+        case "maximum" if is_extreme and np.all(a.value > b.value):
+            return a
+        case "logical_or" if _everywhere(a) is True or _everywhere(b) is True:
+            return True
+        case "keep" if _everywhere(b) is not None:
+            return a if _everywhere(b) else 0
+        case "where" if _everywhere(a) is not None:
+            return args[1] if _everywhere(a) else b
+        case "pick" if b.head == "argmax" and b.args[0] in a.algebra.probabilities:
+            return ops.sum(b.args[0] * a, -1)
+    return None
+
+
+def _everywhere(x: Symbol) -> Any:
+    """The one number that all entries of x are, if it is written as that."""
+    return (x.args[0] if x.head == "broadcast_to" else x).constant
