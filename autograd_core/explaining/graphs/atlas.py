@@ -21,7 +21,7 @@ from .view import View, boxes_in
 
 MAX_NODES = 30
 MOST_DRAWN = 3000  # boxes in one picture
-MOST_IN_PAGE, MOST_LAID_OUT = 25_000, 1_500  # boxes in all of a page's views, and in its layouts
+MOST_IN_PAGE, MOST_LAID_OUT = 25_000, 2_500  # boxes in all of a page's views, and in its layouts
 
 Frames = Callable[[Diagram], list[dict[str, Any]]]
 
@@ -85,13 +85,18 @@ class Atlas:
         if self.layers != "fold" and is_readable(everything, any_size):
             return everything
         opened: set[Group] = set()
+        weights = len(self.root.parameters)
         while True:
             kinds: dict[str, set[Group]] = {}
             for group in self._closed(opened):
                 if (kind := _opens_as(group)) and group.kind not in stay_closed:
                     kinds.setdefault(kind, set()).add(group)
             for kind in sorted(kinds, key=lambda kind: kind != "model"):
-                if is_readable(opened | kinds[kind], any_size or kind == "model"):
+                # The model itself opens even if it is then too tall: one box would say nothing.
+                is_whole = kind == "model" and any(
+                    len(g.parameters) == weights for g in kinds[kind]
+                )
+                if is_readable(opened | kinds[kind], any_size or is_whole):
                     opened |= kinds[kind]
                     break
             else:
@@ -162,4 +167,4 @@ def _opens_as(group: Group) -> str | None:
         return None
     if group.kind in ("module", "function") and group.parameters and inner - {"leaves"}:
         return "model"
-    return None if group.kind == "module" else group.kind
+    return None if group.kind in ("module", "leaves") or "stretch" in inner else group.kind

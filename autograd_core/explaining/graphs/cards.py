@@ -73,7 +73,7 @@ class Card:
             for k, cell in enumerate(row):
                 width = 0.0
                 for style in cell.styles:
-                    width = width * (not style.new_line) + 0.53 * style.size * len(next(words))
+                    width = width * (not style.new_line) + 0.5 * style.size * len(next(words))
                     widest = max(widest, width)
                     if cell.columns == 1:
                         columns[k] = max(columns[k], math.ceil(width) + 7)

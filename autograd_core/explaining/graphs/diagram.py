@@ -165,7 +165,7 @@ def _frames(groups: tuple[Group, ...]) -> tuple[Group, ...]:
 def _cluster(group: Group, number: int, depth: int) -> graphviz.Digraph:
     cluster = graphviz.Digraph(f"cluster{number}")
     title = text(shortened(group.title), FAINT, bold=True)
-    if group.kind == "loop" or group.rounds > 1:
+    if group.kind in ("loop", "module") or group.rounds > 1:
         title += text(f" {contents(group)}", FAINT, SMALL)
     cluster.attr(label=f"<{title}>", labelloc="t", labeljust="l", color=LINE, penwidth="0.5")
     cluster.attr(style="filled,rounded", fillcolor=PANEL if depth % 2 else "#dfe3e8")

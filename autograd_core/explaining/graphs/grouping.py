@@ -9,7 +9,7 @@ import numpy as np
 from ..entries import Entry, Record
 from ..numbers import count
 from .neurons import ACTIVATIONS, as_group, find_neurons, mark_weights
-from .tree import Group, Part, calls, in_order, merge_repeats, shared_prefix, walk
+from .tree import Group, Part, calls, entries_in, in_order, merge_repeats, shared_prefix, walk
 
 FEWEST_OPS = 12  # a smaller graph is an expression, and its a × b + c is not taken for a neuron
 
@@ -23,12 +23,13 @@ def arrange(record: Record) -> Group:
     for x in ops:
         depths[x] = 1 + max(depths.get(p, 0) for p in x.inputs)
     for group in walk(root):
+        _join_modules(group)
         merge_repeats(group, depths)
         if group.kind not in ("layer", "neuron", "example"):
             _join_neurons(group)
-            _join_modules(group)
-            if group.kind in ("root", "function"):
-                group.adopt(find_layers(group))
+    for group in walk(root):
+        if group.kind in ("root", "function"):
+            group.adopt(find_layers(group))
     if has_neurons or any(group.kind == "layer" for group in walk(root)):
         _add_loss(root, record)
     for group in walk(root):
@@ -40,7 +41,10 @@ def arrange(record: Record) -> Group:
 def _add_neurons(root: Group, record: Record) -> bool:
     found = []
     for group in list(walk(root)):
-        found += (neurons := find_neurons(group.loose))
+        neurons = find_neurons(group.loose)
+        if group is root and sum(len(neuron.products) for neuron in neurons) < 3:
+            continue
+        found += neurons
         if len(neurons) > 1 or group is root:  # or else the call itself is the neuron
             group.adopt(map(as_group, neurons))
     if found and record.parameters is None:
@@ -71,30 +75,35 @@ def _join_neurons(group: Group) -> None:
 
 def _join_modules(group: Group) -> None:
     """A layer is a module with weights, and the activation or dropout that follows it."""
-    layer = None
-    for call in group.groups:
-        if call.kind != "module" or call.groups:
-            layer = None
-        elif call.parameters:
-            layer = call
-            prefix = shared_prefix(p.given_name for p in call.parameters)
-            call.kind = "layer"
+    layer, parts = None, []
+    for part in group.parts:
+        if layer is not None and _only_follows(part, layer):
+            name = part.title if isinstance(part, Group) else part.op_name
+            layer.parts += part.parts if isinstance(part, Group) else [part]
+            layer.ops.extend(entries_in(part))
+            layer.detail = ", ".join(filter(None, [layer.detail, name]))
+            continue
+        layer = None
+        parts.append(part)
+        if isinstance(part, Group) and part.kind == "module" and part.parameters:
+            prefix = shared_prefix(p.given_name for p in part.parameters)
+            if not part.groups:
+                layer, part.kind = part, "layer"
             if prefix:
-                call.title, call.detail = f"layer {prefix}", call.title
-        elif layer is not None and _only_follows(call, layer):
-            layer.parts += call.parts
-            layer.ops.extend(call.ops)
-            layer.detail = ", ".join(filter(None, [layer.detail, call.title]))
-            group.parts.remove(call)
-        else:
-            layer = None
+                is_layer = layer is not None or prefix.isdigit()
+                part.title, part.detail = "layer " * is_layer + prefix, part.title
+    group.parts = parts
 
 
-def _only_follows(call: Group, layer: Group) -> bool:
-    result, own = layer.ops[-1], set(call.ops)
-    sources = {p for x in call.ops for p in x.inputs if p.role == "op"} - own
-    is_same_shape = np.shape(call.ops[-1].value) == np.shape(result.value)
-    return sources == {result} and own.issuperset(result.users) and is_same_shape
+def _only_follows(part: Part, layer: Group) -> bool:
+    if isinstance(part, Entry):
+        is_unit = part.op_name in ACTIVATIONS
+    else:
+        is_unit = part.kind == "module" and not part.parameters and not part.groups
+    result, own = layer.ops[-1], entries_in(part)
+    sources = {p for x in own for p in x.inputs if p.role == "op"}.difference(own)
+    is_same_shape = np.shape(own[-1].value) == np.shape(result.value)
+    return is_unit and is_same_shape and sources == {result} and set(result.users) <= set(own)
 
 
 def find_layers(group: Group) -> list[Group]:
@@ -160,7 +169,7 @@ def _give_titles(group: Group) -> None:
             part.title = result if own in ("", group.title) else own
             if part.title.isdigit():
                 part.title = f"{part.kind} {part.title}"
-        if part.kind == "layer" and part.groups:
+        if part.kind == "layer" and part.groups and part.groups[0].kind == "neuron":
             neuron = part.groups[0]
             part.detail = count(len(part.groups), f"{neuron.detail} neuron".strip())
             part.rounds = neuron.rounds
@@ -169,6 +178,8 @@ def _give_titles(group: Group) -> None:
         is_numbered = not part.title or (totals[part.title] > 1 and part.kind != "module")
         stem = part.title or part.kind
         seen[stem] += 1
+        if stem == "neuron" and group.kind != "layer" and totals[""] == 1:
+            part.title, is_numbered = stem, False
         if is_numbered:
             part.title = f"{stem} ({seen[stem]})" if stem[-1].isdigit() else f"{stem} {seen[stem]}"
 

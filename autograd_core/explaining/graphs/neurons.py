@@ -26,6 +26,9 @@ class Sum:
 def find_neurons(ops: list[Entry]) -> list[Sum]:
     """Each use of a neuron among these ops."""
     neurons = [s for s in _sums(ops) if len(s.products) + len(s.biases) > 1]
+    # In an expression such as (a·b + c)(b·c + a), no leaf is only a bias.
+    factors = {p for s in neurons for product in s.products for p in product.inputs}
+    neurons = [s for s in neurons if factors.isdisjoint(s.biases)]
     owner = {s.ops[-1]: s for s in neurons}
     taken = {x for s in neurons for x in s.ops}
     for x in ops:  # what is a function of one sum alone
@@ -33,7 +36,7 @@ def find_neurons(ops: list[Entry]) -> list[Sum]:
         if x not in taken and len(owners) == 1 and (only := owners.pop()):
             owner[x] = only
     # That is its activation if it feeds another neuron. At the end it may be the loss instead.
-    wanted = {p for s in neurons for product in s.products for p in product.inputs}
+    wanted = factors
     activations = []
     for x in reversed(ops):
         is_usual = x.op_name in ACTIVATIONS and x.inputs[0] in taken
@@ -48,13 +51,15 @@ def find_neurons(ops: list[Entry]) -> list[Sum]:
 def _sums(ops: list[Entry]) -> list[Sum]:
     sums: dict[Entry, Sum] = {}
     for x in ops:
-        if x.op_name not in ("add", "multiply") or np.ndim(x.value):
+        if x.op_name not in ("add", "subtract", "multiply") or np.ndim(x.value):
             continue
         a, b = x.inputs
         if x.op_name == "multiply":
             if a is not b and (_is_leaf(a) or _is_leaf(b)):
                 sums[x] = Sum([x], [x])
             continue
+        if x.op_name == "subtract" and not (a in sums and not sums[a].biases and _is_leaf(b)):
+            continue  # only a threshold is taken away
         terms = [sums[p] for p in (a, b) if p in sums and len(p.users) == 1]
         biases = [p for p in (a, b) if _is_leaf(p)]
         zeros = [p for p in (a, b) if _is_zero(p)]
@@ -113,5 +118,5 @@ def mark_weights(neurons: list[Sum]) -> None:
 
 def as_group(neuron: Sum) -> Group:
     last = neuron.ops[-1].op_name
-    activation = "linear" if last == "add" else last if last in ACTIVATIONS else ""
+    activation = "linear" if last in ("add", "subtract") else last if last in ACTIVATIONS else ""
     return Group("", "neuron", in_order(neuron.ops), activation)

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from ..entries import Entry
 from ..numbers import count
 from .folding import counted, is_exponent
@@ -140,11 +142,12 @@ class View:
         outputs = [
             x for x in box.ops if not x.users or any(self.box_of.get(u) != i for u in x.users)
         ]
+        is_block = box.part.kind == "module" and bool(box.part.groups)
         weights = [x for x in entries if x.role == "parameter"]
         inputs = [x for x in entries if x.role == "input" and (x.is_tracked or x in named)]
         return [
             *_listed(inputs, "input", MOST_OUTPUTS, named),
-            *_listed(weights, "parameter", MOST_ROWS, named),
+            *_listed(weights, "parameter", 1 if is_block else MOST_ROWS, named),
             *_listed(outputs, "output", MOST_OUTPUTS if box.part.rounds == 1 else 1, named),
         ]
 
@@ -168,4 +171,5 @@ def _listed(entries: list[Entry], noun: str, most: int, named: set[Entry]) -> li
     if len(entries) <= most or len(rest) < 2:
         return [Row(x.name, [x]) for x in entries]
     rows = [Row(x.name, [x]) for x in entries if x in named]
-    return [*rows, Row(count(len(rest), f"other {noun}" if rows else noun), rest)]
+    size = sum(np.size(x.value) for x in rest) if noun == "parameter" else len(rest)
+    return [*rows, Row(count(size, f"other {noun}" if rows else noun), rest)]

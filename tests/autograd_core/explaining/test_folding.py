@@ -130,6 +130,32 @@ def test_a_convolutional_network_is_its_layers():
     assert drawn.box("layer 3")[1] == "Conv2d, ReLU"
 
 
+class Block(nn.Module):
+    def __init__(self):
+        self.norm, self.dense = nn.LayerNorm(3), nn.Linear(3, 3)
+
+    def forward(self, x):
+        return x + ag.relu(self.dense(self.norm(x)))
+
+
+def test_a_model_of_blocks_on_one_example_at_a_time_with_a_penalty():
+    model = nn.Sequential(*(Block() for _ in range(4)))
+    loss = sum(model(row).sum() for row in np.eye(3)) + sum(
+        (p * p).sum() for p in model.parameters()
+    )
+    drawn = readable(loss, depth=1)
+    assert [drawn.box(f"layer {k}")[1] for k in range(4)] == ["Block, 3 examples"] * 4
+    inside = Drawn(ag.draw(loss, depth=2))
+    assert inside.box("layer 2.dense")[1] == "Linear, relu, 3 examples"
+
+
+def test_an_expression_is_not_taken_for_a_network():
+    a, b, c = (ag.Value(k, name=name) for k, name in enumerate("abc", 1))
+    d, e = a * b + c, b * c + a
+    drawn = readable(ag.exp(-(d * e + ag.sin(d)) / 100) * a + ag.log(e) * c + d**2)
+    assert not drawn.frames and "parameter" not in drawn.texts
+
+
 def test_layers_of_plain_tensors_are_found_by_their_products():
     h = np.ones((2, 3))
     for _ in range(8):

@@ -1,6 +1,7 @@
 """The viewer and the player in a browser. Set REQUIRE_BROWSER to fail without one.
 
-They run in Chromium, or with TEST_BROWSER=firefox in the Firefox on the PATH.
+They run in Chromium, or with TEST_BROWSER=firefox in the Firefox on the PATH. Playwright 1.57
+can drive Firefox 153; 1.66 sends it a command that it lacks.
 """
 
 import os
@@ -51,8 +52,7 @@ def browser():
 
 @pytest.fixture(scope="module")
 def tab(browser):
-    media = ["color_scheme", "reduced_motion", "forced_colors", "contrast"]
-    page = browser.new_page(**dict.fromkeys(media, "null"))  # Firefox cannot emulate these
+    page = browser.new_page()
     page.set_default_timeout(20_000)
     page.errors, page.requests = [], []
     page.on("pageerror", lambda error: page.errors.append(error))
