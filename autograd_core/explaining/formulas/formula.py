@@ -17,6 +17,7 @@ from ..entries import Entry, Record
 from ..numbers import plain_digits
 from .algebra import Algebra, apply_rule
 from .collecting import collected
+from .guards import everywhere
 from .lines import Formula
 from .naming import give_letters, symbols_for
 from .notation import LATEX, write_name
@@ -55,7 +56,9 @@ def formula(y: Variable, wrt: Variable | None = None) -> Formula:
             seed = Symbol(algebra, np.ones(y.shape), plain_digits(names.fresh("G", alone=True)))
             left_side = write_name(plain_digits(names.fresh("L", alone=True)), LATEX).text
         target = record.entry_of.get(wrt)
-        derivative = _derivative(record, symbols, seed, target) if target else None
+        derivative = _derivative(record, symbols, seed, target, False) if target else None
+        if target and derivative is not None and not np.isfinite(derivative.value).all():
+            derivative = _derivative(record, symbols, seed, target, True)
         if derivative is None:
             derivative = algebra.spread(algebra.lift(0), wrt.shape)
     below = write_name(target.name if target else wrt.name or "x", LATEX)
@@ -67,12 +70,18 @@ class Shadow(Node):
 
     __slots__ = ("_values",)
 
-    def __init__(self, x: Entry, symbols: dict[Entry, Symbol], parents: list[Shadow | None]):
+    def __init__(
+        self,
+        x: Entry,
+        symbols: dict[Entry, Symbol],
+        parents: list[Shadow | None],
+        selects: bool = False,
+    ):
         self._data, self.op, self.parents = symbols[x], None, tuple(parents)
         if any(parent is not None for parent in parents):
             op = x.node.op
             rules = EachInput(partial(_rule_on_symbols, op))
-            self.op = Op(op.name, op.kind, op.forward, rules, selects=op.selects)
+            self.op = Op(op.name, op.kind, op.forward, rules, selects=selects)
             self._values, self._params = tuple(symbols[p] for p in (x, *x.inputs)), x.node._params
 
     @property
@@ -94,12 +103,16 @@ def _rule_on_symbols(op: Op, position: int) -> Rule | None:
 
 
 def _derivative(
-    record: Record, symbols: dict[Entry, Symbol], seed: Symbol, target: Entry
+    record: Record, symbols: dict[Entry, Symbol], seed: Symbol, target: Entry, all_masks: bool
 ) -> Symbol | None:
+    """Indexing passes back masks too, which matter only if what it left out holds a NaN."""
     shadows = {target: Shadow(target, symbols, [])}  # the target, then what depends on it
     for x in record.entries:
         if x.role == "op" and x.node.requires_grad and any(p in shadows for p in x.inputs):
-            shadows[x] = Shadow(x, symbols, [shadows.get(p) for p in x.inputs])
+            conditions = [symbols[p] for p in x.inputs if symbols[p].dtype == bool]
+            chooses = x.op_name in ("where", "keep") and None in map(everywhere, conditions)
+            selects = x.node.op.selects and (all_masks or chooses)
+            shadows[x] = Shadow(x, symbols, [shadows.get(p) for p in x.inputs], selects)
     if record.output not in shadows:
         return None
     total = backpropagate(list(shadows.values()), {shadows[record.output]: seed})[shadows[target]]

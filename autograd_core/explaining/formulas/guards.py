@@ -22,17 +22,17 @@ def without_idle_guard(op: Op, args: Args, value: Any) -> Any:
     match op.name:
         case "maximum" if is_extreme and np.all(a.value > b.value):
             return a
-        case "logical_or" if _everywhere(a) is True or _everywhere(b) is True:
+        case "logical_or" if everywhere(a) is True or everywhere(b) is True:
             return True
-        case "keep" if _everywhere(b) is not None:
-            return a if _everywhere(b) else 0
-        case "where" if _everywhere(a) is not None:
-            return args[1] if _everywhere(a) else b
+        case "keep" if everywhere(b) is not None:
+            return a if everywhere(b) else 0
+        case "where" if everywhere(a) is not None:
+            return args[1] if everywhere(a) else b
         case "pick" if b.head == "argmax" and b.args[0] in a.algebra.probabilities:
             return ops.sum(b.args[0] * a, -1)
     return None
 
 
-def _everywhere(x: Symbol) -> Any:
+def everywhere(x: Symbol) -> Any:
     """The one number that all entries of x are, if it is written as that."""
     return (x.args[0] if x.head == "broadcast_to" else x).constant

@@ -20,7 +20,7 @@ from .tree import Group
 from .view import Edge, View
 
 # Points. At this width the smallest text has 11 pixels in a notebook's cell.
-PAGE_WIDTH, PAGE_HEIGHT = 1090, 950
+PAGE_WIDTH, PAGE_HEIGHT = 1090, 1050
 RANK_GAP, BOX_GAP = 24, 14
 
 # The outline differs as well as the colour, so that a grey print keeps the roles apart.

@@ -88,6 +88,13 @@ def test_an_unselected_branch_adds_nothing(at):
     assert evaluate(derivative, {"x": 4.0}) == pytest.approx(0.25 + 3)
 
 
+def test_an_entry_that_indexing_left_out_adds_nothing():
+    x = ag.Tensor([-1.0, 4.0], requires_grad=True, name="x")
+    with np.errstate(invalid="ignore"):
+        derivative = ag.formula(ag.sqrt(x)[1], wrt=x)
+    assert str(derivative).splitlines()[-1].startswith("where(")
+
+
 def test_a_guard_is_printed_where_it_is_active():
     a, b = ag.Value(0.0, name="a"), ag.Value(2.0, name="b")
     derivative = ag.formula(a**b, wrt=b)
