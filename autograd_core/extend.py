@@ -11,10 +11,11 @@ from .engine.operand import NUMBERS, Operand, as_array, dtype_of, is_number, sha
 from .engine.variable import Variable
 from .interop.old_paths import keep_importable
 from .interop.trees import flatten, map_leaves, unflatten
-from .ops import keep, matmul_t, pick, place, require, sidestep
+from .ops import keep, matmul_t, pick, place, require, sidestep, uniform
 from .ops.defining import define, elementwise
 from .ops.signatures import Data, typed
 from .tracing.groups import begin_group, end_group
+from .tracing.notes import Notes
 from .tracing.refusals import register_library
 from .tracing.state import assign, is_differentiating, is_plain, is_tracing, read, read_grad
 from .transforms.tape import gradients
@@ -33,6 +34,7 @@ __all__ = [
     "Data",
     "Equation",
     "Jitted",
+    "Notes",
     "Op",
     "Operand",
     "Picture",
@@ -71,6 +73,7 @@ __all__ = [
     "to_onnx",
     "typed",
     "unflatten",
+    "uniform",
 ]
 
 if not TYPE_CHECKING:

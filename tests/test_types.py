@@ -77,6 +77,11 @@ nn.Linaer(2, 1)  # type: ignore[attr-defined]
 assert_type(model(array), Tensor)
 assert_type(nn.mse(tensor, array), Tensor)
 assert_type(nn.cross_entropy(model(tensor), [0]), Tensor)
+assert_type(nn.mse(tensor, array), Tensor)
+assert_type(nn.cross_entropy(tensor, [0], reduction="sum"), Tensor)
+assert_type(nn.Gaussian(tensor).sample(3), NDArray[Any])
+assert_type(nn.diagnose(nn.ReLU(), nn.mse, array, array).findings[0].kind, str)
+nn.mse(tensor, array, reduce="sum")  # type: ignore[call-overload]
 """
 
 

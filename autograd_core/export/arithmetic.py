@@ -24,7 +24,7 @@ SAME = {
     "cos": "Cos", "sigmoid": "Sigmoid", "logical_and": "And", "logical_or": "Or",
     "logical_not": "Not", "matmul": "MatMul",
 }  # fmt: skip
-CASTS = ("identity", "kink", "stop_gradient", "cast", "truncate", "item")
+CASTS = ("identity", "stop_gradient", "cast", "truncate", "item")
 # onnxruntime has these for float32 alone.
 SINGLE = {
     "tan": "Tan", "arcsin": "Asin", "arccos": "Acos", "arctan": "Atan", "sinh": "Sinh",
@@ -67,6 +67,10 @@ COMPOSED: dict[str, Form] = {
     "hypot": lambda a, b: ops.sqrt(a * a + b * b),
     "quotient": lambda a, b: ops.where(b == 0, 0, a / b),
     "arctan2": _arctan2,
+    "kink": lambda x, here: ops.where(here, x, x),
+    "logit": lambda p: ops.log(p) - ops.log1p(-p),
+    "ndtr": lambda x: (1 + ops.erf(x * math.sqrt(0.5))) / 2,
+    "xlog1py": lambda a, b: ops.where(a == 0, 0, a * ops.log1p(b)),
     "erfc": lambda x: 1 - ops.erf(x),
     "softplus": _softplus,
     "log_sigmoid": lambda x: -_softplus(-x),

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..checks import choice
 
 Shape = tuple[int, ...]
-Initializer = Callable[[Any, np.random.Generator], ArrayLike]  # takes the shape
+Initializer = Callable[[Any, "np.random.Generator"], ArrayLike]  # takes the shape
 
 
 def glorot(shape: Shape, seed: Any = None) -> NDArray[np.float64]:

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 import autograd_core as ag
-from autograd_core import Tensor, ops
-from autograd_core.extend import assign, dtype_of, keep, matmul_t, read, require, shape_of
+from autograd_core import Tensor
+from autograd_core.extend import assign, dtype_of, keep, matmul_t, read, require, shape_of, uniform
 
 from ..checks import choice, floats, operand, real, whole
 from .activations import BY_NAME, GELU, Identity, LeakyReLU, ReLU, Softplus
@@ -113,11 +113,11 @@ class Dropout(Module):
         self.p = real("p", p, below=1)
         self.key = RandomKey(np.random.default_rng(seed).integers(2**62))
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Any) -> Tensor:
         if not self.training or self.p == 0:
             return x
         x, key = floats(x), read(self.key)
-        kept = ops.uniform(key, shape=shape_of(x)) >= self.p
+        kept = uniform(key, shape=shape_of(x)) >= self.p
         assign(self.key, key + 1)
         return keep(x, kept) * (1 / (1 - self.p))
 

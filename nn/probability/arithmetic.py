@@ -14,7 +14,7 @@ import autograd_core as ag
 from autograd_core import Tensor
 from autograd_core.extend import Variable, dtype_of, keep, require, shape_of, sidestep
 
-from .inputs import floats, like
+from ..checks import floats, like
 
 Shape = tuple[int, ...]
 Numbers: TypeAlias = Tensor | Any  # a Tensor if a parameter is one; plain data stay plain

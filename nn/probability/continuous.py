@@ -6,8 +6,9 @@ import math
 from typing import Any, Self
 
 import autograd_core as ag
-from autograd_core.extend import Data, shape_of
+from autograd_core.extend import Data, keep, shape_of
 
+from ..checks import like
 from .arithmetic import (
     HALF_LOG_2PI,
     Numbers,
@@ -22,7 +23,6 @@ from .arithmetic import (
 )
 from .distributions import Distribution
 from .draws import Source
-from .inputs import like
 
 
 class Gaussian(Distribution):
@@ -105,7 +105,8 @@ class StudentT(Distribution):
         y = observed("StudentT", y, self.loc, self.shape)
         square = ag.square((y - self.loc) / self.scale)
         # (df + 1) log(1 + square / df), in a form that tends to the Gaussian's as df grows.
-        fall = ag.log1p(square / self.df) + square * log1p_ratio(square / self.df)
+        finite = keep(square, square < math.inf)
+        fall = ag.log1p(square / self.df) + finite * log1p_ratio(finite / self.df)
         return self._log_peak() - 0.5 * fall
 
     def _log_peak(self) -> Any:
@@ -122,7 +123,8 @@ class StudentT(Distribution):
     def _draw(self, rng: Source, leading: Shape) -> Any:
         # Bailey's polar method rejects nothing, so a draw is differentiable in df too.
         exponential = like(-ag.log1p(-rng.random(leading + self.shape)), self.loc)
-        radius = ag.sqrt(self.df * ag.expm1(2 * exponential / self.df))
+        df = ag.minimum(self.df, 1e20)
+        radius = ag.sqrt(df * ag.expm1(2 * exponential / df))
         turn = like(ag.cos(2 * math.pi * rng.random(leading + self.shape)), self.loc)
         return self.loc + self.scale * radius * turn
 

@@ -9,6 +9,7 @@ import numpy as np
 import autograd_core as ag
 from autograd_core.extend import Data, pick, require, shape_of
 
+from ..checks import floats, like, operand
 from .arithmetic import (
     HALF_LOG_2PI,
     Numbers,
@@ -30,7 +31,6 @@ from .arithmetic import (
 )
 from .distributions import Distribution
 from .draws import Source, values
-from .inputs import floats, like, operand
 
 
 class Bernoulli(Distribution):

@@ -5,17 +5,15 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Callable, Sequence
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 import autograd_core as ag
-from autograd_core.extend import as_array, flatten, unflatten
+from autograd_core.extend import Notes, as_array, flatten, unflatten
 
 from ..checks import Array, whole
 from .arithmetic import numbers
-from .inputs import noting_labels
 from .newton import Point, flaw, search
 
 
@@ -171,14 +169,13 @@ def _misreading(likelihood: Callable[[Any], Any], theta: Array) -> str | None:
         "Tensors and distributions pair rows by position, where pandas pairs them by label and "
         "skips NaN. Put the columns in one DataFrame and .dropna(), or pass .to_numpy() of each."
     )
-    with noting_labels() as labels, warnings.catch_warnings(action="ignore"):
+    with Notes(plain=True) as notes, warnings.catch_warnings(action="ignore"):
         try:
             plain = float(numbers(likelihood(theta.copy())).sum())
         except Exception:  # it may use what only Tensors have
             return None
-    for a, b in combinations(labels, 2):
-        if len(a) == len(b) and not a.equals(b) and a.isin(b).all() and b.isin(a).all():
-            return f"the data have the same row labels in different orders. {advice}"
+    if notes.misordered():
+        return f"the data have the same row labels in different orders. {advice}"
     values = numbers(likelihood(ag.Tensor(theta)))
     if np.isfinite(values).all() and not abs(plain - values.sum()) <= 1e-5 * (
         1 + abs(values).sum()

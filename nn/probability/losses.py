@@ -12,9 +12,9 @@ from typing import Any
 import autograd_core as ag
 from autograd_core.extend import Data, begin_group, end_group, keep, require, shape_of, typed
 
+from ..checks import floats, like, operand
 from .arithmetic import Numbers, mismatch, probabilities, squared_error
 from .discrete import Bernoulli, Categorical
-from .inputs import floats, like, operand
 
 SMALLEST_PROBABILITY = 1e-30  # its reciprocal, the steepest gradient, still fits in float32
 

@@ -9,6 +9,7 @@ import numpy as np
 import autograd_core as ag
 from autograd_core.extend import Data, pick, shape_of
 
+from ..checks import floats, like, operand
 from .arithmetic import (
     Numbers,
     Shape,
@@ -19,7 +20,6 @@ from .continuous import Gaussian
 from .discrete import Categorical
 from .distributions import Distribution
 from .draws import Source
-from .inputs import floats, like, operand
 
 
 class Mixture(Distribution):

@@ -21,6 +21,11 @@ def export_onnx(path: str | os.PathLike[str], model: Callable[..., Any], example
     Several inputs are a tuple or a dict, as in `predict`. What ONNX cannot express raises a
     ValueError that names it, and no file is written.
     """
+    if not callable(model):
+        raise TypeError(
+            f"export_onnx takes (path, model, example), and got a {type(model).__name__} as the "
+            "model. Put the path first."
+        )
     data = examples(example, None, model=model)
     names = [f"input_{i}" for i in range(len(data.arrays))] if len(data.arrays) > 1 else ["input"]
     x = data.batch(slice(1))[0]

@@ -69,7 +69,13 @@ class Patient:
     @contextmanager
     def copy(self, training: bool = True) -> Iterator[Copy]:
         """A fresh copy. Each one meets the same random numbers."""
-        model, loss, optimizer = copy_of(*self.originals)
+        try:
+            model, loss, optimizer = copy_of(*self.originals)
+        except TypeError as error:
+            raise TypeError(
+                f"diagnose works on a copy of the model, and could not make one: {error}. Keep "
+                "open files, locks and iterators outside the model."
+            ) from error
         names: dict[Tensor, str] = {}
         for module in [x for x in reached(model) if isinstance(x, Module)]:
             for key, parameter in module.train(training).named_parameters():

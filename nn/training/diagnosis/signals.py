@@ -24,6 +24,7 @@ WIDEST_CONTRAST = 1000
 DEAD_SHARE = 0.75
 # But those lie no further below 0 than the living lie above it. Far below, fewer are a sign.
 FAR_DEAD_SHARE, FAR = 0.25, 3
+FEWEST_FAR = 3  # beside a few living units, one or two may look far by chance
 
 # A slope under a tenth of the steepest: beyond ±1.8 for tanh, and beyond ±3.6 for a sigmoid.
 FLAT = 0.1
@@ -109,7 +110,7 @@ def dead_units(start: Anatomy) -> str | None:
         far = dead & (z.max(0) < -FAR * rms(z[:, ~dead]))
         # In a narrow layer, chance adds to its half: allow 3 deviations of a fair coin's share.
         limit = min(1, max(DEAD_SHARE, 0.5 + 1.5 / math.sqrt(len(dead))))
-        if dead.mean() >= limit or far.mean() >= FAR_DEAD_SHARE:
+        if dead.mean() >= limit or far.sum() >= max(FEWEST_FAR, FAR_DEAD_SHARE * len(dead)):
             places.append(f"{dead.sum()} of {len(dead)} after layer {layer.name!r}")
     if not places:
         return None

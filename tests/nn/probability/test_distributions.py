@@ -143,6 +143,8 @@ def test_the_simpler_families_are_reached():
     assert nn.NegativeBinomial(3, 0).log_prob(7) == pytest.approx(stats.poisson(3).logpmf(7))
     assert nn.NegativeBinomial(0, 2).log_prob([0, 1]).tolist() == [0, -np.inf]
     assert nn.StudentT(np.inf).log_prob(3) == pytest.approx(stats.norm.logpdf(3))
+    assert nn.StudentT(3).log_prob(np.inf) == -np.inf
+    assert nn.StudentT(np.inf).sample(4000, seed=0).std() == pytest.approx(1, abs=0.05)
     assert nn.StudentT(2e4).entropy() == pytest.approx(stats.t(2e4).entropy(), rel=1e-10)
 
 

@@ -179,6 +179,7 @@ def test_a_prior_gives_ridge_regression_and_tames_separable_classes():
 def test_pandas_columns_in_different_orders_are_not_paired_silently(model):
     x = pd.Series(A)
     assert nn.maximum_likelihood(lambda w: model(w, x, 2 * x), 0).params == pytest.approx(2)
-    with pytest.warns(RuntimeWarning, match="by label"):
+    with pytest.warns(RuntimeWarning, match="by label|by their labels"):
         found = nn.maximum_likelihood(lambda w: model(w, x, (2 * x)[::-1]), 0)
     assert not found.converged
+    assert "by label" in found.message

@@ -35,6 +35,11 @@ def test_onnxruntime_reproduces_predict(build, tmp_path):
         )
 
 
+def test_torchs_order_of_arguments_is_named():
+    with pytest.raises(TypeError, match="path first"):
+        nn.export_onnx(nn.Linear(2, 2), np.ones((1, 2)), "model.onnx")
+
+
 class TwoWays(nn.Module):
     def __init__(self):
         self.words, self.mix = nn.Embedding(5, 2, seed=0), nn.Linear(3, 2, seed=0)
