@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 import sys
+import warnings
 from collections.abc import Mapping
 from numbers import Integral, Real
+from types import FrameType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,6 +17,19 @@ from autograd_core.extend import NUMBERS, Operand, as_array
 
 T = TypeVar("T")
 Array = np.ndarray[Any, Any]
+
+
+def is_library(frame: FrameType) -> bool:
+    """Whether the frame runs code of ours or of NumPy's, and not the user's."""
+    return frame.f_globals.get("__name__", "").partition(".")[0] in ("nn", "autograd_core", "numpy")
+
+
+def warn(message: str) -> None:
+    """A `RuntimeWarning` at the user's line."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and is_library(frame):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, RuntimeWarning, stacklevel=level)
 
 
 def whole(name: str, value: Any, least: int = 1) -> int:

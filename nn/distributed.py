@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 import random
-import warnings
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from itertools import chain
@@ -29,7 +28,7 @@ except ModuleNotFoundError as error:
 from autograd_core import Tensor, no_grad
 from autograd_core.extend import assign, gradients
 
-from .checks import Array, refuse_gaps, whole
+from .checks import Array, refuse_gaps, warn, whole
 from .modules.functional import tracked_leaves
 from .modules.module import Module, RandomKey
 from .probability.arithmetic import numbers
@@ -95,11 +94,10 @@ def fit(
             part = _total(job, [chunks[i] for i in order[start : start + size]])
             if part.lost and not is_told:
                 is_told = True
-                message = (
+                warn(
                     f"forward changes {', '.join(sorted(part.lost))} on the workers' copies of the "
                     "model, and that stays there. Keep state in an nn.Buffer, and assign to it."
                 )
-                warnings.warn(message, RuntimeWarning, stacklevel=4)
             if part.weight:
                 _step(optimizer, part.mean()[1])
                 _move_state(model, part)

@@ -19,7 +19,7 @@ MOVED = {
     "nn.likelihood": ("nn.probability.likelihood", "nn.probability.newton"),
     "nn.losses": ("nn.probability.losses",),
     "nn.metrics": ("nn.training.metrics", "nn.training.predicting", "nn.training.examples"),
-    "nn.module": ("nn.modules.module",),
+    "nn.module": ("nn.modules.module", "nn.modules.loading", "nn.modules.modes"),
     "nn.optimizers": ("nn.training.optimizers", "nn.training.optimizer"),
     "nn.probability": ("nn.probability.arithmetic",),
     "nn.schedules": ("nn.training.schedules",),

@@ -8,19 +8,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from autograd_core import LostGradientError, Tensor, Value, no_grad, ops
-from autograd_core.extend import (
-    Operand,
-    as_array,
-    assign,
-    begin_group,
-    end_group,
-    is_differentiating,
-    read,
-)
+from autograd_core import Tensor, Value, no_grad, ops
+from autograd_core.extend import Operand, as_array, assign, begin_group, end_group, read
 
+from .attributes import fingerprint
 from .modes import Training, in_evaluation
-from .modes import in_mode as in_mode
 
 
 class Parameter(Tensor):
@@ -117,8 +109,10 @@ class Module(Scratch):
         return end_group(start, self.forward(*inputs, **options), type(self).__name__, "module")
 
     def __setattr__(self, name: str, value: Any) -> None:
+        if name not in vars(self) and name != "training":
+            first_values(self)[name] = fingerprint(value)
         super().__setattr__(name, value)
-        if isinstance(value, _PARTS):
+        if isinstance(value, _PARTS) and not getattr(value, "parents", ()):
             for key, tensor in self._tensors().items():
                 tensor.name = key
 
@@ -189,8 +183,10 @@ class Module(Scratch):
 
     def load_state_dict(self, arrays: Mapping[str, Any]) -> None:
         """Copy in the arrays of a `state_dict`. If any does not fit, nothing changes."""
-        for tensor, array in matched(self._saved(), arrays, "model"):
-            assign(tensor, array)
+        from .loading import changes_for
+
+        for change in changes_for(self, arrays):
+            change()
 
     def summary(self) -> str:
         """A table of the layers, with the shapes and the number of their parameters."""
@@ -272,35 +268,9 @@ def _outline(key: str, value: Any, above: tuple[int, ...]) -> Iterator[tuple[str
             yield from _outline(longer_key, part, (*above, id(value)))
 
 
-def matched(
-    tensors: Mapping[str, Tensor], arrays: Mapping[str, Any], owner: str
-) -> list[tuple[Tensor, Any]]:
-    """Each tensor with a copy of the array to put in it, or an error that lists every misfit."""
-    if is_differentiating() and any(getattr(x, "requires_grad", False) for x in arrays.values()):
-        raise LostGradientError(
-            f"loading copies numbers into the {owner}, so no gradient would reach these tensors. "
-            "To differentiate in the weights, call nn.functional_call(model, weights, x)."
-        )
-    given = {key: as_array(x.numpy() if isinstance(x, Tensor) else x) for key, x in arrays.items()}
-    misfits = [
-        f"{key!r} of shape {array.shape} has no place in the {owner}"
-        for key, array in given.items()
-        if key not in tensors
-    ]
-    for key, tensor in tensors.items():
-        if key not in given:
-            misfits.append(f"{key!r} of shape {tensor.shape} is missing")
-        elif given[key].shape != tensor.shape:
-            misfits.append(
-                f"{key!r} has shape {given[key].shape}, and the {owner} needs {tensor.shape}"
-            )
-    if misfits:
-        more = [f"and {len(misfits) - 6} more"] if len(misfits) > 6 else []
-        raise ValueError(
-            f"the arrays do not fit the {owner}: {'; '.join(misfits[:6] + more)}. Build the "
-            f"{owner} as it was when they were saved. Nothing was changed."
-        )
-    return [(x, np.array(given[key], x.dtype, order="C")) for key, x in tensors.items()]
+def first_values(module: Module) -> dict[str, Any]:
+    """The fingerprint of each attribute as it was first set."""
+    return scratch(module).setdefault("first", {})
 
 
 def modules_of(model: Any) -> list[Module]:

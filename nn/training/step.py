@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import sys
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +11,7 @@ from numpy import ndarray
 from autograd_core import Tensor, TraceError, extend, ops
 from autograd_core.extend import Operand, Variable, assign, flatten, gradients, is_plain, read
 
-from ..checks import numeric
+from ..checks import is_library, numeric, warn
 from ..modules.module import Module
 from .examples import apply_model, map_batch
 from .optimizers import Optimizer
@@ -108,14 +106,10 @@ class TrainStep:
 
     def _go_eager(self, reason: str) -> None:
         self._why_eager = reason
-        frame, level = sys._getframe(), 1
-        while frame.f_back and _is_ours(frame):
-            frame, level = frame.f_back, level + 1
-        message = (
+        warn(
             f"this model trains eagerly, which is right but slower, because: {reason}\n"
             "Pass compile=False to train so without this warning."
         )
-        warnings.warn(message, RuntimeWarning, stacklevel=level)
         self._compiled = None
 
     def program(self, x: Any, y: Any, sample_weight: Any = None) -> str:
@@ -135,10 +129,6 @@ def _array(name: str, data: Any) -> Any:
     return numeric(name, data) if is_data and not isinstance(data, Operand) else data
 
 
-def _is_ours(frame: Any) -> bool:
-    return frame.f_globals.get("__name__", "").partition(".")[0] in ("nn", "autograd_core", "numpy")
-
-
 def _described(failure: Exception) -> str:
     """An error that only tracing meets, with the innermost line of the user's that it passed."""
     import linecache
@@ -147,7 +137,7 @@ def _described(failure: Exception) -> str:
     lines = [
         f'  File "{file}", line {line}\n    {linecache.getline(file, line).strip()}\n'
         for frame, line in walk_tb(failure.__traceback__)
-        if not _is_ours(frame) and (file := frame.f_code.co_filename)
+        if not is_library(frame) and (file := frame.f_code.co_filename)
     ]
     return (
         f"tracing it raised {type(failure).__name__}: {failure}\n{''.join(lines[-1:])}"
