@@ -7,22 +7,23 @@ fresh model has no place for it. Nothing declares either, so these functions loo
 from __future__ import annotations
 
 import zlib
-from functools import lru_cache
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from autograd_core import Tensor
 
+from ..checks import Array
 
-def is_numbers(x: Any) -> bool:
+
+def is_numbers(x: Any) -> TypeGuard[Array]:
     return isinstance(x, np.ndarray) and x.dtype.kind in "fiub"
 
 
 def fingerprint(x: Any) -> Any:
     """Changes with an array's entries, or with those of the arrays in a container."""
     if is_numbers(x):
-        return x.shape, x.dtype.str, zlib.crc32(np.ascontiguousarray(x).reshape(-1))
+        return x.shape, x.dtype.str, zlib.crc32(np.ascontiguousarray(x).reshape(-1).data)
     if isinstance(x, list | tuple | dict):
         parts = x.values() if isinstance(x, dict) else x
         return [fingerprint(part) for part in parts if is_numbers(part)] if x else EMPTY
@@ -32,14 +33,14 @@ def fingerprint(x: Any) -> Any:
 EMPTY, TENSOR = "an empty container", "a Tensor"
 
 
-@lru_cache(maxsize=256)
-def assigned_names(cls: type) -> tuple[frozenset[str], frozenset[str]]:
+def assigned_names(module: object) -> tuple[frozenset[str], frozenset[str]]:
     """The attributes that the class's `__init__` assigns, and those that its other methods do."""
     import dis
 
     at_first: set[str] = set()
     later: set[str] = set()
-    for name, method in (pair for base in cls.__mro__ for pair in vars(base).items()):
+    theirs = [cls for cls in type(module).__mro__ if not cls.__module__.startswith("nn.")]
+    for name, method in (pair for cls in theirs for pair in vars(cls).items()):
         code = getattr(getattr(method, "__wrapped__", method), "__code__", None)
         if code is not None:
             builds = name == "__init__" or {"Parameter", "requires_grad"} & {*code.co_names}

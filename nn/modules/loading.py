@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from autograd_core import Tensor
-from autograd_core.extend import as_array, assign
+from autograd_core.extend import as_array, assign, shape_of
 
 from ..checks import Array
 from .attributes import EMPTY, TENSOR, assigned_names, fingerprint, is_numbers
@@ -23,7 +23,7 @@ def changes_for(
 ) -> list[Change]:
     """What gives the model these arrays. Those under the `plain` keys were not Tensors."""
     owners = _owners(model)
-    later = {name for owner in owners.values() for name in assigned_names(type(owner))[1]}
+    later = {name for owner in owners.values() for name in assigned_names(owner)[1]}
     tensors, arrays, changes = model._saved(), dict(arrays), list[Change]()
     for key in {*tensors, *arrays}:
         if key in tensors and (type(tensors[key]) is not Tensor or tensors[key].requires_grad):
@@ -31,15 +31,17 @@ def changes_for(
         path, _, name = key.rpartition(".")
         if path in owners and not hasattr(type(owner := owners[path]), name):
             old = vars(owner).get(name)
-            fits = is_numbers(old) and old.shape == np.shape(arrays.get(key))
+            fits = is_numbers(old) and old.shape == shape_of(arrays.get(key))
             if fits or key in plain or name in later:
                 tensors.pop(key, None)
                 if key in arrays:
                     is_plain = key in plain or (fits and name not in later)
                     changes.append(_rebinding(owner, name, arrays.pop(key), is_plain))
-        elif _is_collected(owners, path) and (key in tensors) != (key in arrays):
-            tensors.pop(key, None)  # such as one of a list of activations
-            arrays.pop(key, None)
+        elif _is_collected(owners, path):  # such as a list of activations: take what has a place
+            shapes = [shape_of(side[key]) for side in (tensors, arrays) if key in side]
+            if len(shapes) < 2 or shapes[0] != shapes[1]:
+                tensors.pop(key, None)
+                arrays.pop(key, None)
     return changes + [partial(assign, *pair) for pair in matched(tensors, arrays, "model")]
 
 
@@ -68,14 +70,15 @@ def loose_state(model: Module) -> tuple[dict[str, Array | Tensor], list[str]]:
     That is each array that has changed since it was set, and each result of `forward` that took
     the place of a starting value.
     """
-    found, containers = {}, []
+    found: dict[str, Array | Tensor] = {}
+    containers = []
     for path, owner in _owners(model).items():
         first = first_values(owner)
         for name, x in vars(owner).items():
             key, was = f"{path}.{name}" if path else name, first.get(name)
             if isinstance(x, Tensor):
                 had_numbers = was == TENSOR or isinstance(was, tuple)
-                if x.op and had_numbers and name in assigned_names(type(owner))[0]:
+                if x.op and had_numbers and name in assigned_names(owner)[0]:
                     found[key] = x
             elif is_numbers(x) and fingerprint(x) != was:
                 found[key] = x

@@ -25,7 +25,13 @@ def learning_curves(history: History, ax: Any = None, *, metric: str = "loss") -
 
 
 def decision_boundary(
-    model: Any, x: Any, y: Any, ax: Any = None, *, threshold: float = 0.0, resolution: int = 300
+    model: Any,
+    x: Any,
+    y: Any,
+    ax: Any = None,
+    *,
+    threshold: float | None = None,
+    resolution: int = 300,
 ) -> Any:
     """The regions that a classifier of two features gives each class, under the examples.
 
@@ -131,7 +137,7 @@ def confusion_matrix(
     ax: Any = None,
     *,
     names: Sequence[Any] | None = None,
-    threshold: float = 0.0,
+    threshold: float | None = None,
 ) -> Any:
     """How often each actual class (a row) was predicted as each class (a column).
 

@@ -86,7 +86,7 @@ def build(entries: Any, numbers: int) -> Module:
     if len(entries) > MOST_LAYERS:
         raise ValueError(f"it lists more than {MOST_LAYERS:,} layers")
     has_ties = any(entry.get("tied") for entry in entries)
-    room = numbers * (MOST_TIES if has_ties else 1)
+    room: float = numbers * (MOST_TIES if has_ties else 1)
     layers: list[Any] = []
     uses: list[int] = []
     for entry in entries:

@@ -97,10 +97,12 @@ def map_batch(
         x, several = x if isinstance(x, tuple) else tuple(x), True
     else:
         several = _is_several(x, y) and not (_is_stack(x) and _takes_one_array(model))
+    are_pairs = isinstance(x, tuple) and not several and isinstance(y, tuple) and len(x) == len(y)
     x = mapped(prefix + "x", x, several)
     if not (arrays := flatten(x)[0]):
         raise ValueError(f"{prefix}x has no rows: it is {x!r}. Pass one an example.")
-    return x, None if y is None else mapped(prefix + "y", y, _is_several(y, arrays[0]))
+    several = not are_pairs and _is_several(y, arrays[0])
+    return x, None if y is None else mapped(prefix + "y", y, several)
 
 
 def _is_several(data: Any, other: Any = None) -> bool:

@@ -171,3 +171,108 @@ def test_a_path_that_cannot_be_a_file_is_named(tmp_path):
         nn.save(tmp_path, network())
     with pytest.raises(FileNotFoundError, match=r"no folder .*absent"):
         nn.save(tmp_path / "absent" / "run", network())
+
+
+def test_a_protected_file_is_not_replaced(path):
+    path.write_text("precious")
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        nn.save(path, network())
+    assert path.read_text() == "precious" and list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_not_replaced(path):
+    os.mkfifo(path)
+    with pytest.raises(OSError, match="pipe"):
+        nn.save(path, network())
+    with pytest.raises(FileNotFoundError):
+        nn.load(path, network())
+    assert path.is_fifo() and list(path.parent.iterdir()) == [path]
+
+
+def test_a_file_that_may_not_be_read_is_named_as_that(path, monkeypatch):
+    def denied(*args):
+        raise PermissionError(13, "Permission denied")
+
+    nn.save(path, network())
+    path.chmod(0)
+    if os.access(path, os.R_OK):  # as for root
+        monkeypatch.setattr(Path, "open", denied)
+    with pytest.raises(PermissionError, match="no permission to read"):
+        nn.load(path, network())
+
+
+class Keeping(nn.Module):
+    def __init__(self, seed=0):
+        self.net, self.seen, self.table = network(seed), [], np.arange(3.0)
+
+    def forward(self, x):
+        self.out = self.net(x)
+        self.seen.append(self.out.detach())
+        return self.out
+
+
+@pytest.mark.parametrize("run", [lambda model, x: model(x), nn.predict])
+@pytest.mark.parametrize("used", [False, True])
+def test_stored_activations_do_not_stop_a_load(path, run, used):
+    model, other = Keeping(), Keeping(seed=1)
+    run(model, X)
+    if used:
+        nn.predict(other, X[:3])
+        nn.predict(other, X[:3])
+    nn.save(path, model)
+    assert "table" not in load_file(path)  # it has not changed
+    nn.load(path, other)
+    assert_same_weights(other.net, model.net)
+    other.load_state_dict(model.state_dict())
+
+
+def test_an_older_file_with_stored_activations_loads_and_other_strays_do_not(path):
+    weights = Keeping().state_dict()
+    save_file(weights | {"out": X}, path)
+    nn.load(path, model := Keeping(seed=1))
+    assert_same_weights(model.net, network())
+    save_file(weights | {"gain": X}, path)
+    with pytest.raises(ValueError, match=r"'gain' .* has no place"):
+        nn.load(path, Keeping())
+
+
+class Averaging(nn.Module):
+    def __init__(self, start, move):
+        self.net, self.mean, self.move = network(), start, move
+
+    def forward(self, x):
+        z = self.net(x)
+        if self.training:
+            self.mean = self.move(self.mean, z.mean(0))
+        return z if self.training else z - self.mean
+
+
+@pytest.mark.parametrize(
+    ("start", "move"),
+    [
+        (lambda: np.zeros(3), lambda old, new: 0.9 * old + 0.1 * new.numpy()),
+        (lambda: np.zeros(3), lambda old, new: np.add(old, new.numpy(), out=old)),
+        (lambda: np.zeros(3), lambda old, new: 0.9 * old + 0.1 * new.detach()),
+        (lambda: ag.Tensor(np.zeros(3)), lambda old, new: 0.9 * old + 0.1 * new),
+        (lambda: None, lambda old, new: new.numpy()),
+    ],
+    ids=["rebound", "in place", "becomes a Tensor", "keeps its graph", "starts as None"],
+)
+def test_state_in_a_plain_attribute_is_saved(path, start, move):
+    model, fresh = Averaging(start(), move), Averaging(start(), move)
+    train(model, X, Y)
+    nn.save(path, model)
+    nn.load(path, fresh)
+    assert type(fresh.mean) is type(model.mean)
+    np.testing.assert_array_equal(nn.predict(fresh, X), nn.predict(model, X))
+
+
+def test_changed_arrays_in_a_container_are_told(path):
+    model = network()
+    model.statistics = {"mean": np.zeros(3)}
+    nn.save(path, model)
+    model.statistics["mean"] += 1
+    with pytest.warns(RuntimeWarning, match=r"statistics.*nn\.Buffer"):
+        nn.save(path, model)

@@ -43,3 +43,12 @@ def test_predict_evaluates_and_leaves_the_mode():
     output = nn.predict(model, x)
     assert model[2].training
     np.testing.assert_allclose(output, model.eval()(x).numpy(), atol=1e-6)
+
+
+def test_probabilities_are_not_mistaken_for_logits():
+    solved, labels = np.array([[0.02], [0.97], [0.99], [0.01]]), [0, 1, 1, 0]
+    with pytest.warns(RuntimeWarning, match=r"threshold=0\.5") as caught:
+        assert nn.accuracy(solved, labels) == 1
+    assert caught[0].filename == __file__
+    assert nn.accuracy(solved, labels, 0.5) == nn.accuracy(solved.round(), labels) == 1
+    assert nn.accuracy(solved, labels, 0) == 0.5
