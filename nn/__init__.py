@@ -12,7 +12,7 @@ from .probability import *  # noqa: F403
 from .training import *  # noqa: F403
 
 _extend.keep_importable(_MOVED)
-_extend.register_library(__name__)
+_extend.register_library(__name__, private=["_scratch"])
 
 if TYPE_CHECKING:
     from . import datasets as datasets

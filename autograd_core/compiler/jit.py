@@ -13,8 +13,6 @@ from threading import RLock
 from types import MethodType
 from typing import Any
 
-import numpy as np
-
 from ..engine.errors import TraceError
 from ..engine.graph import Node
 from ..engine.mode import PLAIN, Mode, current_mode
@@ -202,13 +200,6 @@ class Jitted:
             raise TraceError(message)
         self._patience = None
         warnings.warn_explicit(f"jit: {message}", RuntimeWarning, *users_place())
-
-    def _repeat(self, stacked: Sequence[Any], shared: Sequence[Any], completed: list[int]) -> Any:
-        results = []
-        for row in zip(*stacked, strict=True):
-            results.append(self(*[x.item() if type(x) is np.float64 else x for x in row], *shared))
-            completed[0] += 1
-        return results
 
     def program(self, /, *args: Any, **keywords: Any) -> str:
         """The fused program for these arguments, as text. It is not run."""

@@ -86,11 +86,6 @@ class Module(Scratch):
 
     training = Training()
 
-    def __new__(cls, *args: Any, **keywords: Any) -> Self:
-        module = super().__new__(cls)
-        vars(module)["training"] = cls.training
-        return module
-
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if isinstance(cls.training, bool):

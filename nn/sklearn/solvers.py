@@ -14,7 +14,7 @@ from autograd_core import ops
 from autograd_core.extend import assign, read
 
 from ..modules.module import Module, Parameter
-from ..training.epochs import Epochs, mean_losses
+from ..training.epochs import Epochs
 from ..training.examples import Array, Examples
 from ..training.optimizers import Optimizer
 from ..training.step import train_step
@@ -185,13 +185,12 @@ class Descent:
 
     def epoch(self, data: Examples, order: Array, size: int) -> list[float]:
         """One step for each batch of `order`, and the mean loss of the rows."""
-        rows = len(order)
-        if len(data.rows) > rows:  # padded
-            order = np.concatenate([order, np.full(-rows % size, rows)])
+        padding = -len(order) % size if len(data.rows) > len(order) else 0
+        order = np.concatenate([order, np.full(padding, len(order))])
         if data.structure not in self._runners:
             self._runners[data.structure] = Epochs(self.step, data.structure)
-        losses = self._runners[data.structure].run(data, order[None], size, np.empty((1, 0), int))
-        return mean_losses(losses, rows, size)
+        runner = self._runners[data.structure]
+        return runner.run(data, order[None], size, np.empty((1, 0), int), padding=padding)
 
     def weights(self, snapshot: Snapshot | None = None) -> list[Array]:
         """As they are now, or as they were."""

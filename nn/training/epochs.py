@@ -1,4 +1,4 @@
-"""The steps of one epoch or of many, in as few native calls as Ctrl-C allows."""
+"""The steps of one epoch or of many, as loops in compiled code."""
 
 from __future__ import annotations
 
@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from autograd_core import Tensor
+from autograd_core import Tensor, ops, while_loop
 from autograd_core.extend import assign, is_plain, unflatten
 
 from ..checks import Array
 from .examples import Examples
 from .step import TrainStep
 
-CALL_SECONDS = 0.1  # of steps in one native call: Ctrl-C is heard only between calls
+CALL_SECONDS = 0.05  # of steps in one call: the progress bar waits for it, and an error undoes it
 BLOCK_BYTES = 1 << 22  # of rows that are copied at a time, from data that native code cannot read
-ROWS_A_CALL = 1 << 17  # epochs share a call until their orders list this many rows
+MOST_EPOCHS, MOST_ROWS = 256, 1 << 16  # that the orders of one call list
 
 Progress = Callable[[int], Any] | None
 
@@ -26,87 +26,159 @@ Progress = Callable[[int], Any] | None
 class Epochs:
     """Takes `step` on batches of data that nest as `structure` says.
 
-    Each epoch may begin by giving the random `keys` new values.
+    Each epoch begins by giving the random `keys` new values.
     """
 
     def __init__(self, step: TrainStep, structure: Any, keys: Sequence[Tensor] = ()) -> None:
         self.step, self.structure, self.keys = step, structure, list(keys)
-        self._seconds_a_row = math.inf
+        self._steps_a_call, self._timed_on = 1, ()
         self._compiled: Any = None
         if step._compiled is not None:
-            one_step = step._traceable
-
-            def on_rows(rate: Any, steps: Any, rows: Any, lr: Any, *arrays: Any) -> Any:
-                batch = unflatten(structure, [array[rows] for array in arrays])
-                return one_step(lr, rate, steps, *batch)
-
-            self._compiled = step._jit(on_rows)
+            # A callback may change the model after every epoch, and a new trace for each is fine.
+            self._compiled = step._jit(_loops(step._traceable, structure, self.keys), patience=None)
 
     @property
     def is_native(self) -> bool:
         return self._compiled is not None and is_plain()
 
-    def at_once(self, data: Examples) -> int:
-        """How many epochs on these data `run` should be given at most."""
-        return 1
+    def at_once(self, data: Examples, size: int) -> int:
+        """How many epochs `run` can take in one call."""
+        if not self.is_native or not all(map(is_readable, data.arrays)):
+            return 1
+        batches = -(-len(data.rows) // size)
+        return max(1, min(_capacity(len(data.rows)), self._pace(data, size) // batches))
 
     def run(
-        self, data: Examples, orders: Array, size: int, seeds: Array, progress: Progress = None
-    ) -> Array:
-        """A step on each `size` rows of each order; for each epoch, the loss of each batch.
+        self,
+        data: Examples,
+        orders: Array,
+        size: int,
+        seeds: Array,
+        progress: Progress = None,
+        padding: int = 0,
+    ) -> list[float]:
+        """A step on each `size` rows of each order. Returns each epoch's mean loss over its rows.
 
-        `seeds` has each epoch's values for the keys. Fewer epochs may be done than are given, and
-        after a loss that is not finite the rest is NaN.
+        `seeds` has each epoch's values for the keys. The last `padding` rows of an order do not
+        count. If several epochs cannot be run at once after all, only the first is.
         """
+        rows = orders.shape[1]
+        shares = np.minimum(rows - padding - np.arange(0, rows, size), size) / (rows - padding)
+        if len(orders) > 1:
+            means = self._natively(data, orders, size, seeds, shares, 0, len(shares))
+            if means is not None:
+                if progress is not None:
+                    progress(len(orders) * len(shares))
+                return means
         for key, seed in zip(self.keys, seeds[0], strict=True):
             assign(key, seed)
-        order = orders[0]
         if all(map(is_readable, data.arrays)):
-            return self._epoch(data, order, size, progress)[None]
+            return [self._epoch(data, orders[0], size, shares, progress)]
+
         width = sum(math.prod(array.shape[1:]) * array.dtype.itemsize for array in data.arrays)
-        length = size * max(1, BLOCK_BYTES // (size * width))
-        losses = []
-        for rows in np.split(order, range(length, len(order), length)):
-            block = data._replace(arrays=tuple(_dense(array[rows]) for array in data.arrays))
-            losses.append(self._epoch(block, np.arange(len(rows)), size, progress))
-        return np.concatenate(losses)[None]
+        batches, mean = max(1, BLOCK_BYTES // (size * width)), 0.0
+        for start in range(0, len(shares), batches):
+            part = orders[0, start * size : (start + batches) * size]
+            block = data._replace(arrays=tuple(dense(array[part]) for array in data.arrays))
+            own = shares[start : start + batches]
+            mean += self._epoch(block, np.arange(len(part)), size, own, progress)
+        return [mean]
 
-    def _epoch(self, data: Examples, order: Array, size: int, progress: Progress) -> Array:
-        losses, done = np.full(-(-len(order) // size), np.nan), 0
-        while done < len(losses):
-            rest, count = order[done * size :], 0
+    def _epoch(
+        self, data: Examples, order: Array, size: int, shares: Array, progress: Progress
+    ) -> float:
+        mean, done = 0.0, 0
+        while done < len(shares) and math.isfinite(mean):
+            end, part = min(len(shares), done + self._pace(data, size)), None
             if self.is_native:
-                rows = min(size, len(rest))
-                count = max(
-                    1, min(len(rest) // rows, int(CALL_SECONDS / self._seconds_a_row / rows))
-                )
-                count = self._many(data, rest[: count * rows].reshape(count, rows), losses[done:])
-            if not count:
-                losses[done], count = self.step(*data.batch(rest[:size])), 1
-            done += count
+                seeds = np.array([[key.item() for key in self.keys]], np.int64)  # they go on
+                part = self._natively(data, order[None], size, seeds, shares, done, end)
+            if part is None:
+                end, batch = done + 1, data.batch(order[done * size : (done + 1) * size])
+                part = [shares.item(done) * self.step(*batch)]
             if progress is not None:
-                progress(count)
-            if not math.isfinite(losses[done - 1]):
-                break
-        return losses
+                progress(end - done)
+            mean, done = mean + part[0], end
+        return mean
 
-    def _many(self, data: Examples, batches: Any, losses: Any) -> int:
-        optimizer, count = self.step._optimizer, len(batches)
-        steps = optimizer.steps
-        stacked = [optimizer._rates(count), np.arange(steps + 0.0, steps + count), batches]
-        completed, start = [0], time.perf_counter()
+    def _pace(self, data: Examples, size: int) -> int:
+        """How many steps fill a call."""
+        shapes = (size, *(array.shape[1:] for array in data.arrays))
+        if shapes != self._timed_on:
+            self._steps_a_call, self._timed_on = 1, shapes
+        return self._steps_a_call
+
+    def _natively(
+        self,
+        data: Examples,
+        orders: Array,
+        size: int,
+        seeds: Array,
+        shares: Array,
+        first: int,
+        end: int,
+    ) -> list[float] | None:
+        """Batches `first` to `end` of each epoch; or None, and then no step was taken."""
+        optimizer, (epochs, rows), count = self.step._optimizer, orders.shape, end - first
+        # The tables have one shape however much of them is used, so that one program serves.
+        room, whole, start = _capacity(rows), rows // size, time.perf_counter()
+        full, short = np.empty((room, whole, size), int), np.empty((room, rows % size), int)
+        rates, keys = np.empty((room, len(shares))), np.empty((room, len(self.keys)), np.int64)
+        used = orders[:, first * size : min(end, whole) * size]
+        full[:epochs, first:end] = used.reshape(epochs, -1, size)
+        short[:epochs], keys[:epochs] = orders[:, whole * size :], seeds
+        rates[:epochs, first:end] = optimizer._rates(epochs * count).reshape(epochs, count)
+        numbers = epochs, first, end, float(optimizer.lr), float(optimizer.steps - first)
         try:
-            shared = [np.array(float(optimizer.lr)), *data.arrays]
-            losses[:count] = self._compiled._repeat(stacked, shared, completed)
-        except Exception:
+            means = self._compiled(*numbers, rates, shares, keys, full, short, *data.arrays)
+        except Warning:  # one that the user has made an error
+            raise
+        except Exception:  # single steps will raise it where it belongs, or go on eagerly
             self._compiled = None
-        finally:
-            optimizer.steps += completed[0]
-        self._seconds_a_row = max(time.perf_counter() - start, 1e-6) / batches.size
-        return completed[0]
+            return None
+        optimizer.steps += epochs * count
+        seconds = max(time.perf_counter() - start, 1e-6)
+        self._steps_a_call = math.ceil(CALL_SECONDS * epochs * count / seconds)
+        return means[:epochs].tolist()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Epochs, (self.step, self.structure, self.keys)
+
+
+def _loops(step: Callable[..., Any], structure: Any, keys: list[Tensor]) -> Callable[..., Any]:
+    """The loops over epochs and batches. Their counts are inputs, which a scan's length is not."""
+
+    def run(epochs: Any, first: Any, end: Any, lr: Any, steps: Any, *arrays: Any) -> Any:
+        rates, shares, seeds, full, short, *data = arrays
+
+        def epoch(e: Any, means: Any) -> Any:
+            def batch(b: Any, rows: Any, mean: Any) -> Any:
+                examples = unflatten(structure, [array[rows] for array in data])
+                loss = step(lr, ops.item(rates[e, b]), steps + e * len(shares) + b, *examples)
+                return mean + ops.item(shares[b]) * loss
+
+            for k, key in enumerate(keys):
+                assign(key, seeds[e, k])
+            mean, whole = 0.0, full.shape[1]
+            if whole:
+                last = ops.item(ops.minimum(end, whole))
+                mean = _count(first, last, lambda b, mean: batch(b, full[e, b], mean), mean)
+            if short.shape[1]:
+                mean = _count(whole, end, lambda b, mean: batch(b, short[e], mean), mean)
+            return ops.at(means)[e].set(mean)
+
+        return _count(0, epochs, epoch, np.zeros(len(rates)))
+
+    return run
+
+
+def _count(start: Any, end: Any, body: Callable[[Any, Any], Any], carry: Any) -> Any:
+    """`for i in range(start, end): carry = body(i, carry)`"""
+    return while_loop(lambda c: c[0] < end, lambda c: (c[0] + 1, body(*c)), (start, carry))[1]
+
+
+def _capacity(rows: int) -> int:
+    return max(1, min(MOST_EPOCHS, MOST_ROWS // rows))
 
 
 def is_readable(array: Any) -> bool:
@@ -115,11 +187,7 @@ def is_readable(array: Any) -> bool:
     return is_dense and array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative
 
 
-def _dense(array: Any) -> Array:
+def dense(array: Any) -> Array:
+    """The array in a form that native code can read."""
     array = array if isinstance(array, np.ndarray) else array.toarray()
-    return np.ascontiguousarray(array, array.dtype.newbyteorder("="))
-
-
-def mean_losses(losses: Array, rows: int, size: int) -> list[float]:
-    """Each epoch's mean over its rows, from those of its batches. The last may be short."""
-    return ((size * losses.sum(1) - (-rows % size) * losses[:, -1]) / rows).tolist()
+    return np.require(array, array.dtype.newbyteorder("="), ["C", "A"])

@@ -19,7 +19,7 @@ from ..modules.modes import in_mode
 from ..modules.module import Module, evaluating, scratch
 from ..probability.arithmetic import numbers
 from ..probability.draws import seeded
-from .epochs import Epochs, mean_losses
+from .epochs import BLOCK_BYTES, Epochs, dense
 from .examples import Examples, apply_model, examples, joined, pieces
 from .history import History
 from .optimizers import Optimizer
@@ -67,6 +67,9 @@ def fit(
     measures, callbacks = _named(metrics), _functions("callbacks", callbacks)
     trainer = Trainer(model, optimizer)
     data, held_out = _split(model, examples(x, y, sample_weight, model=model), validation, seed)
+    data = data._replace(
+        arrays=tuple(a if a.nbytes > BLOCK_BYTES else dense(a) for a in data.arrays)
+    )
     rows = len(data.rows)
     size = rows if batch_size is None else min(whole("batch_size", batch_size), rows)
 
@@ -77,12 +80,11 @@ def fit(
     chance = _Chance(data.rows, -(-rows // size), len(keys), shuffle, seed)
 
     def advance(most: int) -> list[float]:
-        orders, seeds = chance.draw(min(most, runner.at_once(data)), optimizer.steps)
+        orders, seeds = chance.draw(min(most, runner.at_once(data, size)), optimizer.steps)
         if bar is not None:
             bar.set_postfix_str(trainer.history._latest(), refresh=False)
         with in_mode(trainer.modules, True):
-            losses = runner.run(data, orders, size, seeds, None if bar is None else bar.update)
-        return mean_losses(losses, rows, size)
+            return runner.run(data, orders, size, seeds, None if bar is None else bar.update)
 
     def score() -> dict[str, float]:
         scores = _evaluate(model, None, data, measures, "") if measures else {}

@@ -38,10 +38,12 @@ class TrainStep:
         self._traceable = _as_one_function(model, loss, self._alias)
         self._compiled = self._jit(self._traceable)
 
-    def _jit(self, function: Callable[..., Any]) -> Any:
+    def _jit(self, function: Callable[..., Any], **options: Any) -> Any:
         inputs = [(x, name) for x in (self._optimizer, self._alias) for name in ("lr", "steps")]
         # Adam's averages decay into subnormal numbers, which many processors crawl on.
-        return extend.Jitted(function, ignored=inputs, flush_subnormals=True)
+        return extend.Jitted(
+            function, ignored=inputs, flush_subnormals=True, strict=True, **options
+        )
 
     def __call__(self, x: Any, y: Any, sample_weight: Any = None) -> float:
         compiled, optimizer = self._compiled, self._optimizer
@@ -107,7 +109,7 @@ class TrainStep:
     def _go_eager(self, reason: str) -> None:
         self._why_eager = reason
         warn(
-            f"this model trains eagerly, which is right but slower, because: {reason}\n"
+            f"this model trains eagerly, which is right but slower: {reason}\n"
             "Pass compile=False to train so without this warning."
         )
         self._compiled = None
