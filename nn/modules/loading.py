@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from autograd_core import Tensor
-from autograd_core.extend import as_array, assign, shape_of
+from autograd_core import LostGradientError, Tensor
+from autograd_core.extend import as_array, assign, is_differentiating, shape_of
 
 from ..checks import Array
 from .attributes import EMPTY, TENSOR, assigned_names, fingerprint, is_numbers
@@ -22,6 +22,11 @@ def changes_for(
     model: Module, arrays: Mapping[str, Any], plain: Collection[str] = ()
 ) -> list[Change]:
     """What gives the model these arrays. Those under the `plain` keys were not Tensors."""
+    if is_differentiating() and any(getattr(x, "requires_grad", False) for x in arrays.values()):
+        raise LostGradientError(
+            "loading copies numbers into the model, so no gradient would reach these tensors. "
+            "To differentiate in the weights, call nn.functional_call(model, weights, x)."
+        )
     owners = _owners(model)
     later = {name for owner in owners.values() for name in assigned_names(owner)[1]}
     tensors, arrays, changes = model._saved(), dict(arrays), list[Change]()

@@ -59,7 +59,7 @@ class Scratch:
     """Has room for what is derived from it, such as compiled code. Copies and pickles lack that."""
 
     __slots__ = ("__dict__", "__weakref__", "_scratch")
-    _scratch: dict[str, Any]
+    _scratch: dict[Any, Any]
 
     def __getstate__(self) -> Any:
         state = super().__getstate__()
@@ -69,7 +69,7 @@ class Scratch:
         return state
 
 
-def scratch(owner: Scratch) -> dict[str, Any]:
+def scratch(owner: Scratch) -> dict[Any, Any]:
     try:
         return owner._scratch
     except AttributeError:

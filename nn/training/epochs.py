@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from autograd_core import Tensor, ops, while_loop
-from autograd_core.extend import assign, is_plain, unflatten
+import autograd_core as ag
+from autograd_core import Tensor, ops
+from autograd_core.extend import assign, is_plain, read, unflatten
 
 from ..checks import Array
 from .examples import Examples
@@ -126,6 +127,7 @@ class Epochs:
         rates, keys = np.empty((room, len(shares))), np.empty((room, len(self.keys)), np.int64)
         used = orders[:, first * size : min(end, whole) * size]
         full[:epochs, first:end] = used.reshape(epochs, -1, size)
+        full[0, :1] = orders[0, : min(whole, 1) * size].reshape(-1, size)  # the example to trace on
         short[:epochs], keys[:epochs] = orders[:, whole * size :], seeds
         rates[:epochs, first:end] = optimizer._rates(epochs * count).reshape(epochs, count)
         numbers = epochs, first, end, float(optimizer.lr), float(optimizer.steps - first)
@@ -151,20 +153,27 @@ def _loops(step: Callable[..., Any], structure: Any, keys: list[Tensor]) -> Call
     def run(epochs: Any, first: Any, end: Any, lr: Any, steps: Any, *arrays: Any) -> Any:
         rates, shares, seeds, full, short, *data = arrays
 
+        def step_on(rows: Any, rate: Any, steps: Any, lr: Any, *data: Any) -> Any:
+            return step(lr, rate, steps, *unflatten(structure, [array[rows] for array in data]))
+
+        # The user's code is traced here, once for each length of batch. The loops get its ops.
+        whole, rest = full.shape[1], short.shape[1]
+        on_full = _replay(step_on, full[0, 0], lr, steps, lr, *data) if whole else None
+        on_short = _replay(step_on, short[0], lr, steps, lr, *data) if rest else None
+
         def epoch(e: Any, means: Any) -> Any:
-            def batch(b: Any, rows: Any, mean: Any) -> Any:
-                examples = unflatten(structure, [array[rows] for array in data])
-                loss = step(lr, ops.item(rates[e, b]), steps + e * len(shares) + b, *examples)
+            def batch(take: Any, rows: Any, b: Any, mean: Any) -> Any:
+                loss = take(rows, ops.item(rates[e, b]), steps + e * len(shares) + b, lr, *data)
                 return mean + ops.item(shares[b]) * loss
 
             for k, key in enumerate(keys):
                 assign(key, seeds[e, k])
-            mean, whole = 0.0, full.shape[1]
+            mean = 0.0
             if whole:
                 last = ops.item(ops.minimum(end, whole))
-                mean = _count(first, last, lambda b, mean: batch(b, full[e, b], mean), mean)
-            if short.shape[1]:
-                mean = _count(whole, end, lambda b, mean: batch(b, short[e], mean), mean)
+                mean = _count(first, last, lambda b, m: batch(on_full, full[e, b], b, m), mean)
+            if rest:
+                mean = _count(whole, end, lambda b, m: batch(on_short, short[e], b, m), mean)
             return ops.at(means)[e].set(mean)
 
         return _count(0, epochs, epoch, np.zeros(len(rates)))
@@ -172,9 +181,22 @@ def _loops(step: Callable[..., Any], structure: Any, keys: list[Tensor]) -> Call
     return run
 
 
+def _replay(f: Callable[..., Any], *examples: Any) -> Callable[..., Any]:
+    """A function that applies the ops that `f` applied to these examples."""
+    program = ag.make_program(f)(*examples)
+
+    def replay(*arguments: Any) -> Any:
+        result, *written = program.run(*arguments, *map(read, program.reads))
+        for pair in zip(program.writes, written, strict=True):
+            assign(*pair)
+        return result
+
+    return replay
+
+
 def _count(start: Any, end: Any, body: Callable[[Any, Any], Any], carry: Any) -> Any:
     """`for i in range(start, end): carry = body(i, carry)`"""
-    return while_loop(lambda c: c[0] < end, lambda c: (c[0] + 1, body(*c)), (start, carry))[1]
+    return ag.while_loop(lambda c: c[0] < end, lambda c: (c[0] + 1, body(*c)), (start, carry))[1]
 
 
 def _capacity(rows: int) -> int:
