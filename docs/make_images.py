@@ -1,6 +1,6 @@
 """Makes the pictures of docs/explain.md and the README: `python docs/make_images.py`.
 
-The screenshot of the walkthrough needs playwright, and Chromium on the PATH.
+The screenshots need playwright, and Chromium on the PATH.
 """
 
 import shutil
@@ -22,26 +22,35 @@ def save(picture, name, dpi=144):
     picture.save(IMAGES / name)
 
 
-def screenshot(walkthrough, name, clicks):
+def screenshot(shown, name, keys, height):
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        path = Path(folder) / "walkthrough.html"
-        walkthrough.save(path)
+        path = Path(folder) / "page.html"
+        shown.save(path)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
-        page = browser.new_page(viewport={"width": 1100, "height": 560})
+        page = browser.new_page(viewport={"width": 1000, "height": height}, device_scale_factor=1.5)
         page.goto(path.as_uri())
-        for _ in range(clicks):
-            page.keyboard.press("ArrowRight")
-        page.screenshot(path=IMAGES / name, animations="disabled")
+        page.wait_for_selector(".ag-next")
+        for key in keys:
+            page.keyboard.press(key)
+        page.wait_for_timeout(300)  # for a player's images
+        page.screenshot(path=IMAGES / name)
 
 
-def scalar_xor():
-    def unit(name, weights, bias, inputs):
-        w1, w2 = ag.Value(weights[0], f"{name}.w₁"), ag.Value(weights[1], f"{name}.w₂")
-        return ag.tanh(w1 * inputs[0] + w2 * inputs[1] + ag.Value(bias, f"{name}.b")).named(name)
+def scalar_network():
+    rng = np.random.default_rng(0)
+    h = [ag.Value(0.5, "x₁"), ag.Value(-1.0, "x₂")]
+    for units in (4, 4, 1):
+        rows = [[ag.Value(w) for w in row] for row in rng.uniform(-1, 1, (units, len(h) + 1))]
+        h = [ag.tanh(sum((w * x for w, x in zip(row, h, strict=True)), b)) for *row, b in rows]
+    return (h[0] - 1) ** 2
 
-    inputs = ag.Value(1.0, "x₁"), ag.Value(0.0, "x₂")
-    hidden = unit("h₁", (2.5, 2), -1, inputs), unit("h₂", (1.5, 2), -3, inputs)
-    return unit("y", (2, -2), -1.5, hidden)
+
+def replay():
+    x, y = nn.datasets.spirals(300, seed=0)
+    model = nn.MLP([2, 12, 12, 2], "tanh", seed=0)
+    replay, optimizer = nn.plots.Replay(model, x, y), nn.Adam(model.parameters(), lr=0.02)
+    nn.fit(model, nn.cross_entropy, optimizer, x, y, 600, None, callbacks=[replay], progress=False)
+    return replay
 
 
 def main():
@@ -49,17 +58,18 @@ def main():
     w, x, b = ag.Value(0.5, name="w"), ag.Value(2.0, name="x"), ag.Value(-0.5, name="b")
     y = ag.tanh(w * x + b).named("y")
     save(ag.draw(y, local=True, parameters=[w, b]), "neuron_local.png")
-    screenshot(ag.explain(y, parameters=[w, b]), "walkthrough.png", clicks=8)
-    save(ag.draw(scalar_xor()), "xor_graph.png", dpi=96)
+    screenshot(ag.explain(y, parameters=[w, b]), "walkthrough.png", ["ArrowRight"] * 8, 520)
+    save(ag.draw(scalar_network()), "scalar_network.png", dpi=96)
+    screenshot(replay(), "replay.png", ["End"] + ["ArrowLeft"] * 6, 430)
 
     rng = np.random.default_rng(0)
     images, labels = rng.random((32, 784)), rng.integers(10, size=32)
     model = nn.MLP([784, 128, 10], seed=0)
-    loss = nn.cross_entropy(model(images), labels).named("loss")
-    save(ag.draw(loss), "tensor_graph.png", dpi=96)
+    loss = nn.cross_entropy(model(images), labels)
+    save(ag.draw(loss, depth=0), "tensor_graph.png", dpi=120)
 
     deep = nn.MLP([784, 16, 16, 16, 16, 16, 1], "sigmoid", seed=0)
-    save(ag.draw(deep(images).mean(), layers="fold", heat=True), "vanishing.png", dpi=120)
+    save(ag.draw(deep(images).mean(), heat=True), "vanishing.png", dpi=120)
 
     xor = nn.MLP([2, 2, 1], "threshold", output="threshold")
     xor[0].weight.data, xor[0].bias.data = [[1, 1], [1, 1]], [-0.5, -1.5]

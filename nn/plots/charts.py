@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,21 +18,24 @@ from ..training.history import History
 from ..training.metrics import decisions, predict, predicted_classes
 from .plane import grid, labelled_points
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-def learning_curves(history: History, ax: Any = None, *, metric: str = "loss") -> Any:
+
+def learning_curves(history: History, ax: Axes | None = None, *, metric: str = "loss") -> Axes:
     """The loss or a metric over the epochs, in training and in validation."""
     return History.plot(history, ax, metric=metric)
 
 
 def decision_boundary(
     model: Any,
-    x: Any,
-    y: Any,
-    ax: Any = None,
+    x: ArrayLike,
+    y: ArrayLike,
+    ax: Axes | None = None,
     *,
     threshold: float | None = None,
     resolution: int = 300,
-) -> Any:
+) -> Axes:
     """The regions that a classifier of two features gives each class, under the examples.
 
     `model` is a network, whose outputs are read as `accuracy` reads them, or has `.predict`.
@@ -79,12 +82,12 @@ def decision_boundary(
 def loss_surface(
     loss: Callable[[Any], Any],
     path: Any = None,
-    ax: Any = None,
+    ax: Axes | None = None,
     *,
     limits: Sequence[Sequence[float]] | None = None,
     resolution: int = 60,
     levels: int | ArrayLike | None = None,
-) -> Any:
+) -> Axes:
     """The contours of `loss(w)` over two weights, with the path that an optimizer took.
 
     `path` lists the points w, or is a dict of such lists by name. `limits` is
@@ -134,11 +137,11 @@ def loss_surface(
 def confusion_matrix(
     output: Any,
     target: Any,
-    ax: Any = None,
+    ax: Axes | None = None,
     *,
     names: Sequence[Any] | None = None,
     threshold: float | None = None,
-) -> Any:
+) -> Axes:
     """How often each actual class (a row) was predicted as each class (a column).
 
     `output` holds integer class indices, or a network's outputs, read as `accuracy` reads them.

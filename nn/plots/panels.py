@@ -109,9 +109,9 @@ def losses(curves: dict[str, Array], epoch: int, epochs: int) -> str:
 
 def _panel(title: str, parts: list[str]) -> str:
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{HEIGHT}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="270" height="270" '
         f'viewBox="0 0 {WIDTH} {HEIGHT}" font-family="Arial,Liberation Sans,sans-serif" '
-        f'font-size="12"><rect width="{WIDTH}" height="{HEIGHT}" fill="#fff"/>{"".join(parts)}'
+        f'font-size="13"><rect width="{WIDTH}" height="{HEIGHT}" fill="#fff"/>{"".join(parts)}'
         f'<g font-size="14" font-weight="bold">{_text(title, WIDTH / 2 + 8, 18, INK)}</g></svg>'
     )
 

@@ -64,8 +64,14 @@ class Atlas:
     def _closed(self, opened: set[Group]) -> list[Group]:
         return [box.part for box in boxes_in(self.root, opened) if isinstance(box.part, Group)]
 
+    def _model(self) -> set[Group]:
+        """The modules that hold all the weights. They are no level: one box would say nothing."""
+        weights = len(self.root.parameters)
+        whole = (group for group in walk(self.root) if len(group.parameters) == weights)
+        return {group for group in whole if group.kind == "module" and _opens_as(group)}
+
     def _to_depth(self, depth: int) -> set[Group]:
-        opened: set[Group] = set()
+        opened = self._model()
         while depth and (closed := self._closed(opened)):
             opened, depth = opened.union(closed), depth - 1
         return opened
@@ -84,19 +90,14 @@ class Atlas:
         everything = {group for group in walk(self.root) if group.kind not in stay_closed}
         if self.layers != "fold" and is_readable(everything, any_size):
             return everything
-        opened: set[Group] = set()
-        weights = len(self.root.parameters)
+        opened = self._model() if is_readable(self._model(), True) else set()
         while True:
             kinds: dict[str, set[Group]] = {}
             for group in self._closed(opened):
                 if (kind := _opens_as(group)) and group.kind not in stay_closed:
                     kinds.setdefault(kind, set()).add(group)
             for kind in sorted(kinds, key=lambda kind: kind != "model"):
-                # The model itself opens even if it is then too tall: one box would say nothing.
-                is_whole = kind == "model" and any(
-                    len(g.parameters) == weights for g in kinds[kind]
-                )
-                if is_readable(opened | kinds[kind], any_size or is_whole):
+                if is_readable(opened | kinds[kind], any_size):
                     opened |= kinds[kind]
                     break
             else:

@@ -1,6 +1,6 @@
 // Pan and zoom over an SVG in a stage. `k` is pixels to the point, and x, y the top left corner.
 const READABLE = 0.87; // the smallest text has 13 points, and should have 11 pixels
-const ROOMY = 1.3;
+const ROOMY = 1.15;
 
 function camera(stage) {
   let svg, width, height;

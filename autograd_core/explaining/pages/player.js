@@ -39,7 +39,7 @@ startEach("player", PLAYER, (root, { frames, fps }) => {
   frames[0][1].forEach((svg, i) => {
     const [, width, height] = svg.match(/viewBox="0 0 ([\d.]+) ([\d.]+)"/);
     images[i].style.aspectRatio = `${width} / ${height}`;
-    images[i].style.flex = `1 1 ${0.95 * width}px`;
+    images[i].style.flex = `1 1 ${0.87 * width}px`;
     images[i].style.maxWidth = `min(100%, ${1.5 * width}px)`;
   });
   play.addEventListener("click", toggle);

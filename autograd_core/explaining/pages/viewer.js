@@ -104,7 +104,7 @@ startEach("viewer", VIEWER, (root, { views, sheets }) => {
     if (!wanted || !hits.length) return say(wanted && "No such name.");
     hit = (hit + by + hits.length) % hits.length;
     const [home, i, slot] = hits[hit];
-    enter(home, home === view ? view.at : Infinity); // at the last step every number shows
+    enter(home, (home === view && view.at) || Infinity); // at the last step every number shows
     const found = [texts(boxes[i])[slot], boxes[i]];
     for (const part of found) part.classList.add("ag-found");
     lens.follow(found);

@@ -131,9 +131,10 @@ def test_each_format_is_saved_by_its_suffix(tmp_path):
 def test_the_digraph_can_be_edited():
     picture = ag.draw(neuron()[0])
     assert isinstance(picture.graph, graphviz.Digraph)
+    before = Drawn(picture)
     picture.graph.graph_attr["rankdir"] = "TB"
-    drawn = Drawn(picture)
-    assert drawn.height > drawn.width
+    after = Drawn(picture)
+    assert after.height > before.height and after.width < before.width
 
 
 def test_a_fresh_process_renders_in_silence(tmp_path):

@@ -143,9 +143,9 @@ def test_a_model_of_blocks_on_one_example_at_a_time_with_a_penalty():
     loss = sum(model(row).sum() for row in np.eye(3)) + sum(
         (p * p).sum() for p in model.parameters()
     )
-    drawn = readable(loss, depth=1)
+    drawn = readable(loss, depth=0)
     assert [drawn.box(f"layer {k}")[1] for k in range(4)] == ["Block, 3 examples"] * 4
-    inside = Drawn(ag.draw(loss, depth=2))
+    inside = Drawn(ag.draw(loss, depth=1))
     assert inside.box("layer 2.dense")[1] == "Linear, relu, 3 examples"
 
 

@@ -209,7 +209,7 @@ def test_small_arrays_are_shown_row_by_row(visit):
 @pytest.mark.parametrize(("width", "scheme"), SCREENS)
 def test_each_step_is_readable_and_next_stays_under_the_thumb(visit, width, scheme):
     scalars = ScalarNetwork([2, 4, 4, 1]).loss(1, ag.Value)
-    for steps in (ag.explain(scalars), ag.explain(network_loss([5, 4, 3])[0], depth=2)):
+    for steps in (ag.explain(scalars), ag.explain(network_loss([5, 4, 3])[0], depth=1)):
         page = visit(steps, width, scheme)
         later = page.eval_on_selector_all(
             ".node.ag-later, .node.ag-later *", "all => all.map(x => getComputedStyle(x).opacity)"
@@ -301,7 +301,7 @@ def players():
 
 @pytest.mark.parametrize(("width", "scheme"), SCREENS)
 def test_players_step_and_their_text_is_readable(visit, players, width, scheme):
-    for player, smallest in zip(players, (12, 10), strict=True):  # in the SVG's own units
+    for player, smallest in zip(players, (13, 10), strict=True):  # in the SVG's own units
         page = visit(player, width, scheme)
         assert len(set(every_step(page, 'document.querySelector("img:last-child").src'))) == 3
         for image in page.locator("img").all():

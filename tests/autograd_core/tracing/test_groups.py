@@ -35,7 +35,7 @@ def test_a_mark_keeps_no_module_alive():
     y, alive = model(np.ones((1, 2))), weakref.ref(model)
     del model
     gc.collect()
-    assert alive() is None and "Linear" in ag.draw(y, depth=1).source
+    assert alive() is None and "Linear" in ag.draw(y, depth=0).source
 
 
 def test_a_group_needs_a_name():

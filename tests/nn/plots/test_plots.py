@@ -59,6 +59,14 @@ def test_the_boundary_lies_where_the_model_puts_it(ax, model, y):
     ).tolist()
 
 
+def test_the_contours_of_a_bowl_are_evenly_spaced_rings_unless_levels_are_given(ax):
+    limits = ((-1, 1), (-1, 1))
+    for levels in (None, 3):
+        nn.plots.loss_surface(lambda w: w @ w, None, ax, limits=limits, resolution=5, levels=levels)
+    assert np.diff(np.sqrt(ax.collections[0].levels)) == pytest.approx(2**0.5 / 15)
+    assert ax.collections[1].levels.tolist() == [0, 1, 2]
+
+
 def test_the_surface_spans_the_loss_and_carries_the_path(ax):
     path = [[1, 1], [0.5, 0.2], [0, 0]]
     nn.plots.loss_surface(lambda w: w @ w, path, ax, limits=((-1, 1), (-2, 2)), resolution=11)
