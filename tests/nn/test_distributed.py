@@ -149,3 +149,16 @@ def test_divergence_goes_back_to_the_last_epoch():
     distributed.fit(twin, nn.mse, nn.SGD(twin.parameters(), 1e6), x, x, epochs=epochs)
     assert epochs > 0
     assert_same_weights(model, twin)
+
+
+def test_state_that_stays_on_the_workers_is_told():
+    class Counting(nn.Linear):
+        calls = 0
+
+        def forward(self, x):
+            self.calls += 1
+            return super().forward(x)
+
+    model = Counting(4, 3)
+    with pytest.warns(RuntimeWarning, match=r"changes calls.*nn\.Buffer"):
+        distributed.fit(model, nn.cross_entropy, nn.SGD(model.parameters()), LAZY_X, LAZY_Y, 1)
