@@ -68,6 +68,7 @@ _MOVED: dict[str, tuple[str, ...]] = {
         "compiler.passes.lower.calls",
         "compiler.passes.ir",
     ),
+    "compiler.jit": ("tracing.arguments", "compiler.executable"),
     "compiler.guards": ("tracing.guards",),
     "compiler.program": ("compiler.runtime.native", "Program=compiler.runtime.native:Native"),
     "compiler.runtime": ("compiler.runtime.runner",),

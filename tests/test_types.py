@@ -73,6 +73,9 @@ ag.grad(tensor)  # type: ignore[call-overload]
 ag.vmap(ag.exp, in_axes=0.5)  # type: ignore[arg-type]
 
 model = nn.Sequential(nn.Linear(2, 1), nn.Tanh())
+assert_type(model(array), Tensor)
+assert_type(nn.functional_call(model, {}, array), Tensor)
+assert_type(nn.load("path"), nn.Module)
 nn.Linaer(2, 1)  # type: ignore[attr-defined]
 assert_type(model(array), Tensor)
 assert_type(nn.mse(tensor, array), Tensor)

@@ -32,7 +32,8 @@ class Epochs:
 
     def __init__(self, step: TrainStep, structure: Any, keys: Sequence[Tensor] = ()) -> None:
         self.step, self.structure, self.keys = step, structure, list(keys)
-        self._steps_a_call, self._timed_on = 1, ()
+        self._steps_a_call = 1
+        self._timed_on: tuple[Any, ...] = ()
         self._compiled: Any = None
         if step._compiled is not None:
             # A callback may change the model after every epoch, and a new trace for each is fine.
