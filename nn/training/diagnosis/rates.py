@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
 from .anatomy import Anatomy
 from .patient import STEPS, Patient, Trial
 
 # Each is a share of the loss that a model has before it has learned anything.
-RISE = 0.25  # dropout moves the loss by less
+RISE = 0.25  # a sound rate may ripple the loss by less
 SPIKE = 30  # Adam's first steps at 0.01 can throw a wide network's loss up tenfold, and no harm
 RECOVERY = 0.3  # a run that ends this far down is learning
 CLEAR_LOSS = 0.15  # what a high rate must lose against a lower one, beyond its swings
 CLEAR_GAIN = 0.005  # what a higher rate must gain: at a minimum it gains nothing
 
-# Healthy steps move a weight by about 1e-3 of its size. At 5e-5, one good change takes 20,000.
-CRAWL, BRISK = 5e-5, (3e-3, 3e-2)
+# Healthy steps move a weight by about 1e-3 of its size. Under 1e-4, one good change takes 10,000.
+CRAWL, BRISK = 1e-4, (3e-3, 3e-2)
 LEAP = 1  # a step as large as the weights wipes out what they held
 
 
@@ -28,9 +26,10 @@ def too_high(patient: Patient, start: Anatomy, trial: Trial) -> str | None:
     peak = max(trial.losses) if math.isfinite(trial.end) else math.inf
     if peak < level + RISE * scale:
         return None
+    if peak < max(patient.train(0).losses) + RISE * scale:
+        return None  # dropout or draws throw it as high with no steps at all
     end, factor = min((patient.train(factor).end, factor) for factor in (0.1, 0.01, 1e-4))
-    leap = max(max(trial.updates[name]) for name in _weights(start, trial))
-    is_violent = peak > level + SPIKE * scale or leap > LEAP
+    is_violent = peak > level + SPIKE * scale or _pace(start, trial) > LEAP
     has_recovered = trial.end < level - RECOVERY * scale
     is_beaten = trial.end > end + CLEAR_LOSS * scale
     if is_violent + is_beaten + (not has_recovered) < 2:  # any one alone may be a rough start
@@ -58,16 +57,14 @@ def too_low(patient: Patient, start: Anatomy, trial: Trial) -> str | None:
         return None  # and so is fine tuning
     if optimizer.lr == 0:
         return "At lr=0 no step moves any weight. Try 0.001 for Adam, or 0.1 for SGD."
-    names = _weights(start, trial)
-    pace = max(float(np.median(trial.updates[name])) for name in names)
+    pace = _pace(start, trial)
     if not pace < CRAWL:
         return None
     # A step under 1e-7 of a float32 weight is rounded away, so measure it at a rate that shows.
     gauge, seen = 1.0, pace
     while seen < 1e-6 and gauge < 1e12:
         gauge *= 1e3
-        updates = patient.train(gauge).updates
-        seen = max(float(np.median(updates.get(name, 0))) for name in names)
+        seen = _pace(start, patient.train(gauge))
     if not 0 < seen < math.inf:
         return None
     factors = [10.0 ** round(math.log10(gauge * brisk / seen)) for brisk in BRISK]
@@ -81,10 +78,11 @@ def too_low(patient: Patient, start: Anatomy, trial: Trial) -> str | None:
     )
 
 
-def _weights(start: Anatomy, trial: Trial) -> list[str]:
-    """The layers' weights that moved. A bias starts at 0, so its steps always look large."""
+def _pace(start: Anatomy, trial: Trial) -> float:
+    """The largest step of any layer's weights. A bias starts at 0, so its steps look too large."""
     weights = [start.name(layer.weight) for layer in start.layers]
-    return [name for name in weights if name in trial.updates] or list(trial.updates)
+    names = [name for name in weights if name in trial.updates] or list(trial.updates)
+    return max((size for name in names for size in trial.updates[name]), default=0.0)
 
 
 def _level(start: Anatomy) -> tuple[float, float]:

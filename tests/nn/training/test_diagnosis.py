@@ -1,5 +1,6 @@
 import pickle
 import random
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -40,6 +41,11 @@ def test_parameters_that_the_optimizer_lacks_are_listed(build):
     assert f"lacks {key!r}, which" in message(report, "untrained parameters")
     stale = setup.diagnose(build(0).model.parameters())
     assert kinds(stale) == ["untrained parameters"]
+
+
+def test_a_rate_that_kills_every_unit_is_not_also_too_low():
+    setup = replace(setups.cnn(1), optimizer=nn.SGD, lr=100)
+    assert kinds(setup.diagnose()) == ["learning rate too high"]
 
 
 def test_a_frozen_model_is_named():
