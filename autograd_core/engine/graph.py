@@ -3,24 +3,41 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from itertools import count
+import itertools
 from operator import attrgetter
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy import ndarray
 
 from .below import Selection, narrowed, ops, plain_constant
-from .mode import Watcher, current_mode
+from .mode import PLAIN, Watcher, current_mode
 from .op import Op
 from .operand import FLOAT64, NUMBERS, Operand, as_array, is_number
 from .operators import NO_SETTINGS, Operators
 
-next_number = count().__next__
+next_number, _new = itertools.count().__next__, object.__new__
 
 # Who else may hold a node's array: nobody, the user through `.data`, or a graph. Whoever wants to
 # write to an array that is kept gets a copy, so edits never change a graph.
 PRIVATE, LENT, KEPT = range(3)
+
+
+def _operator(op: Op) -> Callable[[Any, Any], Any]:
+    """The method for `a * b` and its like, on Values as on Tensors: compute, and remember how."""
+
+    def method(a: Any, b: Any) -> Any:
+        parent = b if type(b) is type(a) and b.requires_grad else None
+        if not (a.requires_grad and current_mode() is PLAIN) or (parent is None and type(b) is not float):
+            return op(a, b)  # other constants, traces and `no_grad` need the whole of `apply`
+        x, y = a._data, b
+        if parent is not None:
+            y, b._sharing = b._data, KEPT
+        node = node_for(op.scalar(x, y) if type(x) is float else op.forward(x, y), True)
+        node.op, node._record, a._sharing = op, (a, parent, node._data, x, y), KEPT
+        return node
+
+    return method
 
 
 def apply(op: Op, inputs: tuple[Any, ...], params: dict[str, Any]) -> Any:
@@ -63,7 +80,7 @@ def apply(op: Op, inputs: tuple[Any, ...], params: dict[str, Any]) -> Any:
                 if parent is None and type(values[position]) is ndarray:
                     values[position] = values[position].copy("K")  # its owner may edit it later
         node.op, node.requires_grad, node._params = op, tracked, params
-        node.parents, node._values = tuple(parents), (node._data, *values)
+        node._record = (*parents, node._data, *values)
     if mode.watcher is not None:
         mode.watcher.forward(op, values, output, node)
     return node
@@ -73,14 +90,13 @@ def node_for(data: Any, requires_grad: bool = False, node: Any = None) -> Any:
     """A leaf around `data`, with no copy: a Value for a Python number, otherwise a Tensor."""
     if node is None:
         if type(data) is float or (type(data) is not ndarray and is_number(data)):
-            node = object.__new__(Node._for_numbers)
+            node = _new(Node._for_numbers)
         else:
-            node = object.__new__(Node._for_arrays)
+            node = _new(Node._for_arrays)
             data = data if isinstance(data, Operand) else np.asarray(data)
     node._data, node.requires_grad, node._number = data, requires_grad, next_number()
     node.op = node.name = node._grad = None
-    node.parents = node._values = ()
-    node._params, node._sharing = NO_SETTINGS, KEPT
+    node._record, node._params, node._sharing = (), NO_SETTINGS, KEPT
     return node
 
 
@@ -88,24 +104,36 @@ class Node(Operators):
     """A result that remembers the op and the inputs that made it. A leaf has no op."""
 
     __slots__ = (  # noqa: RUF023
-        "op", "parents", "requires_grad", "name",
-        "_data", "_grad", "_groups", "_number", "_params", "_sharing", "_values",
+        "op", "requires_grad", "name",
+        "_data", "_grad", "_groups", "_number", "_params", "_record", "_sharing",
     )  # fmt: skip
     _data: Any
     _grad: Any
     _number: int  # order of creation: a node's parents always have smaller numbers
-    _values: tuple[Any, ...]  # (output, *inputs) as they were in the forward pass
+    _record: tuple[Any, ...]  # (*parents, output, *inputs): one tuple, as a graph has millions
     _params: dict[str, Any]  # the op's settings
     _sharing: int
     name: str | None
     op: Op | None
-    parents: tuple[Node | None, ...]  # for each input its node, or None for a constant
     requires_grad: bool
 
     _priority, _apply = 1, staticmethod(apply)
     _for_numbers: ClassVar[type[Node]]  # Value and Tensor enter themselves here
     _for_arrays: ClassVar[type[Node]]
     _fit: Callable[[Any], Any]  # gives a share of the gradient this node's shape and type
+
+    if not TYPE_CHECKING:
+        __add__, __sub__, __mul__ = map(_operator, (ops.add, ops.subtract, ops.multiply))
+
+    @property
+    def parents(self) -> tuple[Node | None, ...]:
+        """For each of the op's inputs its node, or None for a constant."""
+        return self._record[: len(self._record) // 2]
+
+    @property
+    def _values(self) -> tuple[Any, ...]:
+        """The output and the inputs, as they were in the forward pass."""
+        return self._record[len(self._record) // 2 :]
 
     def backward(self, gradient: object = None) -> None:
         """Fill `.grad` on every tracked node that this one was made from.
@@ -147,7 +175,8 @@ def ancestors(roots: Iterable[Node], *, tracked_only: bool = True, since: int = 
     found: list[Any] = list(dict.fromkeys(roots))
     seen = {None, *found}
     for node in found:  # the list grows as we go, so a deep graph needs no recursion
-        for parent in node.parents:
+        record = node._record
+        for parent in record[: len(record) // 2]:
             if parent not in seen:
                 seen.add(parent)
                 if (parent.requires_grad or not tracked_only) and parent._number >= since:
@@ -179,10 +208,10 @@ def backpropagate(
             op, upstream = node.op, gradients[node]
             if op is None or upstream is None:
                 continue
-            args = (upstream,) + (live_values(node) if differentiable else node._values)
-            params, position = node._params, -1
-            parent: Any
-            for parent in node.parents:
+            record, params, position = node._record, node._params, -1
+            count = len(record) // 2
+            args = (upstream,) + (live_values(node) if differentiable else record[count:])
+            for parent in record[:count]:
                 position += 1
                 total = gradients.get(parent, gradients)
                 if total is gradients or (rule := op.rules[position]) is None:
@@ -215,7 +244,7 @@ def _as_it_was(node: Node | None, value: Any) -> Any:
     if node is None or node._data is value:
         return value if node is None else node
     stand_in = ops.identity(node)  # the node's data may have been edited since the forward pass
-    stand_in._data, stand_in._values = value, (value, value)
+    stand_in._data, stand_in._record = value, (*stand_in.parents, value, value) if stand_in.op else ()
     return stand_in
 
 

@@ -54,7 +54,7 @@ def _rebuild(
     cls: Any, data: Any, requires_grad: bool, parents: Any, fields: dict[str, Any]
 ) -> Node:
     node = cls.__new__(cls)._start(data, requires_grad)  # numbered afresh, after its parents
-    node.parents = tuple(parents)
-    for field, value in fields.items():
-        setattr(node, field, value)
+    node._record = (*parents, *fields["_values"])
+    for field in fields.keys() - {"_values"}:
+        setattr(node, field, fields[field])
     return node

@@ -68,7 +68,7 @@ def formula(y: Variable, wrt: Variable | None = None) -> Formula:
 class Shadow(Node):
     """A node's double, with symbols for values, for the engine's own backward loop to run on."""
 
-    __slots__ = ("_values",)
+    __slots__ = ()
 
     def __init__(
         self,
@@ -77,12 +77,13 @@ class Shadow(Node):
         parents: list[Shadow | None],
         selects: bool = False,
     ):
-        self._data, self.op, self.parents = symbols[x], None, tuple(parents)
+        self._data, self.op, self._record = symbols[x], None, ()
         if any(parent is not None for parent in parents):
             op = x.node.op
             rules = EachInput(partial(_rule_on_symbols, op))
             self.op = Op(op.name, op.kind, op.forward, rules, selects=selects)
-            self._values, self._params = tuple(symbols[p] for p in (x, *x.inputs)), x.node._params
+            self._record = (*parents, *(symbols[p] for p in (x, *x.inputs)))
+            self._params = x.node._params
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -60,8 +60,8 @@ class Control(Structural):
         values = list(map(untracked, inputs))
         moving = list(map(is_tracked, inputs))
         hub = node_for(self(*values, **settings), True, object.__new__(Hub))
-        hub.op, hub._values = self, (hub._data, *values)
-        hub.parents = tuple(x if is_tracked(x) else None for x in inputs)
+        parents = [x if is_tracked(x) else None for x in inputs]
+        hub.op, hub._record = self, (*parents, hub._data, *values)
         hub._params = {"moving": moving, "settings": settings}
         hub.moves = self.reach(moving, settings, True)[1]
         return [output_of(hub, i) for i in range(len(hub._data))]
@@ -162,7 +162,7 @@ def output_of(hub: Any, position: int) -> Any:
     if not hub.moves[position]:
         return hub._data[position]
     node = node_for(hub._data[position], requires_grad=True)
-    node.op, node.parents, node._values = OUTPUT, (hub,), (node._data, hub._data)
+    node.op, node._record = OUTPUT, (hub, node._data, hub._data)
     node._params = {"position": position}
     return node
 

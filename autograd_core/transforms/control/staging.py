@@ -93,8 +93,8 @@ def _barred(tensor: Node) -> Any:
         )
 
     node = node_for(untracked(tensor), requires_grad=True)
-    node.op, node.parents = Op("assigned", "general", identity, [refuse]), (tensor,)
-    node._values = (node._data, node._data)
+    node.op = Op("assigned", "general", identity, [refuse])
+    node._record = (tensor, node._data, node._data)
     return node
 
 
