@@ -379,6 +379,6 @@ class Function:
         self.emit(f"ret i64 {status}")
         self._begin(f"unreached{len(self._lines)}")
 
-    def fail_unless(self, condition: Vector) -> None:
+    def fail_unless(self, condition: Vector, status: int | None = None) -> None:
         with self.when(~condition):
-            self.exit(FAILED)
+            self.exit(status or FAILED)

@@ -132,7 +132,7 @@ def emit_loops(f: Function, body: Body, target: Target) -> int:
     def step(outer: list[Index], start: Index, lanes: Lanes) -> None:
         result = body.run([*outer, start], lanes)
         if kernel.root.kind == "check":
-            f.fail_unless(fold(result.padded(lanes, True), MAPS["logical_and"]))
+            f.fail_unless(fold(result.padded(lanes, True), MAPS["logical_and"]), kernel.root.detail)
 
     # Threads cannot report a failure, so a check is never shared.
     tasks = tasks_for(kernel.root.size * (kernel.root.kind != "check"), shape)

@@ -92,7 +92,9 @@ class _Body:
         return [functools.reduce(combine, row) for row in rows.reshape(x.size, -1)]
 
     def check(self, x: Expr) -> Any:
-        self.f.fail_unless(functools.reduce(MAPS["logical_and"], self.entries(x.args[0]).flat))
+        self.f.fail_unless(
+            functools.reduce(MAPS["logical_and"], self.entries(x.args[0]).flat), x.detail
+        )
         return []
 
     def cumsum(self, x: Expr) -> Any:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import count
 from operator import attrgetter
 from typing import Any
 
@@ -18,6 +19,11 @@ from .layout import inverse, memory_order, reshaped_strides
 
 MOST_LANES = 16  # of floats in a vector, on any target
 HARMLESS = ("map", "reduce", "matmul", "paste", "pack", "cumsum")  # safe on any values
+
+# A check whose message needs no value stops the run with a status of its own, and so spares us
+# the eager run that finds the error, which after a long loop would take minutes.
+STATUSES: dict[str, int] = {}
+_unused_statuses = count(3)
 
 
 class Builder:
@@ -200,6 +206,7 @@ class Builder:
         result = self.reduce(name, self.transpose(x, order), [order.index(i) for i in axes])
         return self.transpose(result, inverse(order))
 
-    def check(self, holds: Expr) -> None:
+    def check(self, holds: Expr, message: str | None = None) -> None:
         if holds.value is not True:
-            self.make("check", "", [holds], holds.shape, BOOL)
+            status = message and STATUSES.setdefault(message, next(_unused_statuses))
+            self.make("check", "", [holds], holds.shape, BOOL, status)

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..llvm.machine_code import compile_kernels
 from ..llvm.target import host
+from ..passes.builder import STATUSES
 from ..passes.control import Head
 from ..passes.ir import Expr
 from ..passes.plan import ALIGNMENT, Plan, aligned
@@ -100,6 +101,8 @@ class Native:
                     return False
                 frame.fields[POSITION] = self.steps[i, NEXT]
             status = self._run(frame.address, objects)
+        if status > PAUSED:
+            raise ValueError(next(text for text, its in [*STATUSES.items()] if its == status))
         return status == DONE
 
     def _run_numpy(self, expr: Expr, frame: Frame) -> bool:

@@ -32,7 +32,8 @@
 declare i32 @$YIELD()
 
 ; Returns 0 when done, 1 if a check failed, or 2 if it has paused for Python's turn: to run a kernel,
-; or to hear Ctrl-C. It only reads the tuple, so it needs no interpreter lock.
+; or to hear Ctrl-C. A higher status is a failed check that has a message: passes/builder.py.
+; It only reads the tuple, so it needs no interpreter lock.
 define i64 @run(ptr %frame, ptr %tuple) nounwind {
 start:
   %fields = load %Frame, ptr %frame
@@ -108,7 +109,7 @@ stepped:
   br label %each_step
 
 stopped:
-  %has_failed = icmp eq i64 %status, 1
+  %has_failed = icmp ne i64 %status, 2
   br i1 %has_failed, label %failed, label %left
 left:
   br label %each_step
@@ -119,7 +120,7 @@ pause:
 done:
   ret i64 0
 failed:
-  ret i64 1
+  ret i64 %status
 }
 
 ; The same, but keeps the helpers from leaving between one shared step and the next.

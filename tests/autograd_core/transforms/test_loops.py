@@ -186,6 +186,13 @@ def test_an_endless_loop_under_grad_stops_at_the_limit(way, monkeypatch):
         way(endless)(np.ones(1000))
 
 
+def test_the_limit_is_told_without_running_the_loop_again_in_python(monkeypatch):
+    monkeypatch.setattr(loops, "repeat_while", None)
+    endless = ag.jit(ag.grad(lambda x: ag.while_loop(lambda c: c > 0, lambda c: c * x, x)))
+    with pytest.raises(ValueError, match="limit of 512 MiB"):
+        endless(1.0)
+
+
 def test_a_loop_that_is_not_differentiated_keeps_nothing(monkeypatch):
     monkeypatch.setattr(loops, "WHILE_LOOP_BYTES", 2**10)
     w = ag.Tensor(1.0, requires_grad=True)

@@ -111,7 +111,8 @@ def _kink(b: Builder, call: Call) -> Expr:
 
 @lowers("require")
 def _require(b: Builder, call: Call) -> Expr:
-    b.check(b.cast(call.args[0], BOOL))
+    message = call.params["message"]
+    b.check(b.cast(call.args[0], BOOL), None if "{}" in message else message)
     return b.constant(True)
 
 
