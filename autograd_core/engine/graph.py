@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
 import itertools
+from collections.abc import Callable, Iterable
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -28,7 +28,9 @@ def _operator(op: Op) -> Callable[[Any, Any], Any]:
 
     def method(a: Any, b: Any) -> Any:
         parent = b if type(b) is type(a) and b.requires_grad else None
-        if not (a.requires_grad and current_mode() is PLAIN) or (parent is None and type(b) is not float):
+        if not (a.requires_grad and current_mode() is PLAIN) or (
+            parent is None and type(b) is not float
+        ):
             return op(a, b)  # other constants, traces and `no_grad` need the whole of `apply`
         x, y = a._data, b
         if parent is not None:
@@ -244,7 +246,10 @@ def _as_it_was(node: Node | None, value: Any) -> Any:
     if node is None or node._data is value:
         return value if node is None else node
     stand_in = ops.identity(node)  # the node's data may have been edited since the forward pass
-    stand_in._data, stand_in._record = value, (*stand_in.parents, value, value) if stand_in.op else ()
+    stand_in._data, stand_in._record = (
+        value,
+        (*stand_in.parents, value, value) if stand_in.op else (),
+    )
     return stand_in
 
 
