@@ -28,15 +28,20 @@ def _operator(op: Op) -> Callable[[Any, Any], Any]:
 
     def method(a: Any, b: Any) -> Any:
         parent = b if type(b) is type(a) and b.requires_grad else None
-        if not (a.requires_grad and current_mode() is PLAIN) or (
-            parent is None and type(b) is not float
-        ):
+        is_simple = a.requires_grad and (parent is not None or type(b) is float)
+        if not is_simple or current_mode() is not PLAIN:
             return op(a, b)  # other constants, traces and `no_grad` need the whole of `apply`
         x, y = a._data, b
         if parent is not None:
             y, b._sharing = b._data, KEPT
-        node = node_for(op.scalar(x, y) if type(x) is float else op.forward(x, y), True)
-        node.op, node._record, a._sharing = op, (a, parent, node._data, x, y), KEPT
+        if type(x) is float:
+            node, output = _new(Node._for_numbers), op.scalar(x, y)  # type: ignore[misc]
+        else:
+            node, output = _new(Node._for_arrays), np.asarray(op.forward(x, y))
+        node._data, node.op, node._record = output, op, (a, parent, output, x, y)
+        node.requires_grad, node._number, node._params = True, next_number(), NO_SETTINGS
+        node.name = node._grad = None
+        node._sharing = a._sharing = KEPT
         return node
 
     return method

@@ -24,7 +24,7 @@ from .refusals import refuse
 
 MAX_OPS = 20_000  # on arrays, each of which takes LLVM a moment
 MAX_SCALAR_OPS = 8_000_000  # enough for 2,000,000 and their derivatives
-FLOATS = frozenset([float, bool])
+FLOATS = {float, np.float64}
 
 
 def too_long() -> TraceError:
@@ -207,14 +207,17 @@ class Trace:
         """Add `op(*inputs, **settings)`, and return a stand-in for its result."""
         args = self._operands(op, inputs)
         examples = [x.example for x in args]
-        if op.scalar is not None and FLOATS.issuperset(map(type, examples)):
+        kinds = set(map(type, examples))
+        is_quick = len(self.equations) < MAX_SCALAR_OPS and current_mode().recording
+        if is_quick and op.scalar is not None and kinds <= FLOATS:
             # Long scalar programs are made of these, so they skip the rest.
-            result = op.on_numbers(examples, settings)
-            if len(self.equations) < MAX_SCALAR_OPS and current_mode().recording:
-                y = Traced(self, Var(result), result)
-                sources = tuple([x.variable for x in args])
-                self.equations.append(Equation(op, sources, settings, (y.variable,)))
-                return y
+            if np.float64 in kinds:
+                result = np.array(op.on_numbers(list(map(float, examples)), settings))[()]
+            else:
+                result = op.on_numbers(examples, settings)
+            y, sources = Traced(self, Var(result), result), tuple([x.variable for x in args])
+            self.equations.append(Equation(op, sources, settings, (y.variable,)))
+            return y
         with np.errstate(all="ignore"):
             result = self._example(op, args, settings)
         if type(result) not in NUMBERS and not isinstance(result, np.generic):

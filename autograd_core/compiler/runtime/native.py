@@ -127,18 +127,6 @@ class Native:
         array_of(expr, read_only=False)[...] = result
         return True
 
-    def repeat(
-        self, objects: tuple[Any, ...], stacked: Sequence[int], completed: list[int]
-    ) -> None:
-        for turn in range(len(objects[stacked[0]])):
-            rows = list(objects)
-            for i in stacked:
-                rows[i] = objects[i][turn, ...]
-                rows[i] = rows[i].item() if self.is_float[i] else rows[i]
-            if not self.run(tuple(rows)):
-                return
-            completed[0] += 1
-
 
 class Frame:
     """The temporaries of one run, and the tables that tell runner.ll where everything is."""

@@ -56,6 +56,11 @@ class Scalars:
         if not self._is_long or REGISTRY.get(op.name) is not op or len(outputs) != 1:
             return False
         (y,) = outputs
+        if op.name in ARITHMETIC and y.dtype is FLOAT64 and not y.shape and op.name != "power":
+            args: list[Any] = list(map(self._registers.get, inputs))
+            if None not in args:  # by far the commonest case
+                self._registers[y] = self._table.add(op.name, *args)
+                return True
         if y.dtype is not FLOAT64 and y.dtype not in (FLOAT64, FLOAT32, BOOL):
             return False
         if y.shape:
