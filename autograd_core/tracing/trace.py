@@ -24,7 +24,6 @@ from .refusals import refuse
 
 MAX_OPS = 20_000  # on arrays, each of which takes LLVM a moment
 MAX_SCALAR_OPS = 8_000_000  # enough for 2,000,000 and their derivatives
-FLOATS = {float, np.float64}
 
 
 def too_long() -> TraceError:
@@ -206,15 +205,8 @@ class Trace:
     def record(self, op: Op, inputs: Sequence[Any], settings: dict[str, Any]) -> Traced:
         """Add `op(*inputs, **settings)`, and return a stand-in for its result."""
         args = self._operands(op, inputs)
-        examples = [x.example for x in args]
-        kinds = set(map(type, examples))
-        is_quick = len(self.equations) < MAX_SCALAR_OPS and current_mode().recording
-        if is_quick and op.scalar is not None and kinds <= FLOATS:
-            # Long scalar programs are made of these, so they skip the rest.
-            if np.float64 in kinds:
-                result = np.array(op.on_numbers(list(map(float, examples)), settings))[()]
-            else:
-                result = op.on_numbers(examples, settings)
+        result = _on_floats(op, [x.example for x in args], settings)
+        if result is not None and len(self.equations) < MAX_SCALAR_OPS and current_mode().recording:
             y, sources = Traced(self, Var(result), result), tuple([x.variable for x in args])
             self.equations.append(Equation(op, sources, settings, (y.variable,)))
             return y
@@ -319,6 +311,16 @@ def example_of(x: Any) -> Any:
     if type(x) is Traced:
         return x.example
     return x if type(x) in NUMBERS or isinstance(x, np.generic) else as_array(x)
+
+
+def _on_floats(op: Op, examples: list[Any], settings: dict[str, Any]) -> Any:
+    """The result of an op on single floats, or else None. Long programs are made of these."""
+    kinds = set(map(type, examples))
+    if op.scalar is not None and kinds <= {float, bool}:
+        return op.on_numbers(examples, settings)
+    if op.scalar is not None and kinds <= {float, np.float64} and type(op.forward) is np.ufunc:
+        return np.array(op.on_numbers(list(map(float, examples)), settings))[()]
+    return None
 
 
 def _harmless(var: Var) -> Any:
