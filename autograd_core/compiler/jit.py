@@ -57,7 +57,8 @@ class Jitted:
 
     The keywords are for libraries. `ignored` lists (object, attribute) pairs that are not guarded.
     With `strict`, any effect of the function's Python raises TraceError, even a counter. After
-    `patience` calls in a row that needed a new trace it warns, or with `strict` raises.
+    `patience` calls in a row that needed a new trace it warns, or with `strict` raises. Unless
+    it `explains`, a failed check raises at once, with no slow eager run to find out which it was.
     """
 
     def __init__(
@@ -70,11 +71,12 @@ class Jitted:
         flush_subnormals: bool = False,
         strict: bool = False,
         patience: int | None = 10,
+        explains: bool = True,
     ) -> None:
         functools.update_wrapper(self, function, updated=())
         self._function, self._static, self._check = function, static_argnums, check
         self._ignored, self._flush_subnormals = ignored, flush_subnormals
-        self._strict, self._patience = strict, patience
+        self._strict, self._patience, self._explains = strict, patience, explains
         self._cache = Cache()
         self._misses = 0  # calls in a row that were traced
         self._locks: dict[int, Any] = {}  # by process: a fork may copy a lock that is held
@@ -122,6 +124,8 @@ class Jitted:
         executable = self._executable(arguments)
         notes.review_program(executable.program)
         result = executable.run(arguments.dynamic)
+        if result is FAILED and not self._explains:
+            raise ValueError("a check failed in compiled code.")
         if result is FAILED:
             # Tracing computes with these very values, so it raises the error that eager code would.
             with self._lock():

@@ -17,7 +17,7 @@ from ..checks import Array
 from .examples import Examples
 from .step import TrainStep
 
-CALL_SECONDS = 0.05  # of steps in one call: the progress bar waits for it, and an error undoes it
+CALL_SECONDS = 0.2  # of steps in one call: the progress bar waits for it, and Ctrl-C undoes it
 BLOCK_BYTES = 1 << 22  # of rows that are copied at a time, from data that native code cannot read
 MOST_EPOCHS, MOST_ROWS = 256, 1 << 16  # that the orders of one call list
 
@@ -37,7 +37,8 @@ class Epochs:
         self._compiled: Any = None
         if step._compiled is not None:
             # A callback may change the model after every epoch, and a new trace for each is fine.
-            self._compiled = step._jit(_loops(step._traceable, structure, self.keys), patience=None)
+            loops = _loops(step._traceable, structure, self.keys)
+            self._compiled = step._jit(loops, patience=None, explains=False)
 
     @property
     def is_native(self) -> bool:

@@ -107,3 +107,16 @@ def test_a_fused_eager_update_equals_the_plain_one(monkeypatch, traces):
     train(model, X, Y, nn.AdamW(model.parameters(), 0.01, clip_norm=0.5), epochs=6)
     assert len(traces) == 1
     assert_same_weights(model, twin, 1e-10)
+
+
+def test_unseeded_epochs_see_every_row_once_in_ever_new_orders():
+    chance = nn.training.fitting._Chance(np.arange(5, 45), 3, 0, True, None)
+    orders = np.concatenate([chance.draw(count, 0)[0] for count in (1, 4, 9, 9, 2)])
+    assert (np.sort(orders) == np.arange(5, 45)).all() and len(np.unique(orders, axis=0)) == 25
+
+
+def test_a_bad_label_late_in_an_epoch_is_named():
+    model, x, y = double(), np.tile(X, (50, 1)), np.append(np.tile(Y, 50)[1:], 7)
+    with pytest.raises(ValueError, match="label 7"):
+        train(model, x, y, shuffle=False, compile=True)
+    assert_same_weights(model, double())
