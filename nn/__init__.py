@@ -5,11 +5,9 @@ from typing import TYPE_CHECKING
 
 from autograd_core import extend as _extend
 
-from . import modules, probability, training
+from . import modules
 from .modules import *  # noqa: F403
 from .moved import MOVED as _MOVED
-from .probability import *  # noqa: F403
-from .training import *  # noqa: F403
 
 _extend.keep_importable(_MOVED)
 _extend.register_library(__name__, private=["_scratch"])
@@ -19,8 +17,12 @@ if TYPE_CHECKING:
     from . import distributed as distributed
     from . import perceptron as perceptron
     from . import plots as plots
+    from . import probability as probability
     from . import sklearn as sklearn
+    from . import training as training
     from .plots.diagram import draw_network as draw_network
+    from .probability import *  # noqa: F403
+    from .training import *  # noqa: F403
     from .training.diagnosis import diagnose as diagnose
     from .training.exporting import export_onnx as export_onnx
 else:  # a checker that saw `__getattr__` would accept any misspelt name
@@ -33,15 +35,22 @@ else:  # a checker that saw `__getattr__` would accept any misspelt name
         "export_onnx": ".training.exporting",
     }
 
-    __all__ = [*modules.__all__, *probability.__all__, *training.__all__]
-    __all__ += [*_PACKAGES, *_FUNCTIONS]
+    def _parts() -> list[object]:
+        return [_import_module(f".{name}", __name__) for name in ("probability", "training")]
 
     def __getattr__(name: str) -> object:
-        if name in _FUNCTIONS:
-            return getattr(_import_module(_FUNCTIONS[name], __name__), name)
+        if name == "__all__":
+            names = [name for part in (modules, *_parts()) for name in part.__all__]
+            return [*names, *_PACKAGES, *_FUNCTIONS]
         if name in _PACKAGES + _EXTRAS or f"{__name__}.{name}" in _MOVED:
             return _import_module(f".{name}", __name__)
+        if name in _FUNCTIONS:
+            return getattr(_import_module(_FUNCTIONS[name], __name__), name)
+        if not name.startswith("_"):
+            globals().update({x: getattr(part, x) for part in _parts() for x in part.__all__})
+        if name in globals():
+            return globals()[name]
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:
-        return sorted(__all__)
+        return sorted(__getattr__("__all__"))

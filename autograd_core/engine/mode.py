@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from .op import Op
 
@@ -37,8 +36,7 @@ class Watcher(Protocol):
         """`node` passed `share` to its parent at `position`, whose gradient is now `total`."""
 
 
-@dataclass(frozen=True, slots=True)
-class Mode:
+class Mode(NamedTuple):
     recording: bool = True
     transforming: bool = False  # inside a function that grad, jvp or their like is running
     tracer: Tracer | None = None
@@ -52,7 +50,7 @@ current_mode = _mode.get
 
 @contextmanager
 def switch_mode(**changes: Any) -> Iterator[None]:
-    token = _mode.set(replace(current_mode(), **changes))
+    token = _mode.set(current_mode()._replace(**changes))
     try:
         yield
     finally:
