@@ -76,7 +76,7 @@ class Diagram:
         along = np.sum([sizes[column].max(0) + gap for column in columns.values()], axis=0)
         along += 14 * frames - gap
         across = np.max([(sizes[column] + BOX_GAP).sum(0) for column in columns.values()], axis=0)
-        if along[0] <= PAGE_WIDTH or along[0] <= across[0]:
+        if along[0] <= PAGE_WIDTH or across[0] > min(along[0], 1.5 * PAGE_WIDTH):
             return "LR", along[0] <= PAGE_WIDTH and across[1] <= PAGE_HEIGHT
         return "TB", across[0] <= PAGE_WIDTH and along[1] <= PAGE_HEIGHT
 
