@@ -108,7 +108,9 @@ class BaseMLP(BaseEstimator):
             elif partial:
                 self._one_epoch(data, rng)
             else:
-                self._descend(data, rng)
+                self._descent = None
+                with self._solver(data.x.dtype).on_a_spare() as descent:
+                    self._descend(descent, data, rng)
         return self
 
     def _read(self, X: Any, y: Any, weight: Any, fresh: bool) -> Data:
@@ -217,9 +219,10 @@ class BaseMLP(BaseEstimator):
             self._descent = Descent(self._weights(), settings)
         return self._descent
 
-    def _train(self, trainer: Trainer, data: Data, rng: Any, epochs: int, judge: Any) -> None:
+    def _train(
+        self, descent: Descent, trainer: Trainer, data: Data, rng: Any, epochs: int, judge: Any
+    ) -> None:
         """Run the trainer, with scikit-learn's shuffles and its records."""
-        descent: Any = self._descent
         data = descent.start(self._weights(), data, self.alpha)
         order = np.arange(len(data.y))
         size = self._batch_size(len(order))
@@ -250,14 +253,14 @@ class BaseMLP(BaseEstimator):
         descent = self._solver(data.x.dtype)
         with all_or_nothing(descent):  # its count of rows; the trainer puts back the rest
             trainer = Trainer(descent.network, descent.optimizer)
-            self._train(trainer, data, rng, 1, lambda history: self._judge_loss(self.loss_))
+            self._train(
+                descent, trainer, data, rng, 1, lambda history: self._judge_loss(self.loss_)
+            )
         self._keep(descent.weights())
         self._slow_down(descent)
 
-    def _descend(self, data: Data, rng: Any) -> None:
-        self._descent, held_out = None, None
-        descent = self._solver(data.x.dtype)
-        trainer = Trainer(descent.network, descent.optimizer)
+    def _descend(self, descent: Descent, data: Data, rng: Any) -> None:
+        trainer, held_out = Trainer(descent.network, descent.optimizer), None
         if self.early_stopping:
             data, held_out = self._split(data, rng)
             if self.validation_scores_ is None:
@@ -273,7 +276,7 @@ class BaseMLP(BaseEstimator):
             return is_best
 
         try:
-            self._train(trainer, data, rng, self.max_iter, judge)
+            self._train(descent, trainer, data, rng, self.max_iter, judge)
         except KeyboardInterrupt:
             warnings.warn("Training interrupted by user.", stacklevel=4)
         else:

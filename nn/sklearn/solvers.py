@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -23,6 +24,9 @@ from ..training.trainer import Snapshot
 ACTIVATIONS = {"identity": None, "logistic": ops.sigmoid, "tanh": ops.tanh, "relu": ops.relu}
 PADDED_WORK = 1 << 24  # rows × weights; past this, padding costs a fit more than compiling does
 DENSE_ENTRIES = 1 << 21  # of a sparse matrix, about this many are made dense at a time
+MOST_SPARES, SPARE_WEIGHTS = 4, 1 << 18  # solvers that are kept for later fits, and how large
+
+_spares: dict[Any, Descent] = {}
 
 
 def forward(weights: Sequence[Any], activation: str, x: Any) -> Any:
@@ -147,6 +151,31 @@ class Descent:
         self.optimizer = kind(self.network.weights, *options)
         self.step = train_step(self.network, self.network.objective, self.optimizer)
         self.rows_seen, self.weight_seen = 0, 0.0
+
+    @contextmanager
+    def on_a_spare(self) -> Iterator[Descent]:
+        """A solver like this one, whose program an earlier fit may have traced, to train in.
+
+        Tracing takes longer than a small fit, and a search makes many of those.
+        """
+        dtype, activation, loss, kind, _, *options = self.settings  # the rate is an input
+        shapes = [w.shape for w in self.network.weights]
+        key = (np.dtype(dtype), activation, loss, kind, *options, *shapes)
+        spare = _spares.pop(key, None) or Descent(self.weights(), self.settings)
+        spare._take_state(self)
+        yield spare
+        self._take_state(spare)
+        if sum(w.size for w in self.network.weights) <= SPARE_WEIGHTS:
+            _spares[key] = spare
+            for oldest in list(_spares)[:-MOST_SPARES]:
+                _spares.pop(oldest, None)
+
+    def _take_state(self, other: Descent) -> None:
+        mine, theirs = ([*x.network.weights, *x.optimizer._state().values()] for x in (self, other))
+        for tensor, source in zip(mine, theirs, strict=True):
+            assign(tensor, source.numpy())
+        self.optimizer.lr, self.optimizer.steps = other.optimizer.lr, other.optimizer.steps
+        self.rows_seen, self.weight_seen = other.rows_seen, other.weight_seen
 
     def start(self, weights: Sequence[Array], data: Data, alpha: float) -> Data:
         """Take up these weights, and return the data with their sample weights in scale.

@@ -55,6 +55,7 @@ def test_partial_fit_goes_on_after_another_kind_of_fit(first):
 @pytest.mark.parametrize("solver", ["adam", "sgd", "lbfgs"])
 def test_a_refit_compiles_nothing(solver, monkeypatch):
     modules, load = [], machine_code.load
+    monkeypatch.setattr(solvers, "_spares", {})
     monkeypatch.setattr(machine_code, "_remembered", {})
     monkeypatch.setattr(machine_code, "load", lambda *a: modules.append(a) or load(*a))
     first = classifier(solver=solver).fit(X, Y)
@@ -236,3 +237,12 @@ def test_ctrl_c_keeps_what_was_learned(monkeypatch):
     with pytest.warns(UserWarning, match="interrupted"):
         model = classifier().fit(X, Y)
     np.testing.assert_array_equal(model.coefs_[0], expected.coefs_[0])
+
+
+def test_fits_that_share_a_program_share_nothing_else():
+    first = classifier().fit(X, Y)
+    weights = [w.copy() for w in first.coefs_]
+    classifier(alpha=3, learning_rate_init=0.1).fit(X, Y)
+    again = classifier().fit(X, Y)
+    np.testing.assert_equal([first.coefs_, again.coefs_], [weights, weights])
+    assert first.partial_fit(X, Y).loss_curve_ == again.partial_fit(X, Y).loss_curve_
