@@ -12,14 +12,13 @@ import itertools
 import math
 import operator
 
-from ..passes.ir import Expr
+from ..passes.ir import SHUFFLES, Expr
 from .assembly import Function, Index, Lanes, Pointer, Variable, Vector
 from .loops import Body, each_vector, fold, vector_length
 from .moves import emit_copy, emit_transpose
 from .target import Target
 
 SHARED_WORK = 1 << 15  # vector multiplications; fewer are over before a thread could help
-SHUFFLES = 6  # about what it takes to transpose one vector, or to add up its lanes
 TASK_WORK = 1 << 13  # the least that repays claiming a task
 CACHED_BYTES = 32 << 10  # a right-hand matrix up to this size is read where it lies
 FEW_ROWS = 16  # and so is one that no more rows than this will read

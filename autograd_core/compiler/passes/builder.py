@@ -30,6 +30,7 @@ class Builder:
     def __init__(self, unavailable: frozenset[str] = frozenset()) -> None:
         self.unavailable = unavailable  # ops that have no native form on this system
         self.top = self.scope = Scope()
+        self.orders: dict[Any, Shape] = {}  # layouts that one lowering leaves for a later one
         self._count = 0
         self._known: dict[Any, Expr] = {}
 

@@ -43,6 +43,7 @@ FLOAT_FUNCTIONS = {
     *("sigmoid", "softplus", "log_sigmoid", "sin", "cos", "tan", "sinh", "cosh", "tanh"),
     *("arcsin", "arccos", "arctan", "arcsinh", "arccosh", "arctanh", "arctan2"),
 }
+SHUFFLES = 6  # about what it takes to transpose one vector, or to add up its lanes
 NATIVE_DTYPES = frozenset(
     map(np.dtype, ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "f4", "f8"])
 )

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from ..builder import Builder
-from ..ir import FLOAT64, Expr, Shape
+from ..ir import FLOAT64, SHUFFLES, Expr, Shape
 from .calls import Call, as_result_type, lowers
 
 MAX_DEPTH = 2048  # of a product that is summed in one go; longer sums drift, and leave the cache
@@ -50,6 +50,9 @@ def product(b: Builder, left: Expr, right: Expr) -> Expr:
     if depth > MAX_DEPTH and not stack:
         return _in_slices(b, left, right)
 
+    if _is_quicker_turned(left, right):
+        return b.swap(product(b, b.swap(right), b.swap(left)))
+
     size = left.size * left.dtype.itemsize
     if size >= UNCACHED_BYTES and columns >= MANY_COLUMNS and left.strides[0] == 1 and not stack:
         # Read down its columns, it would cost a cache miss an entry, in every panel on the right.
@@ -57,6 +60,14 @@ def product(b: Builder, left: Expr, right: Expr) -> Expr:
     if right.scope is not b.scope and right.strides[0] == 1 and not stack:
         right = b.packed(right)  # once, ahead of the loop, and not again in every turn
     return b.make("matmul", "", [left, right], (*stack, rows, columns), left.dtype)
+
+
+def _is_quicker_turned(left: Expr, right: Expr) -> bool:
+    """Whether a narrow result wastes so many lanes that its rows should fill them: (bᵀ aᵀ)ᵀ."""
+    rows, columns, lanes = left.shape[-2], right.shape[-1], 64 // left.dtype.itemsize
+    plain = rows + SHUFFLES * (right.strides[-1] != 1)
+    turned = -(-rows // lanes) * (columns + SHUFFLES * (left.strides[-2] != 1))
+    return columns < lanes <= rows and turned < plain
 
 
 def _in_slices(b: Builder, left: Expr, right: Expr) -> Expr:

@@ -187,11 +187,21 @@ def _by_label(b: Builder, call: Call) -> Expr:
     x, labels = call.args[0], b.cast(call.args[1], INT64)
     classes = x.shape[-1] if call.op.name == "pick" else call.shape[-1]
     _check_range(b, labels, classes)
-    column = b.reshape(labels, (*labels.shape, 1))
-    chosen = b.map("equal", column, b.constant(np.arange(classes), INT64))
-    if call.op.name == "pick":
-        return b.reduce("add", b.map("where", chosen, x, 0), [len(labels.shape)])
-    return b.map("where", chosen, b.reshape(b.broadcast(x, labels.shape), column.shape), 0)
+    shape = (*labels.shape, classes)
+    if call.op.name == "pick":  # its gradient, a `place`, will lie in memory as x does
+        b.orders[labels, shape] = _order_like(x, shape)
+    order = b.orders.get((labels, shape), tuple(range(len(shape))))
+
+    def in_order(y: Expr) -> Expr:
+        return b.transpose(b.broadcast(y, shape), order)
+
+    def column(y: Expr) -> Expr:
+        return in_order(b.reshape(b.broadcast(y, labels.shape), (*labels.shape, 1)))
+
+    chosen = b.map("equal", column(labels), in_order(b.constant(np.arange(classes), INT64)))
+    entries = in_order(x) if call.op.name == "pick" else column(x)
+    result = b.transpose(b.map("where", chosen, entries, 0), inverse(order))
+    return b.reduce("add", result, [len(labels.shape)]) if call.op.name == "pick" else result
 
 
 def _window_strides(strides: Shape, params: dict[str, Any]) -> Shape:
