@@ -10,6 +10,8 @@ from autograd_core.engine.op import Op
 MODULES = [
     "autograd_core",
     "autograd_core.linalg",
+    "autograd_core.random",
+    "autograd_core.extend",
     "nn",
     "nn.datasets",
     "nn.plots",
@@ -17,17 +19,24 @@ MODULES = [
     "nn.sklearn",
     "nn.distributed",
 ]
+CONSTANTS = {
+    "Data": "The type of anything that an op takes.",
+    "Key": "The type of a key.",
+    "NUMBERS": "Python's three kinds of number.",
+    "REGISTRY": "The built-in ops that have been loaded, by name.",
+}  # these cannot hold a docstring
 RESULTS = {"Animation", "Estimate"}  # classes that users receive, and never construct
 HEAD = """# Reference
 
-Every public name, with the first paragraph of its docstring; `help(name)` has the rest. Names that
-are not here are internal and may change. `python docs/make_reference.py` writes this page.
+Every public name, with the first paragraph of its docstring; `help(name)` has the rest. The rest of
+NumPy and SciPy is in [Ops](ops.md). Other names are internal and may change. `python docs/make_reference.py` writes this page.
 """
 
 
 def public(module_name):
     module = import_module(module_name)
-    return {name: getattr(module, name) for name in sorted(module.__all__, key=str.lower)}
+    things = {name: getattr(module, name) for name in sorted(module.__all__, key=str.lower)}
+    return {name: thing for name, thing in things.items() if name not in CONSTANTS}
 
 
 def summary(thing):
@@ -72,6 +81,8 @@ def page():
         lines += [f"## `{module}`\n", "| name | what it is |", "|---|---|"]
         for name, thing in public(module).items():
             lines.append(f"| `{call(name, thing)}` | {summary(thing)}{members(thing)} |")
+        exported = import_module(module).__all__
+        lines += [f"| `{name}` | {text} |" for name, text in CONSTANTS.items() if name in exported]
         lines.append("")
     return "\n".join(lines)
 
