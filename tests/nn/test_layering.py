@@ -1,16 +1,22 @@
 """nn is built as a user's library would be. import-linter checks modules, and this the names."""
 
 import ast
+from functools import cache
 from pathlib import Path
 
 import autograd_core as ag
 import nn
 
 
+@cache
 def nodes(package):
-    for path in Path(package.__file__).parent.rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            yield path.name, node
+    kinds = (ast.Attribute, ast.ClassDef, ast.ImportFrom)
+    return [
+        (path.name, node)
+        for path in Path(package.__file__).parent.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, kinds)
+    ]
 
 
 def private_names(package):
