@@ -107,6 +107,7 @@ def numeric(name: str, data: Any) -> Array:
     refuse_gaps(name, data)
     try:
         array = np.asarray(data)
+        data = array if isinstance(data, np.ndarray) else data  # a mask here hides nothing
         return as_array(array.astype(float) if array.dtype == object else data)
     except LostGradientError:
         raise
