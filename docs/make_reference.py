@@ -28,8 +28,9 @@ CONSTANTS = {
 RESULTS = {"Animation", "Estimate"}  # classes that users receive, and never construct
 HEAD = """# Reference
 
-Every public name, with the first paragraph of its docstring; `help(name)` has the rest. The rest of
-NumPy and SciPy is in [Ops](ops.md). Other names are internal and may change. `python docs/make_reference.py` writes this page.
+Every public name, with the first paragraph of its docstring; `help(name)` has the rest. The other
+functions of NumPy and SciPy are in [Ops](ops.md). Any other name is internal and may change.
+`python docs/make_reference.py` writes this page.
 """
 
 

@@ -78,6 +78,8 @@ else:
     Data, TypedOp = Any, Op
 
     def typed(function: Callable[..., Any]) -> Callable[..., Any]:
+        """Tells type checkers that a function gives a Tensor if it gets one, or else an array."""
+
         @wraps(function)
         def with_advice(*args: Any, **keywords: Any) -> Any:
             try:
