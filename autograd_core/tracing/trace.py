@@ -315,10 +315,10 @@ def example_of(x: Any) -> Any:
 
 def _on_floats(op: Op, examples: list[Any], settings: dict[str, Any]) -> Any:
     """The result of an op on single floats, or else None. Long programs are made of these."""
-    kinds = set(map(type, examples))
-    if op.scalar is not None and kinds <= {float, bool}:
+    kinds = set(map(type, examples)) - {int, bool}
+    if op.scalar is not None and kinds == {float}:
         return op.on_numbers(examples, settings)
-    if op.scalar is not None and kinds <= {float, np.float64} and type(op.forward) is np.ufunc:
+    if op.scalar and kinds - {float} == {np.float64} and type(op.forward) is np.ufunc:
         return np.array(op.on_numbers(list(map(float, examples)), settings))[()]
     return None
 

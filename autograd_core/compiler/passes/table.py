@@ -11,7 +11,8 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from .ir import Expr
+from .builder import Builder
+from .ir import FLOAT64, Expr
 
 FUSED = "multiply_add"  # rounds twice, as eager code does
 
@@ -24,6 +25,7 @@ class Table:
         self._codes = {"": 0, "add": 1, "multiply": 2, FUSED: 3}
         self._places: dict[int, tuple[Expr, int]] = {}  # the buffer and entry of a load or a store
         self._loaded: dict[tuple[Expr, int], int] = {}
+        self._numbers: dict[str, tuple[int, float]] = {}  # each one's register, by its text
         self.results: list[Expr] = []
 
     def add(self, name: str, a: int = 0, b: int = 0, c: int = 0) -> int:
@@ -39,6 +41,21 @@ class Table:
             self._places[register] = buffer, entry
         return self._loaded[buffer, entry]
 
+    def number(self, value: float) -> int:
+        value = float(value)
+        if (text := value.hex()) not in self._numbers:
+            self._numbers[text] = self.add("load float64"), value
+        return self._numbers[text][0]
+
+    def finish(self, b: Builder) -> None:
+        """Put the numbers in one constant, and the table in the program. Stores may follow."""
+        if self._numbers:
+            registers, values = zip(*self._numbers.values(), strict=True)
+            constant = b.constant(values).source
+            self._places |= {register: (constant, i) for i, register in enumerate(registers)}
+        reads = dict.fromkeys(buffer for buffer, _ in self._places.values())
+        b.new("table", "", list(reads), (), FLOAT64, self)
+
     def store(self, result: Expr, registers: list[int]) -> None:
         self.results.append(result)
         for entry, register in enumerate(registers):
@@ -46,10 +63,6 @@ class Table:
 
     def __len__(self) -> int:
         return len(self._rows)
-
-    @property
-    def reads(self) -> list[Expr]:
-        return list(dict.fromkeys(buffer for buffer, _ in self._loaded))
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -96,9 +96,9 @@ class Scalars:
         if name in SAME:
             return table.add("logical_and", args[0], args[0]) if dtype == BOOL else args[0]
         if name == "keep":
-            name, args = "where", [args[1], args[0], self._number(0)]
+            name, args = "where", [args[1], args[0], self._table.number(0)]
         elif name == "sidestep":
-            name, args = "where", [args[1], self._number(1), args[0]]
+            name, args = "where", [args[1], self._table.number(1), args[0]]
         elif name == "power" and inputs[1].value == 2:
             name, args = "square", args[:1]
         result = table.add(name, *args)
@@ -131,13 +131,12 @@ class Scalars:
 
     def _register(self, x: Var) -> int:
         register = self._registers.get(x)
-        if register is None:
+        if register is None and x.value is not None:
+            register = self._registers[x] = self._table.number(x.value)
+        elif register is None:
             expr = self._expr(x)
             register = self._registers[x] = self._table.load(expr.source, expr.offset)
         return register
-
-    def _number(self, value: float) -> int:
-        return self._table.load(self._b.constant(value, FLOAT64), 0)
 
     def fetch(self, x: Var) -> Expr | None:
         """x as an expression, if a table holds it."""
@@ -154,7 +153,7 @@ class Scalars:
         for x in wanted:
             if x in self._arrays and x not in self._ended:
                 self._registers[x] = self._entries(x)
-        self._b.new("table", "", self._table.reads, (), FLOAT64, self._table)
+        self._table.finish(self._b)
         self._ended |= dict.fromkeys(self._registers, (self._table, self._registers))
         self._table, self._registers = Table(), {}
 
@@ -170,4 +169,4 @@ class Scalars:
                 term = self._table.add("add", totals[place], term)
                 term = self._table.add("single", term) if x.dtype == FLOAT32 else term
             totals[place] = term
-        return [totals.get(place) or self._number(0) for place in range(math.prod(x.shape))]
+        return [totals.get(place) or self._table.number(0) for place in range(math.prod(x.shape))]
