@@ -14,6 +14,7 @@ STORED = pickle.loads((DATA / "objects.pickle").read_bytes())
 NAMES = json.loads((DATA / "names.json").read_text("utf-8"))
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.filterwarnings("ignore::nn.perceptron.ConvergenceWarning")
 @pytest.mark.parametrize("name", STORED)
 def test_a_pickle_goes_on_as_it_would_have(name):

@@ -14,7 +14,7 @@ def test_a_python_integer_that_does_not_fit_the_array(f, dtype, k):
     for _ in range(3):
         assert_array_equal(compiled(x, 3), f(x, 3), strict=True)
     for g in (f, compiled):
-        with pytest.raises(OverflowError, match="out of bounds"):
+        with pytest.raises(OverflowError, match=r"out of bounds|too large"):  # on Windows
             g(x, k)
 
 
