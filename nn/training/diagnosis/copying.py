@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from autograd_core import Tensor
-from autograd_core.extend import flatten
+from autograd_core.extend import flatten, unflatten
 
 from ...modules.module import Module
 from ...probability.draws import seeded
@@ -37,8 +37,19 @@ def copy_of(*things: Any) -> tuple[Any, ...]:
         if isinstance(x, Tensor) and x.op is not None:
             memo[id(x)] = x.detach()
 
+    def twinned(x: Any) -> Any:
+        """From Python 3.14 deepcopy never looks up a function, so put the twins in afterwards."""
+        if isinstance(x, partial):
+            return partial(twinned(x.func), *twinned(x.args), **twinned(x.keywords))
+        if isinstance(x, FunctionType):
+            return memo.get(id(x), x)
+        leaves, structure = flatten(x)
+        if any(isinstance(leaf, FunctionType | partial) for leaf in leaves):
+            return unflatten(structure, map(twinned, leaves))
+        return x
+
     def copied(x: Any) -> Any:
-        return deepcopy(x, memo) if reached(x) else x
+        return twinned(deepcopy(x, memo)) if reached(x) else x
 
     for f in functions:
         twin = memo[id(f)]
@@ -47,7 +58,11 @@ def copy_of(*things: Any) -> tuple[Any, ...]:
         for old, new in zip(f.__closure__ or (), twin.__closure__ or (), strict=True):
             with suppress(ValueError):  # an empty cell
                 new.cell_contents = copied(old.cell_contents)
-    return deepcopy(things, memo)
+    for x in found:
+        if isinstance(x, Module):
+            held = vars(deepcopy(x, memo))
+            held.update({name: twinned(value) for name, value in held.items()})
+    return twinned(deepcopy(things, memo))
 
 
 def reached(root: Any) -> list[Any]:
