@@ -21,6 +21,8 @@ TARGETS = {
     "reals": X[:, :3] ** 2,
     "counts": np.random.default_rng(1).poisson(np.exp(X[:, 0])),
 }
+# scikit-learn 1.6's own classifier cannot stop early on labels that are strings.
+NUMBERED = np.unique(TARGETS["classes"], return_inverse=True)[1]
 
 
 def pair(target, **options):
@@ -86,14 +88,15 @@ def test_fit(target, options):
 )
 def test_it_stops_at_the_same_epoch(target, options):
     stopping = {"max_iter": 500, "tol": 0.01, "n_iter_no_change": 3, "validation_fraction": 0.2}
-    mine, theirs = (m.fit(X, TARGETS[target]) for m in pair(target, **stopping, **options))
+    y = NUMBERED if target == "classes" else TARGETS[target]
+    mine, theirs = (m.fit(X, y) for m in pair(target, **stopping, **options))
     assert 3 < mine.n_iter_ < 500
     assert_same_fit(mine, theirs)
 
 
 @pytest.mark.parametrize("early_stopping", [False, True])
 def test_warm_start(early_stopping):
-    y = TARGETS["classes"]
+    y = NUMBERED
     models = pair(
         "classes",
         warm_start=True,
