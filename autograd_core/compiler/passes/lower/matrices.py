@@ -67,7 +67,7 @@ def _is_quicker_turned(left: Expr, right: Expr) -> bool:
     rows, columns, lanes = left.shape[-2], right.shape[-1], 64 // left.dtype.itemsize
     plain = rows + SHUFFLES * (right.strides[-1] != 1)
     turned = -(-rows // lanes) * (columns + SHUFFLES * (left.strides[-2] != 1))
-    return columns < lanes <= rows and turned < plain
+    return columns < lanes <= rows / 2 and turned < plain
 
 
 def _in_slices(b: Builder, left: Expr, right: Expr) -> Expr:
