@@ -85,9 +85,13 @@ class WholeLoop(Head):
         rows = tuple(x.args[0].shape for x in self.members if x.kind == "take")
         return Kernel.signature(self), super().signature(), rows, *carries
 
+    @property
+    def fits(self) -> bool:
+        return self.operations <= MOST_UNROLLED
+
     def repays(self, kernels: int) -> bool:
         """Whether this beats a body of so many kernels, which have vectors but cost a call."""
-        return self.operations <= min(MOST_UNROLLED, STEP_COST * (kernels + 1))
+        return self.operations <= STEP_COST * (kernels + 1)
 
 
 def _operations(x: Expr) -> float:

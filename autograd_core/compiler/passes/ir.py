@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -49,11 +50,13 @@ NATIVE_DTYPES = frozenset(
 )
 
 
+@lru_cache(maxsize=1024)
 def dense_strides(shape: Shape) -> Shape:
     """The strides of an array in C order. An axis of length 1 always has stride 0."""
     return tuple(0 if n == 1 else math.prod(shape[i + 1 :]) for i, n in enumerate(shape))
 
 
+@lru_cache(maxsize=1024)
 def squeezed(shape: Shape) -> Shape:
     return tuple(n for n in shape if n != 1)
 

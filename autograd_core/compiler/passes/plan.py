@@ -96,7 +96,7 @@ class _Scheduler:
         results = {*updates.values(), *(row.part for row in loop.writes)}
 
         whole = WholeLoop(root)
-        if whole.repays(len(fuse(loop.scope.exprs, results))):
+        if whole.fits and whole.repays(len(fuse(loop.scope.exprs, results))):
             return whole
         head = Head(root)
         with self.b.inside(loop.scope):
