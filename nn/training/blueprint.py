@@ -143,4 +143,6 @@ def _size(cls: Any, arguments: dict[str, Any]) -> float:
         return 0.0
     sizes = {name: np.array(x, float) for name, x in arguments.items() if not isinstance(x, str)}
     with np.errstate(all="ignore"):
-        return abs(float(cls._size(**sizes)))
+        return abs(
+            float(np.asarray(cls._size(**sizes)).tolist())
+        )  # NumPy 2.0 takes [1] for a float
