@@ -232,6 +232,7 @@ def jit(
     traced again and compared, which finds state that `jit` cannot see. `.program(*args)` is the
     fused program as text.
 
+    >>> import numpy as np
     >>> jit(lambda x, k: k * x)(np.arange(3.0), 2)
     array([0., 2., 4.])
     """
