@@ -127,7 +127,7 @@ def measure(name):
         losses.append(runs[make](1))
     if not all(math.isclose(loss, losses[-1], rel_tol=2e-3) for loss in losses):
         raise SystemExit(f"the contenders do not compute the same loss: {losses}")
-    ours, *peers = (seconds / BATCHES for seconds in race(runs, rounds=9).values())
+    ours, *peers = (seconds / BATCHES for seconds in race(runs).values())
     times = [f"{1e6 * seconds:,.0f}" for seconds in (ours, *peers)]
     return [name, *times, f"{min(peers) / ours:.2f}", *(f"{x:.2f}" for x in starts[:2])]
 

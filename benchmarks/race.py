@@ -4,7 +4,7 @@ import statistics
 import time
 
 
-def race(contenders, rounds=15, seconds=0.3, summary=statistics.median):
+def race(contenders, rounds=7, seconds=0.3, summary=statistics.median):
     """The median seconds that each takes for one repeat. A contender is `run(repeats)`."""
     repeats = {name: _repeats_for(run, seconds) for name, run in contenders.items()}
     times = {name: [] for name in contenders}

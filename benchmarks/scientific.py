@@ -33,7 +33,7 @@ def measure(model):
         raise SystemExit(f"{model.__name__} has a kernel that runs through NumPy")
 
     run_theirs = repeating(lambda: jax.block_until_ready(theirs(*on_device)))
-    times = race({"ours": repeating(ours, *args), "JAX": run_theirs}, rounds=9)
+    times = race({"ours": repeating(ours, *args), "JAX": run_theirs})
     return [
         *(f"{1e6 * seconds:,.0f}" for seconds in times.values()),
         f"{times['JAX'] / times['ours']:.2f}",

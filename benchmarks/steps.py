@@ -17,14 +17,14 @@ PAIRS = [
 ]
 
 
-def measure(work):
+def measure(work, names, rounds):
     """Each contender's seconds a step, once they agree on the loss after a cycle."""
-    runs = {name: make(work) for name, make in CONTENDERS.items()}
+    runs = {name: CONTENDERS[name](work) for name in names}
     # fit shuffles, so its loss differs.
     losses = {name: run(1) for name, run in runs.items() if name not in ("fit", "BLAS alone")}
-    if not all(math.isclose(loss, losses["torch"], rel_tol=2e-3) for loss in losses.values()):
+    if not all(math.isclose(loss, losses["JAX step"], rel_tol=2e-3) for loss in losses.values()):
         raise SystemExit(f"the contenders do not compute the same loss: {losses}")
-    return {name: seconds / BATCHES for name, seconds in race(runs, seconds=0.5).items()}
+    return {name: seconds / BATCHES for name, seconds in race(runs, rounds).items()}
 
 
 def chart(times, path):
@@ -49,22 +49,26 @@ def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", default=list(WORKLOADS))
     parser.add_argument("--chart", metavar="FILE", help="also draw the ratios")
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--compiled", action="store_true", help="race only against JAX")
     options = parser.parse_args(argv)
+    pairs = PAIRS[:2] if options.compiled else PAIRS
+    names = [name for name in CONTENDERS if any(name in pair for pair in pairs)]
     times = {}
 
     def rows():
         for name in options.workloads:
-            times[name] = measure(WORKLOADS[name])
+            times[name] = measure(WORKLOADS[name], names, options.rounds)
             yield [name, *(f"{1e6 * seconds:,.1f}" for seconds in times[name].values())]
 
-    table(["µs a step", *CONTENDERS], rows())
+    table(["µs a step", *names], rows())
     peak = peak_flops()
     table(
-        ["times faster", *(f"{ours} / {peer}" for ours, peer in PAIRS), "share of peak"],
+        ["times faster", *(f"{ours} / {peer}" for ours, peer in pairs), "share of peak"],
         (
             [
                 name,
-                *(f"{each[peer] / each[ours]:.2f}" for ours, peer in PAIRS),
+                *(f"{each[peer] / each[ours]:.2f}" for ours, peer in pairs),
                 f"{WORKLOADS[name].flops() / each['train_step'] / peak[WORKLOADS[name].dtype]:.0%}",
             ]
             for name, each in times.items()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 from ..passes.control import Head, TableKernel, WholeLoop
@@ -46,7 +45,7 @@ def emit(kernel: Kernel, target: Target) -> Source:
         )
     elif kernel.root.kind in ENTRYWISE:
         tasks = emit_loops(f, Body(kernel, buffers), target)
-        shared_work = (tasks > 1) * math.prod(kernel.shape) * (len(kernel.members) + 2) // 16
+        shared_work = int(tasks > 1)  # too little to start a thread, but one may help
     elif kernel.root.kind == "linalg":
         scratch_bytes = emit_linalg(f, kernel.root, buffers, target)
     else:
