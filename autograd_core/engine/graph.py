@@ -25,19 +25,23 @@ PRIVATE, LENT, KEPT = range(3)
 
 def _operator(op: Op) -> Callable[[Any, Any], Any]:
     """The method for `a * b` and its like, on Values as on Tensors: compute, and remember how."""
+    on_floats: Any = op.scalar
 
     def method(a: Any, b: Any) -> Any:
-        parent = b if type(b) is type(a) and b.requires_grad else None
-        is_simple = a.requires_grad and (parent is not None or type(b) is float)
-        if not is_simple or current_mode() is not PLAIN:
-            return op(a, b)  # other constants, traces and `no_grad` need the whole of `apply`
-        x, y = a._data, b
-        if parent is not None:
-            y, b._sharing = b._data, KEPT
+        x = a._data
+        if isinstance(b, Node) and b.requires_grad and type(b._data) is type(x):
+            parent, y, b._sharing = b, b._data, KEPT
+        elif type(b) is float:
+            parent, y = None, b
+        else:
+            return op(a, b)  # other constants need the whole of `apply`
+        if not a.requires_grad or current_mode() is not PLAIN:
+            return op(a, b)  # and so do traces and `no_grad`
         if type(x) is float:
-            node, output = _new(Node._for_numbers), op.scalar(x, y)  # type: ignore[misc]
+            node, output = _new(Node._for_numbers), on_floats(x, y)
         else:
             node, output = _new(Node._for_arrays), np.asarray(op.forward(x, y))
+            node._groups = None
         node._data, node.op, node._record = output, op, (a, parent, output, x, y)
         node.requires_grad, node._number, node._params = True, next_number(), NO_SETTINGS
         node.name = node._grad = None
@@ -102,7 +106,7 @@ def node_for(data: Any, requires_grad: bool = False, node: Any = None) -> Any:
             node = _new(Node._for_arrays)
             data = data if isinstance(data, Operand) else np.asarray(data)
     node._data, node.requires_grad, node._number = data, requires_grad, next_number()
-    node.op = node.name = node._grad = None
+    node.op = node.name = node._grad = node._groups = None
     node._record, node._params, node._sharing = (), NO_SETTINGS, KEPT
     return node
 
@@ -116,6 +120,7 @@ class Node(Operators):
     )  # fmt: skip
     _data: Any
     _grad: Any
+    _groups: Any  # the calls that this is a result of: see tracing/groups.py
     _number: int  # order of creation: a node's parents always have smaller numbers
     _record: tuple[Any, ...]  # (*parents, output, *inputs): one tuple, as a graph has millions
     _params: dict[str, Any]  # the op's settings
@@ -220,9 +225,9 @@ def backpropagate(
             args = (upstream,) + (live_values(node) if differentiable else record[count:])
             for parent in record[:count]:
                 position += 1
-                total = gradients.get(parent, gradients)
-                if total is gradients or (rule := op.rules[position]) is None:
+                if parent not in gradients or (rule := op.rules[position]) is None:
                     continue  # a constant, or an input with no derivative
+                total = gradients[parent]
                 try:
                     share = rule(*args, **params) if params else rule(*args)
                 except ZeroDivisionError:  # Python floats refuse 1/0; NumPy's give inf

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, ov
 
 from .. import ops
 from ..engine.mode import current_mode
+from ..engine.op import Op
 from ..engine.operand import NOTES
 from ..ops.signatures import Data
 from . import matrix_types
@@ -29,8 +30,10 @@ def _method(function: Function[P]) -> Callable[Concatenate[S, P], S]:
 
 
 def _unary(op: Callable[[Any], Any]) -> Callable[[S], S]:
-    def method(self: S) -> S:
-        return op(self)
+    is_op = isinstance(op, Op)
+
+    def method(self: Any) -> S:
+        return self._apply(op, (self,), {}) if is_op else op(self)
 
     method.__doc__ = op.__doc__
     return method

@@ -44,10 +44,14 @@ LONGEST_SUM = 1024
 def add_up(x: Any, axis: tuple[int, ...], keepdims: Any) -> Any:
     """NumPy's sum. That adds in pairs only along rows, so other long sums are made in float64."""
     if type(x) is np.ndarray and x.size > LONGEST_SUM and x.dtype == FLOAT32:
-        along_rows = x.flags.c_contiguous and axis == tuple(range(x.ndim - len(axis), x.ndim))
-        if not along_rows and count_of(x, axis) > LONGEST_SUM:
+        terms = x.shape[axis[0]] if len(axis) == 1 else count_of(x, axis)
+        if terms > LONGEST_SUM and not _along_rows(x, axis):
             return np.add.reduce(x, axis, FLOAT64, keepdims=keepdims).astype(FLOAT32)
     return np.add.reduce(x, axis, keepdims=keepdims)
+
+
+def _along_rows(x: Any, axis: tuple[int, ...]) -> bool:
+    return x.flags.c_contiguous and axis == tuple(range(x.ndim - len(axis), x.ndim))
 
 
 def _sum_rule(g: Any, y: Any, x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
@@ -114,7 +118,7 @@ def unbroadcast(g: Any, shape: tuple[int, ...]) -> Any:
     """Undo broadcasting: an entry that was used many times gets the sum of their gradients."""
     have = shape_of(g)
     if have[1:] == shape and have:  # a bias, by far the commonest case
-        return _sum(g, axis=(0,), keepdims=False)
+        return (add_up if type(g) is np.ndarray else _sum)(g, axis=(0,), keepdims=False)
     extra = len(have) - len(shape)
     if extra > 0:
         g, have = _sum(g, axis=tuple(range(extra)), keepdims=False), have[extra:]

@@ -35,7 +35,7 @@ def end_group(start: int, result: R, name: str, kind: Kind = "function") -> R:
     """
     if isinstance(result, Node):
         if result.op is not None and result._number > start:
-            result._groups = (start, name, kind, getattr(result, "_groups", None))  # type: ignore[attr-defined]
+            result._groups = (start, name, kind, getattr(result, "_groups", None))
     elif isinstance(result, tuple | list | dict):
         for part in result.values() if isinstance(result, dict) else result:
             end_group(start, part, name, kind)
