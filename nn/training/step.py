@@ -83,10 +83,12 @@ class TrainStep:
 
         if getattr(optimizer, "needs_closure", False):
             optimizer.step(closure)
-        else:
-            closure()
-            optimizer.step()
-        return losses[0]
+            return losses[0]
+        # The graph outlives the update. Freed first, its memory would go back to the system, and
+        # every step would have to fault it in again.
+        loss = closure()
+        optimizer.step()
+        return loss.item()
 
     def _after_failure(self, failure: Exception, *batch: Any) -> float:
         """Python decides: either it raises too, or the fault was only that of compiling."""
