@@ -32,7 +32,7 @@ def _method(function: Function[P]) -> Callable[Concatenate[S, P], S]:
 def _unary(op: Callable[[Any], Any]) -> Callable[[S], S]:
     is_op = isinstance(op, Op)
 
-    def method(self: Any) -> S:
+    def method(self: Any) -> Any:
         return self._apply(op, (self,), {}) if is_op else op(self)
 
     method.__doc__ = op.__doc__
