@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 from . import ops, transforms
 from .engine.errors import GradcheckError, LostGradientError, TraceError
 from .engine.mode import no_grad
-from .engine.tensor import Tensor
-from .engine.value import Value
-from .interop.habits import function_advice as _advice
-from .interop.old_paths import keep_importable as _keep_importable
 from .moved import MOVED as _MOVED
 from .ops import *  # noqa: F403
 from .ops.custom import primitive
+from .tensors.habits import function_advice as _advice
+from .tensors.old_paths import keep_importable as _keep_importable
+from .tensors.tensor import Tensor
+from .tensors.value import Value
 from .tracing.groups import group
 from .transforms import *  # noqa: F403
 

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING
 from .engine.graph import ancestors
 from .engine.op import REGISTRY, Op
 from .engine.operand import NUMBERS, Operand, as_array, dtype_of, is_number, shape_of
-from .engine.variable import Variable
-from .interop.old_paths import keep_importable
-from .interop.trees import flatten, map_leaves, unflatten
 from .ops import keep, matmul_t, pick, place, require, sidestep, uniform
 from .ops.defining import define, elementwise
 from .ops.signatures import Data, typed
+from .tensors.old_paths import keep_importable
+from .tensors.variable import Variable
 from .tracing.groups import begin_group, end_group
 from .tracing.notes import Notes
 from .tracing.refusals import register_library
 from .tracing.state import assign, is_differentiating, is_plain, is_tracing, read, read_grad
 from .transforms.tape import gradients
+from .trees import flatten, map_leaves, unflatten
 
 if TYPE_CHECKING:
     from .compiler.jit import Jitted, can_compile

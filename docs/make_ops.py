@@ -8,8 +8,8 @@ import scipy.special
 
 import autograd_core as ag
 from autograd_core.engine.op import REGISTRY, Op
-from autograd_core.interop import more_numpy, numpy_protocols
 from autograd_core.ops import on_demand
+from autograd_core.tensors import more_numpy, numpy_protocols
 
 INTRODUCTION = """\
 # Ops

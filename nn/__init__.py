@@ -20,23 +20,28 @@ if TYPE_CHECKING:
     from . import probability as probability
     from . import sklearn as sklearn
     from . import training as training
+    from .diagnosis import diagnose as diagnose
+    from .io import *  # noqa: F403
+    from .io.exporting import export_onnx as export_onnx
+    from .optim import *  # noqa: F403
     from .plots.diagram import draw_network as draw_network
     from .probability import *  # noqa: F403
     from .training import *  # noqa: F403
-    from .training.diagnosis import diagnose as diagnose
-    from .training.exporting import export_onnx as export_onnx
 else:  # a checker that saw `__getattr__` would accept any misspelt name
     # These load on first use, so that importing nn costs little more than NumPy.
     _PACKAGES = ("datasets", "perceptron", "plots")
     _EXTRAS = ("distributed", "sklearn")  # not in __all__, where `import *` would load them
     _FUNCTIONS = {
-        "diagnose": ".training.diagnosis",
+        "diagnose": ".diagnosis",
         "draw_network": ".plots.diagram",
-        "export_onnx": ".training.exporting",
+        "export_onnx": ".io.exporting",
     }
 
     def _parts() -> list[object]:
-        return [_import_module(f".{name}", __name__) for name in ("probability", "training")]
+        return [
+            _import_module(f".{name}", __name__)
+            for name in ("probability", "optim", "training", "io")
+        ]
 
     def __getattr__(name: str) -> object:
         if name == "__all__":

@@ -31,11 +31,11 @@ from autograd_core.extend import assign, gradients
 from .checks import Array, refuse_gaps, warn, whole
 from .modules.functional import tracked_leaves
 from .modules.module import Module, RandomKey
+from .optim.optimizer import Optimizer, is_setting
 from .probability.arithmetic import numbers
 from .probability.draws import seeded
 from .training.examples import as_input, require_finite, table
 from .training.history import History
-from .training.optimizer import Optimizer, is_setting
 from .training.step import loss_of
 from .training.trainer import Trainer
 

@@ -5,7 +5,7 @@ Programs import these paths, and pickles name them.
 
 MOVED = {
     "nn.activations": ("nn.modules.activations",),
-    "nn.checkpoints": ("nn.training.checkpoints",),
+    "nn.checkpoints": ("nn.io.checkpoints",),
     "nn.diagram": ("nn.plots.diagram",),
     "nn.distributions": (
         "nn.probability.distributions",
@@ -20,9 +20,9 @@ MOVED = {
     "nn.losses": ("nn.probability.losses",),
     "nn.metrics": ("nn.training.metrics", "nn.training.predicting", "nn.training.examples"),
     "nn.module": ("nn.modules.module", "nn.modules.loading", "nn.modules.modes"),
-    "nn.optimizers": ("nn.training.optimizers", "nn.training.optimizer"),
+    "nn.optimizers": ("nn.optim.optimizers", "nn.optim.optimizer"),
     "nn.probability": ("nn.probability.arithmetic",),
-    "nn.schedules": ("nn.training.schedules",),
+    "nn.schedules": ("nn.optim.schedules",),
     "nn.step": ("nn.training.step", "nn.training.epochs"),
     "nn.training": ("nn.training.trainer", "nn.training.fitting", "nn.training.epochs"),
 }

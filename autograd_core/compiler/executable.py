@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from ..engine.graph import PRIVATE, Node, node_for
-from ..engine.tensor import Tensor
-from ..interop.trees import flatten, unflatten
+from ..tensors.tensor import Tensor
 from ..tracing.arguments import Arguments
 from ..tracing.effects import Effects
 from ..tracing.facts import Layout
 from ..tracing.program import Program
 from ..tracing.trace import MAX_OPS, Trace, Traced
+from ..trees import flatten, unflatten
 from . import shortcuts
 from .pipeline import compile_program
 from .results import Output, builder

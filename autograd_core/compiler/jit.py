@@ -16,13 +16,13 @@ from typing import Any
 from ..engine.errors import TraceError
 from ..engine.graph import Node
 from ..engine.mode import PLAIN, Mode, current_mode
-from ..engine.tensor import Tensor
-from ..engine.value import Value
-from ..interop.trees import map_leaves
+from ..tensors.tensor import Tensor
+from ..tensors.value import Value
 from ..tracing.arguments import Arguments
 from ..tracing.effects import Effects
 from ..tracing.notes import Notes
 from ..tracing.refusals import users_line, users_place
+from ..trees import map_leaves
 from .cache import MAX_EXECUTABLES, Cache
 from .executable import FAILED, Executable
 from .passes.listing import listing

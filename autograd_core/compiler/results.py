@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..interop.trees import map_leaves
 from ..tracing.program import Var
+from ..trees import map_leaves
 
 Builder = Callable[[tuple[Any, ...]], Any]
 

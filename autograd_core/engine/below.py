@@ -5,10 +5,10 @@ import only op.py and operand.py, so there is no circle among the files.
 """
 
 from .. import ops
-from ..interop import advice, numpy_protocols, pickling
-from ..interop.methods import ArrayMethods
 from ..ops.promotion import narrowed, plain_constant
 from ..ops.selection import Selection
+from ..tensors import advice, numpy_protocols, pickling
+from ..tensors.methods import ArrayMethods
 
 __all__ = [
     "ArrayMethods",

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy import ndarray
 
+from ..tensors.operators import NO_SETTINGS, Operators
 from .below import Selection, narrowed, ops, plain_constant
 from .mode import PLAIN, Watcher, current_mode
 from .op import Op
 from .operand import FLOAT64, NUMBERS, Operand, as_array, is_number
-from .operators import NO_SETTINGS, Operators
 
 next_number, _new = itertools.count().__next__, object.__new__
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from ..engine.graph import Node, ancestors
 from ..engine.operand import shape_of
-from ..engine.tensor import Tensor
-from ..engine.variable import Variable
+from ..tensors.tensor import Tensor
+from ..tensors.variable import Variable
 from ..tracing.groups import groups_of
 from .numbers import plain_digits, subscript
 

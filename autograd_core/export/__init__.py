@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..interop.trees import leaf_paths
 from ..tracing.effects import Effects
 from ..tracing.program import Program
 from ..tracing.trace import example_of
+from ..trees import leaf_paths
 from .batches import ExportError, for_any_batch
 
 __all__ = ["ExportError", "to_onnx"]

@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
     from ..engine.operand import Operand
-    from ..engine.tensor import Tensor
-    from ..engine.value import Value
+    from ..tensors.tensor import Tensor
+    from ..tensors.value import Value
 
     P = ParamSpec("P")
     Data: TypeAlias = ArrayLike | Operand | Sequence[Any]  # whatever an op takes

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..engine.graph import Node
 from ..engine.operand import NUMBERS, Operand, as_array
-from ..interop.trees import flatten, unflatten
+from ..trees import flatten, unflatten
 
 
 class Arguments:

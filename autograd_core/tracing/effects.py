@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from ..engine.errors import TraceError
 from ..engine.graph import Node
-from ..interop.trees import flatten
+from ..trees import flatten
 from .escapes import blank_out, holds_stand_in, iterators_barred
 from .facts import WHOLE, Draws, Entries, Items
 from .guards import Change, Guard

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 from ..engine.errors import TraceError
 from ..engine.graph import Node
 from ..engine.op import Op
-from ..engine.operators import Operators
+from ..tensors.operators import Operators
 from .facts import ATOMS, Entries, Items
 from .guards import Change, Guard
 from .mentions import TALLIED

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..engine.graph import Node
 from ..engine.operand import Operand
-from ..interop.trees import flatten, map_leaves
+from ..trees import flatten, map_leaves
 from .guards import Guard
 from .notes import Doubt, Notes
 from .refusals import Place, shown

@@ -12,7 +12,7 @@ from .. import ops
 from ..engine.graph import Node
 from ..engine.op import Op
 from ..engine.operand import NUMBERS, dtype_of, shape_of
-from ..interop.trees import Structure, unflatten
+from ..trees import Structure, unflatten
 from . import state
 from .arguments import Arguments
 from .printing import describe, text

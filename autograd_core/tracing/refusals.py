@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import NoReturn
 
 from ..engine.errors import TraceError
-from ..interop.advice import scipy_advice
+from ..tensors.advice import scipy_advice
 from .origins import OWN_PACKAGES, Origin, origin
 
 PRIVATE_ATTRIBUTES: set[str] = set()

@@ -13,7 +13,7 @@ import numpy as np
 from ..engine.graph import KEPT
 from ..engine.mode import PLAIN, current_mode
 from ..engine.operand import NOTES
-from ..engine.tensor import Tensor
+from ..tensors.tensor import Tensor
 
 
 def read(tensor: Tensor) -> Any:

@@ -15,9 +15,9 @@ from ..engine.graph import Node, next_number, node_for
 from ..engine.mode import current_mode, switch_mode
 from ..engine.op import Op
 from ..engine.operand import NUMBERS, as_array
-from ..engine.operators import Operators
-from ..interop.trees import flatten
 from ..ops import stop_gradient
+from ..tensors.operators import Operators
+from ..trees import flatten
 from .arguments import Arguments
 from .program import Equation, Program, Var
 from .refusals import refuse

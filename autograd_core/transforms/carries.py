@@ -13,9 +13,9 @@ import numpy as np
 from .. import ops
 from ..engine.graph import Node
 from ..engine.operand import Operand, as_array, dtype_of, is_number, shape_of
-from ..interop.trees import Structure, flatten, leaf_paths, leaves_like, unflatten
 from ..ops.casting import truncate
 from ..tracing.refusals import users_line
+from ..trees import Structure, flatten, leaf_paths, leaves_like, unflatten
 
 
 def numeric_leaves(caller: str, what: str, tree: Any) -> tuple[list[Any], Structure]:

@@ -11,8 +11,8 @@ from .. import ops
 from ..engine.errors import GradcheckError
 from ..engine.mode import no_grad
 from ..engine.operand import shape_of
-from ..interop.trees import flatten, leaf_paths, unflatten
 from ..tracing.notes import Notes
+from ..trees import flatten, leaf_paths, unflatten
 from .derivatives import grad
 from .jacobians import jacobian_blocks
 from .tape import Tape, untracked

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ..engine.mode import no_grad
-from ..interop.trees import unflatten
+from ..trees import unflatten
 from .derivatives import grad, hessian
 from .tape import Tape, untracked
 

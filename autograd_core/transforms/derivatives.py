@@ -11,7 +11,7 @@ import numpy as np
 from .. import ops
 from ..engine.graph import Node
 from ..engine.operand import shape_of
-from ..interop.trees import Structure, graft
+from ..trees import Structure, graft
 from .forward import push_forward
 from .jacobians import forward_is_better, jacobian_blocks
 from .tape import Tape

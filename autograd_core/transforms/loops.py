@@ -11,9 +11,9 @@ from .. import ops
 from ..engine.graph import Node, ancestors, next_number
 from ..engine.mode import current_mode
 from ..engine.operand import dtype_of, shape_of
-from ..interop.trees import Structure, leaf_paths, unflatten
 from ..tracing.groups import begin_group, end_group
 from ..tracing.refusals import users_line
+from ..trees import Structure, leaf_paths, unflatten
 from .carries import common_length, converted, leaves_matching, numeric_leaves, one_truth
 
 Carry = TypeVar("Carry")

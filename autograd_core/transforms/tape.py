@@ -13,11 +13,11 @@ from ..engine.graph import Node, ancestors, backpropagate, next_number, node_for
 from ..engine.mode import current_mode, switch_mode
 from ..engine.op import REGISTRY, Op
 from ..engine.operand import Operand, as_array, dtype_of, is_number, pack, shape_of
-from ..engine.tensor import Tensor
-from ..engine.value import Value
-from ..engine.variable import Variable
-from ..interop.trees import Structure, flatten, leaves_like, map_leaves, unflatten
+from ..tensors.tensor import Tensor
+from ..tensors.value import Value
+from ..tensors.variable import Variable
 from ..tracing.notes import Notes
+from ..trees import Structure, flatten, leaves_like, map_leaves, unflatten
 
 
 class Tape:

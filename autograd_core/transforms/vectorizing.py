@@ -13,9 +13,9 @@ from ..engine.errors import TraceError
 from ..engine.graph import node_for
 from ..engine.mode import current_mode
 from ..engine.operand import dtype_of, shape_of
-from ..interop.trees import Structure, flatten, leaf_paths, spread_over, unflatten
 from ..tracing.notes import Notes
 from ..tracing.refusals import users_line
+from ..trees import Structure, flatten, leaf_paths, spread_over, unflatten
 from .carries import common_length, numeric, numeric_leaves
 from .tape import is_tracked, untracked
 

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from .. import ops
+from .. import ops, trees
 from ..engine.operand import FLOAT64, dtype_of, pack, shape_of
-from ..interop import trees
 from ..ops.logic import require
 from .carries import is_weak, numeric_leaves
 

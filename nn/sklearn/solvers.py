@@ -15,9 +15,9 @@ from autograd_core import ops
 from autograd_core.extend import assign, read
 
 from ..modules.module import Module, Parameter
+from ..optim.optimizers import Optimizer
 from ..training.epochs import Epochs
 from ..training.examples import Array, Examples
-from ..training.optimizers import Optimizer
 from ..training.step import train_step
 from ..training.trainer import Snapshot
 

@@ -1,32 +1,10 @@
-"""Fitting a model to data: optimizers, the step, the trainer, its history and checkpoints."""
+"""Fitting a model to data: the step, the loop over epochs, predictions and metrics."""
 
-from .checkpoints import load, save
 from .fitting import fit
 from .history import History
-from .lbfgs import LBFGS
 from .metrics import accuracy, one_hot
-from .optimizers import SGD, Adam, AdamW, Optimizer, RMSprop
 from .predicting import predict
-from .schedules import CosineSchedule, StepSchedule
 from .step import train_step
 from .trainer import DivergenceError
 
-__all__ = [
-    "LBFGS",
-    "SGD",
-    "Adam",
-    "AdamW",
-    "CosineSchedule",
-    "DivergenceError",
-    "History",
-    "Optimizer",
-    "RMSprop",
-    "StepSchedule",
-    "accuracy",
-    "fit",
-    "load",
-    "one_hot",
-    "predict",
-    "save",
-    "train_step",
-]
+__all__ = ["DivergenceError", "History", "accuracy", "fit", "one_hot", "predict", "train_step"]

@@ -17,12 +17,12 @@ from autograd_core.extend import map_leaves
 from ..checks import Array, like, real, whole
 from ..modules.modes import in_mode
 from ..modules.module import Module, evaluating, scratch
+from ..optim.optimizers import Optimizer
 from ..probability.arithmetic import numbers
 from ..probability.draws import seeded
 from .epochs import BLOCK_BYTES, Epochs, dense
 from .examples import Examples, apply_model, examples, joined, pieces
 from .history import History
-from .optimizers import Optimizer
 from .step import TrainStep, loss_of
 from .trainer import Trainer
 

@@ -13,8 +13,8 @@ from autograd_core.extend import Operand, Variable, assign, flatten, gradients, 
 
 from ..checks import is_library, numeric, warn
 from ..modules.module import Module
+from ..optim.optimizers import Optimizer
 from .examples import apply_model, map_batch
-from .optimizers import Optimizer
 
 Loss = Callable[..., Any]
 

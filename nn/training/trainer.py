@@ -16,8 +16,8 @@ from autograd_core.extend import assign
 
 from ..checks import Array
 from ..modules.module import Module, RandomKey
+from ..optim.optimizers import Optimizer
 from .history import History
-from .optimizers import Optimizer
 
 
 class DivergenceError(FloatingPointError):

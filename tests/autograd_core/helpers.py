@@ -3,7 +3,7 @@
 import numpy as np
 
 import autograd_core as ag
-from autograd_core.interop.trees import flatten
+from autograd_core.trees import flatten
 
 
 def numbers(*shape, low=-1.5, high=1.5, seed=0):

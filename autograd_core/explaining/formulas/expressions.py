@@ -12,7 +12,7 @@ from typing import Any
 
 from ... import ops
 from ...engine.op import Op
-from ...engine.value import Value
+from ...tensors.value import Value
 from ..numbers import count
 
 LONGEST = 400  # characters, which also bounds how deep an expression can be

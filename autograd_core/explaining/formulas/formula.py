@@ -11,8 +11,8 @@ from ... import ops
 from ...engine.graph import Node, backpropagate
 from ...engine.mode import switch_mode
 from ...engine.op import Op, Rule
-from ...engine.variable import Variable
 from ...ops.defining import EachInput
+from ...tensors.variable import Variable
 from ..entries import Entry, Record
 from ..numbers import plain_digits
 from .algebra import Algebra, apply_rule

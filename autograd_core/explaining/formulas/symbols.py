@@ -8,7 +8,7 @@ import numpy as np
 
 from ...engine.op import Op
 from ...engine.operand import dtype_of, shape_of
-from ...engine.operators import Operators
+from ...tensors.operators import Operators
 
 
 class Symbol(Operators):

@@ -8,7 +8,7 @@ from typing import Literal
 
 from numpy.typing import ArrayLike
 
-from ...engine.variable import Variable
+from ...tensors.variable import Variable
 from .atlas import Atlas
 from .passes import Passes
 from .picture import Picture

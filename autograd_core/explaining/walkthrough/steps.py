@@ -9,7 +9,7 @@ from typing import Literal, overload
 
 from numpy.typing import ArrayLike
 
-from ...engine.variable import Variable
+from ...tensors.variable import Variable
 from .. import numbers
 from ..formulas.wording import equation
 from ..graphs.atlas import Atlas

@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 from ...engine.graph import Node, node_for
 from ...engine.mode import current_mode
 from ...engine.operand import FLOAT64
-from ...interop.trees import flatten, unflatten
 from ...ops.defining import EachInput
 from ...tracing.program import Program, Var
 from ...tracing.trace import example_of
+from ...trees import flatten, unflatten
 from ..tape import Structural, is_tracked, untracked
 
 # One for each input or output. Usually it says yes or no; as a set of bits it can follow many

@@ -16,13 +16,13 @@ from ...engine.graph import Node, node_for
 from ...engine.mode import current_mode, switch_mode
 from ...engine.op import Op
 from ...engine.operand import Operand, dtype_of
-from ...interop.trees import flatten, map_leaves, unflatten
 from ...ops import identity
 from ...tracing import state
 from ...tracing.effects import trace_checked
 from ...tracing.program import Program, Var
 from ...tracing.refusals import users_line
 from ...tracing.trace import example_of
+from ...trees import flatten, map_leaves, unflatten
 from ..carries import converted, is_weak, leaves_matching, numeric_leaves
 from ..tape import untracked
 from .base import zeros_like

@@ -10,7 +10,8 @@ import pytest
 
 import nn
 from autograd_core.compiler.jit import Jitted
-from nn.training import epochs, optimizer
+from nn.optim import optimizer
+from nn.training import epochs
 from tests.nn.common import assert_same_weights, network, problem, train
 
 X, Y = problem(dtype="float64")

@@ -16,7 +16,7 @@ import numpy as np
 from autograd_core import Tensor, no_grad
 from autograd_core.extend import ancestors, flatten, gradients, map_leaves
 
-from ..examples import Array
+from ..training.examples import Array
 from .patient import Patient
 
 Node = Any

@@ -6,9 +6,9 @@ from typing import Any, SupportsFloat
 
 import numpy as np
 
-from .below import ops
-from .graph import Node
-from .operand import Operand, as_array, dtype_of, is_number, shape_of
+from ..engine.below import ops
+from ..engine.graph import Node
+from ..engine.operand import Operand, as_array, dtype_of, is_number, shape_of
 from .variable import Variable
 
 

@@ -10,11 +10,11 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from .below import ops
-from .graph import KEPT, LENT, Node
-from .mode import current_mode
-from .op import Op
-from .operand import FLOAT32, FLOAT64, Operand, as_array, dtype_of, is_number, shape_of
+from ..engine.below import ops
+from ..engine.graph import KEPT, LENT, Node
+from ..engine.mode import current_mode
+from ..engine.op import Op
+from ..engine.operand import FLOAT32, FLOAT64, Operand, as_array, dtype_of, is_number, shape_of
 from .variable import Variable
 
 

@@ -14,7 +14,7 @@ from autograd_core.extend import Op
 
 from .. import modules
 from ..modules import Module, Parameter, Sequential
-from .optimizer import is_setting
+from ..optim.optimizer import is_setting
 
 MOST_LAYERS = 10_000  # counting a shared one wherever it is used
 MOST_TIES = 16  # a model may have this many times the file's numbers before its ties are made

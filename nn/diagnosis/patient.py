@@ -12,11 +12,11 @@ import numpy as np
 from autograd_core import Tensor
 from autograd_core.extend import flatten, gradients, read
 
-from ...modules.module import Module
-from ..examples import Array, apply_model, examples
-from ..optimizer import Optimizer
-from ..optimizers import Adam
-from ..step import loss_of
+from ..modules.module import Module
+from ..optim.optimizer import Optimizer
+from ..optim.optimizers import Adam
+from ..training.examples import Array, apply_model, examples
+from ..training.step import loss_of
 from .copying import copy_of, randomness_put_back, reached
 
 STEPS = 30  # Adam's first steps overshoot even at a good rate, and settle within about 20

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..optimizer import Optimizer
+from ..optim.optimizer import Optimizer
 from . import rates, signals, wiring
 from .anatomy import Anatomy
 from .patient import Patient

@@ -17,8 +17,8 @@ from autograd_core.extend import assign
 from ..checks import real, warn, whole
 from ..modules.loading import changes_for, loose_state, matched
 from ..modules.module import Module, RandomKey
+from ..optim.optimizer import Optimizer, is_setting
 from ..probability.arithmetic import numbers
-from .optimizer import Optimizer, is_setting
 
 VERSION = 1
 METADATA_KEY = "autograd_core"

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from .below import ArrayMethods, numpy_protocols, ops
-from .op import Op
+from ..engine.below import ArrayMethods, numpy_protocols, ops
+from ..engine.op import Op
 
 NO_SETTINGS: dict[str, Any] = {}
 

@@ -8,7 +8,7 @@ import pytest
 
 import autograd_core as ag
 import nn
-from tests.nn.training import setups
+from tests.nn import setups
 
 FAULTS = [(kind, build) for kind, builds in setups.PLANTED.items() for build in builds]
 NOISE = np.random.default_rng(0)

@@ -11,8 +11,8 @@ from typing import Any
 from autograd_core import extend
 
 from ..modules.module import evaluating
+from ..training.examples import apply_model, examples
 from .checkpoints import _write_atomically
-from .examples import apply_model, examples
 
 
 def export_onnx(path: str | os.PathLike[str], model: Callable[..., Any], example: Any) -> None:

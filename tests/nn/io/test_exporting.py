@@ -4,7 +4,7 @@ import pytest
 
 import autograd_core as ag
 import nn
-from tests.nn.training import setups
+from tests.nn import setups
 
 
 def run(path, **inputs):

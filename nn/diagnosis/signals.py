@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..examples import Array
+from ..training.examples import Array
 from .anatomy import PRODUCTS, Anatomy, Layer, Node
 from .patient import Patient, rms
 from .report import listed

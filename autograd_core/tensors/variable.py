@@ -9,11 +9,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .below import advice, ops, pickling
-from .errors import LostGradientError
-from .graph import Node, ancestors, node_for
-from .mode import current_mode
-from .operand import NOTES, Operand
+from ..engine.below import advice, ops, pickling
+from ..engine.errors import LostGradientError
+from ..engine.graph import Node, ancestors, node_for
+from ..engine.mode import current_mode
+from ..engine.operand import NOTES, Operand
 
 
 class Variable(Node):

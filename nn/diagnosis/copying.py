@@ -15,9 +15,9 @@ import numpy as np
 from autograd_core import Tensor
 from autograd_core.extend import flatten, unflatten
 
-from ...modules.module import Module
-from ...probability.draws import seeded
-from ..optimizer import Optimizer
+from ..modules.module import Module
+from ..optim.optimizer import Optimizer
+from ..probability.draws import seeded
 
 # What a run may change. Anything else that a function reaches, such as the data, is shared.
 STATEFUL = (Module, Optimizer, Tensor, np.random.Generator, np.random.RandomState, random.Random)

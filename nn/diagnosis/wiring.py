@@ -7,8 +7,8 @@ import numpy as np
 from autograd_core import Tensor, no_grad
 from autograd_core.extend import map_leaves
 
-from ...modules.module import Parameter
-from ..examples import Array
+from ..modules.module import Parameter
+from ..training.examples import Array
 from .anatomy import PRODUCTS, Anatomy, Node
 from .copying import reached
 from .patient import Patient, Trial, rms

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..canvas import literal
-from ..examples import Array
+from ..training.canvas import literal
+from ..training.examples import Array
 from .anatomy import Anatomy, Node
 from .patient import Trial
 

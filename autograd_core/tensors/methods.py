@@ -17,9 +17,9 @@ from .habits import Habits
 from .numpy_protocols import UFUNCS
 
 if TYPE_CHECKING:
-    from ..engine.tensor import Tensor
-    from ..engine.value import Value
     from ..ops.signatures import Function
+    from .tensor import Tensor
+    from .value import Value
 
 P = ParamSpec("P")
 S = TypeVar("S")

@@ -164,7 +164,7 @@ class Optimizer(Scratch):
         return (
             self.steps >= FUSED_AFTER
             and sum([g.size for g in gradients]) >= FUSED_NUMBERS
-            and type(self).__module__ == "nn.training.optimizers"  # a user's rule may do anything
+            and type(self).__module__ == "nn.optim.optimizers"  # a user's rule may do anything
             and is_plain()
             and ("fused" in scratch(self) or find_spec("llvmlite") is not None)
         )

@@ -14,7 +14,7 @@ from .. import ops
 from ..engine.op import Op
 from ..engine.operand import Operand, dtype_of, shape_of
 from ..ops.promotion import unlabelled
-from .trees import map_leaves
+from ..trees import map_leaves
 
 Function = Callable[..., Any]
 

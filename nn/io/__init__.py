@@ -1,0 +1,5 @@
+"""Models in files: checkpoints, and export to ONNX."""
+
+from .checkpoints import load, save
+
+__all__ = ["load", "save"]
