@@ -15,7 +15,8 @@ from ..probability.arithmetic import numbers
 from ..training.canvas import axes, literal
 from ..training.examples import table
 from ..training.history import History
-from ..training.metrics import decisions, predict, predicted_classes
+from ..training.metrics import decisions, predicted_classes
+from ..training.predicting import predict
 from .plane import grid, labelled_points
 
 if TYPE_CHECKING:

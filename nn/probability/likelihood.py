@@ -4,27 +4,50 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 import autograd_core as ag
-from autograd_core.extend import Notes, as_array, flatten, unflatten
+from autograd_core.extend import Data, as_array, flatten, unflatten
 
 from ..checks import Array, whole
-from .arithmetic import numbers
+from .arithmetic import Numbers, numbers
 from .newton import Point, flaw, search
 
 
 class Estimate:
-    """What `maximum_likelihood` found. Printed, it is a table.
+    """What `maximum_likelihood` found. Printing it shows a table.
 
-    `params` and `stderr` have the structure of the start, and `covariance` follows `names`.
-    Unless it `converged`, `message` says why not, and the standard errors are NaN.
+    Attributes
+    ----------
+    params, stderr
+        The estimates and their standard errors, with the structure and the labels of `start`.
+    names : list of str
+        The name of each of the p parameters.
+    covariance : ndarray, shape (p, p)
+        The covariance of the estimates, in the order of `names`.
+    log_likelihood : float
+        The log-likelihood at the estimate.
+    log_prior : float or None
+        The log-prior at the estimate, if there is a prior.
+    iterations : int
+        The number of Newton steps.
+    converged : bool
+        Whether a single finite maximum was found. If not, the standard errors are NaN.
+    message : str
+        "converged", or the reason why it did not.
+
+    Examples
+    --------
+    >>> estimate = nn.maximum_likelihood(lambda m: nn.Gaussian(m).log_prob([1, 2, 4, 5]), 0.0)
+    >>> print(estimate.converged, round(estimate.params, 6), round(estimate.stderr, 6))
+    True 3.0 0.5
     """
 
-    log_prior: float | None = None  # at the estimate, if there is a prior
+    log_prior: float | None = None
 
     def __init__(
         self,
@@ -41,20 +64,32 @@ class Estimate:
         size = len(point.theta)
         self.covariance = point.covariance() if self.converged else np.full((size, size), np.nan)
         self._columns = point.theta, np.sqrt(np.diag(self.covariance))
-        self.params, self.stderr = (layout.unpack(column.copy()) for column in self._columns)
+        self.params, self.stderr = (layout.labelled(column.copy()) for column in self._columns)
 
     def table(self) -> str:
-        """Each estimate with its standard error, z, two-sided p-value and 95% interval."""
+        """Show each estimate with its standard error, z, two-sided p-value and 95% interval.
+
+        Returns
+        -------
+        str
+            A heading, a line for each parameter, and a line about the search.
+
+        Examples
+        --------
+        >>> estimate = nn.maximum_likelihood(lambda m: nn.Gaussian(m).log_prob([1, 2, 4, 5]), 0.0)
+        >>> estimate.table().splitlines()[1].split()[:4]
+        ['θ', '3', '0.5', '6.00']
+        """
         width = max(map(len, self.names))
         heads = ("estimate", "std. error", "z", "P>|z|", "95% from", "to")
         widths = (14, 14, 9, 7, 13, 13)
         lines = [" " * width + "".join(f" {h:>{w}}" for h, w in zip(heads, widths, strict=True))]
         for name, value, error in zip(self.names, *self._columns, strict=True):
-            z, reach = value / error, 1.959963984540054 * error
+            z, half_width = value / error, 1.959963984540054 * error
             p = math.erfc(abs(z) / math.sqrt(2))
             lines.append(
                 f"{name:<{width}} {value:14.7g} {error:14.7g} {z:9.2f} {p:7.3f} "
-                f"{value - reach:13.6g} {value + reach:13.6g}"
+                f"{value - half_width:13.6g} {value + half_width:13.6g}"
             )
         prior = "" if self.log_prior is None else f" and log-prior {self.log_prior:.10g}"
         ending = f"log-likelihood {self.log_likelihood:.10g}{prior} after {self.iterations} steps"
@@ -65,18 +100,44 @@ class Estimate:
 
 
 def maximum_likelihood(
-    log_likelihood: Callable[[Any], Any],
-    start: Any,
+    log_likelihood: Callable[[Any], Numbers],
+    start: Data | Mapping[str, object],
     *,
-    log_prior: Callable[[Any], Any] | None = None,
+    log_prior: Callable[[Any], Numbers] | None = None,
     names: Sequence[str] | None = None,
     max_iterations: int = 500,
 ) -> Estimate:
-    """The parameters that maximise the sum of `log_likelihood(params)`, one term an example.
+    """Find the parameters that maximise a likelihood, and their standard errors.
 
-    `start` is a number, an array, or a dict or tuple of them. With `log_prior(params)`, whose sum
-    is added once, it finds the maximum a posteriori. Standard errors come from the inverse of the
-    Hessian. If there is no finite or no single maximum, it warns and says which.
+    It takes Newton steps, and the covariance is the inverse of the negated Hessian. If there is
+    no single finite maximum, it gives a `RuntimeWarning` that names the cause.
+
+    Parameters
+    ----------
+    log_likelihood : callable
+        Takes the parameters, as Tensors in the structure of `start`, and returns the
+        log-likelihood of each example, in shape (n,). The sum of these is maximised.
+    start : float, array_like, Series, or a dict or tuple of them
+        Where the search begins. The labels of a Series name the parameters in the result.
+    log_prior : callable, optional
+        Takes the same parameters. Its sum is added once, which gives the maximum a posteriori.
+    names : sequence of str, optional
+        A name for each parameter, in place of those that `start` gives.
+    max_iterations : int, default 500
+        The largest number of steps.
+
+    Returns
+    -------
+    Estimate
+        The parameters, their standard errors, and whether the search converged.
+
+    Examples
+    --------
+    >>> def log_likelihood(p):
+    ...     return nn.Poisson(rate=p["rate"]).log_prob([3, 5, 4, 4])
+    >>> estimate = nn.maximum_likelihood(log_likelihood, {"rate": 1.0})
+    >>> print(round(estimate.params["rate"], 6), round(estimate.stderr["rate"], 6))
+    4.0 1.0
     """
     limit = whole("max_iterations", max_iterations)
     layout = _Layout(start, names)
@@ -92,11 +153,10 @@ def maximum_likelihood(
             likelihood(theta) if log_prior is None else ag.append(likelihood(theta), prior(theta))
         )
 
-    with np.errstate(all="ignore"):  # a trial step may overflow, and is then turned down
+    with np.errstate(all="ignore"):  # a trial step may overflow, and is then rejected
         _check_start(likelihood, prior, layout.start)
         point, path = search(terms, layout.start, limit)
-        failure = _misreading(likelihood, point.theta)
-        failure = failure or flaw(point, path, layout.names, out_of_steps=len(path) > limit)
+        failure = flaw(point, path, layout.names, out_of_steps=len(path) > limit)
         from_prior = None if log_prior is None else float(numbers(prior(ag.Tensor(point.theta))))
     if failure is not None:
         warnings.warn(f"maximum_likelihood: {failure}", RuntimeWarning, stacklevel=2)
@@ -106,9 +166,11 @@ def maximum_likelihood(
 class _Layout:
     """The user's structure of parameters, and the one flat vector that the search moves."""
 
-    def __init__(self, start: Any, names: Sequence[str] | None) -> None:
-        labels: list[str] = []
-        arrays, self.structure = flatten(_as_arrays(start, "", labels))
+    def __init__(self, start: object, names: Sequence[str] | None) -> None:
+        self.names: list[str] = []
+        self.originals: list[Any] = []  # each leaf as the user gave it
+        arrays, self.structure = flatten(self._as_arrays(start, ""))
+        labels = self.names
         if not labels:
             raise ValueError("maximum_likelihood: start is empty. Give each parameter a value.")
         self.shapes = [array.shape for array in arrays]
@@ -119,26 +181,43 @@ class _Layout:
                 f"there are {len(labels)} parameters and {len(self.names)} names. Name each one."
             )
 
-    def unpack(self, theta: Any) -> Any:
+    def _as_arrays(self, tree: Any, label: str) -> Any:
+        """The tree with float64 arrays as its leaves. A list of numbers is one array."""
+        prefix = f"{label}." if label else ""
+        if isinstance(tree, dict):
+            return {key: self._as_arrays(x, f"{prefix}{key}") for key, x in tree.items()}
+        label = label or "θ"
+        if isinstance(tree, list | tuple) and not all(map(np.isscalar, flatten(tree)[0])):
+            return tuple(self._as_arrays(x, f"{label}[{i}]") for i, x in enumerate(tree))
+        array = as_array(numbers(tree)).astype(float)
+        if _is_pandas(tree):
+            self.names += [prefix + ".".join(map(str, keys)) for keys in product(*tree.axes)]
+        else:
+            self.names += [f"{label}{list(index) or ''}" for index in np.ndindex(array.shape)]
+        self.originals.append(tree)
+        return array
+
+    def _leaves(self, theta: Any) -> list[Any]:
         leaves, at = [], 0
         for shape in self.shapes:
             size = math.prod(shape)
             leaves.append(theta[at : at + size].reshape(shape) if shape else theta[at])
             at += size
+        return leaves
+
+    def unpack(self, theta: Any) -> Any:
+        """The flat vector in the user's structure."""
+        return unflatten(self.structure, self._leaves(theta))
+
+    def labelled(self, theta: Array) -> Any:
+        """As `unpack`, with a pandas object wherever the start had one."""
+        pairs = zip(self.originals, self._leaves(theta), strict=True)
+        leaves = [type(old)(new, *old.axes) if _is_pandas(old) else new for old, new in pairs]
         return unflatten(self.structure, leaves)
 
 
-def _as_arrays(tree: Any, label: str, labels: list[str]) -> Any:
-    """The tree with float64 arrays for leaves, where a list of numbers is one array."""
-    if isinstance(tree, dict):
-        dot = "." if label else ""
-        return {key: _as_arrays(x, f"{label}{dot}{key}", labels) for key, x in tree.items()}
-    label = label or "θ"
-    if isinstance(tree, list | tuple) and not all(map(np.isscalar, flatten(tree)[0])):
-        return tuple(_as_arrays(x, f"{label}[{i}]", labels) for i, x in enumerate(tree))
-    array = as_array(numbers(tree)).astype(float)
-    labels += [f"{label}{list(index) or ''}" for index in np.ndindex(array.shape)]
-    return array
+def _is_pandas(x: object) -> bool:
+    return hasattr(type(x), "iloc")
 
 
 def _check_start(terms: Callable[[Any], Any], prior: Callable[[Any], Any], start: Array) -> None:
@@ -161,27 +240,3 @@ def _check_start(terms: Callable[[Any], Any], prior: Callable[[Any], Any], start
         raise ValueError(
             f"maximum_likelihood: at the start, the log-prior is {value}. Start where it allows."
         )
-
-
-def _misreading(likelihood: Callable[[Any], Any], theta: Array) -> str | None:
-    """Whether the function means something else on plain numbers, as pandas can make it."""
-    advice = (
-        "Tensors and distributions pair rows by position, where pandas pairs them by label and "
-        "skips NaN. Put the columns in one DataFrame and .dropna(), or pass .to_numpy() of each."
-    )
-    with Notes(plain=True) as notes, warnings.catch_warnings(action="ignore"):
-        try:
-            plain = float(numbers(likelihood(theta.copy())).sum())
-        except Exception:  # it may use what only Tensors have
-            return None
-    if notes.misordered():
-        return f"the data have the same row labels in different orders. {advice}"
-    values = numbers(likelihood(ag.Tensor(theta)))
-    if np.isfinite(values).all() and not abs(plain - values.sum()) <= 1e-5 * (
-        1 + abs(values).sum()
-    ):
-        return (
-            f"the function gives {plain:.7g} on plain numbers, and {values.sum():.7g} on Tensors, "
-            f"so the estimate is not of what it says. {advice}"
-        )
-    return None

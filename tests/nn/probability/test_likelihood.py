@@ -167,19 +167,16 @@ def test_a_prior_gives_ridge_regression_and_tames_separable_classes():
     assert nn.maximum_likelihood(*logistic([Y], Y > 3), log_prior=lambda b: -(b**2)).converged
 
 
-@pytest.mark.parametrize(
-    "model",
-    [
-        lambda w, x, y: -((y - x * w) ** 2),
-        lambda w, x, y: -((y - w * x) ** 2).sum(),
-        lambda w, x, y: nn.Gaussian(w * x).log_prob(y),
-        lambda w, x, y: -nn.mse(x * w, y, "none"),
-    ],
-)
-def test_pandas_columns_in_different_orders_are_not_paired_silently(model):
-    x = pd.Series(A)
-    assert nn.maximum_likelihood(lambda w: model(w, x, 2 * x), 0).params == pytest.approx(2)
-    with pytest.warns(RuntimeWarning, match="by label|by their labels"):
-        found = nn.maximum_likelihood(lambda w: model(w, x, (2 * x)[::-1]), 0)
-    assert not found.converged
-    assert "by label" in found.message
+def test_a_series_as_start_keeps_its_labels():
+    x = np.column_stack([np.ones_like(A), A])
+    start = pd.Series(0, ["intercept", "slope"])
+    found = nn.maximum_likelihood(lambda b: nn.Gaussian(x @ b).log_prob(pd.Series(COINS)), start)
+    slope, intercept = np.polyfit(A, COINS, 1)
+    assert found.params.to_dict() == pytest.approx({"intercept": intercept, "slope": slope})
+    assert found.stderr["slope"] == pytest.approx(np.sqrt(np.linalg.inv(x.T @ x)[1, 1]))
+    assert found.names == ["intercept", "slope"]
+
+    start = {"z": 1.0, "b": start}
+    found = nn.maximum_likelihood(lambda p: nn.Gaussian(x @ p["b"], p["z"]).log_prob(COINS), start)
+    assert found.names == ["z", "b.intercept", "b.slope"]
+    assert found.params["b"]["slope"] == pytest.approx(slope)

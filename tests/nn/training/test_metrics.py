@@ -19,7 +19,9 @@ def test_accuracy_of_each_kind_of_output():
     labels = np.array([0, 1, 1, 0])
     assert nn.accuracy(logits, labels) == nn.accuracy(logits, nn.one_hot(labels)) == 0.75
     single = np.array([-1, 3, 0.2, 0.1])
-    assert nn.accuracy(single, labels) == nn.accuracy(single[:, None], labels[:, None]) == 0.75
+    assert (
+        nn.accuracy(single, labels, 0) == nn.accuracy(single[:, None], labels[:, None], 0) == 0.75
+    )
     assert nn.accuracy(single[:, None], labels, threshold=0.15) == 1
 
 
@@ -28,7 +30,9 @@ def test_accuracy_of_each_kind_of_output():
     [
         (np.ones((2, 3)), [[0], [1]], r"Reshape the targets to \(2,\)"),
         (np.ones((2, 3)), [0, 3], "label 3"),
-        ([1.0, -1.0], [1, -1], "label -1"),
+        ([1, 0], [1, -1], "label -1"),
+        ([1, -1], [1, 0], "label -1"),
+        (np.eye(3), [[1, 1, 0], [0, 1, 0], [0, 0, 1]], "several or none"),
         ([np.nan], [0], "NaN"),
         ([], [], "no rows"),
     ],
@@ -45,10 +49,20 @@ def test_predict_evaluates_and_leaves_the_mode():
     np.testing.assert_allclose(output, model.eval()(x).numpy(), atol=1e-6)
 
 
-def test_probabilities_are_not_mistaken_for_logits():
-    solved, labels = np.array([[0.02], [0.97], [0.99], [0.01]]), [0, 1, 1, 0]
-    with pytest.warns(RuntimeWarning, match=r"threshold=0\.5") as caught:
-        assert nn.accuracy(solved, labels) == 1
-    assert caught[0].filename == __file__
-    assert nn.accuracy(solved, labels, 0.5) == nn.accuracy(solved.round(), labels) == 1
-    assert nn.accuracy(solved, labels, 0) == 0.5
+@pytest.mark.parametrize("output", [[0.1, 0.2, 0.3, 0.4], [[-3.0], [2.0], [1.0], [5.0]]])
+def test_a_single_output_needs_a_threshold_whatever_its_values(output):
+    with pytest.raises(ValueError, match=r"threshold=0 for a logit, or threshold=0\.5"):
+        nn.accuracy(output, [1, 1, 1, 1])
+
+
+def test_the_threshold_says_whether_outputs_are_logits_or_probabilities():
+    output, labels = np.float32([0.1, 0.2, 0.5, 0.7]), [1, 1, 1, 1]
+    assert nn.accuracy(output, labels, threshold=0) == 1
+    assert nn.accuracy(output, labels, threshold=0.5) == 0.25
+
+
+def test_integers_and_booleans_are_predicted_classes():
+    assert nn.accuracy([0, 2, 1, 3], [0, 2, 2, 3]) == 0.75
+    assert nn.accuracy([0, 2], np.eye(3)[:2]) == 0.5
+    assert nn.accuracy(np.array([[True], [False]]), [[1], [1]]) == 0.5
+    assert nn.accuracy([-2, 3], [0, 1], threshold=0) == 1
