@@ -287,8 +287,35 @@ def matrix_norm(x: Any, *, keepdims: bool = False, ord: Any = "fro") -> Any:
 
 @typed
 def cond(x: Any, p: Any = None) -> Any:
-    """The condition number: the norm of x times that of its inverse."""
-    if p in (None, 2, -2):
-        s = svdvals(x)
-        return s[..., -1] / s[..., 0] if p == -2 else s[..., 0] / s[..., -1]
-    return matrix_norm(x, ord=p) * matrix_norm(inv(x), ord=p)
+    """The condition number: the norm of x times that of its inverse. It is inf if x is singular.
+
+    Parameters
+    ----------
+    x : array of shape (..., m, n)
+        The matrices. They must be square, unless p is None or ±2.
+    p : None, ±1, ±2, ±inf, "fro" or "nuc"
+        The norm, as in `matrix_norm`. None means 2.
+
+    Returns
+    -------
+    array of shape (...)
+
+    Examples
+    --------
+    >>> print(cond(np.diag([4.0, 1.0])), cond(np.ones((2, 2)), 1))
+    4.0 inf
+    """
+    x = _matrices("cond", x, square=p not in (None, 2, -2))
+    with np.errstate(all="ignore"):
+        if p in (None, 2, -2):
+            s = svdvals(x)
+            ratio = s[..., -1] / s[..., 0] if p == -2 else s[..., 0] / s[..., -1]
+        else:
+            singular = matrices.det_sign(x) == 0
+            safe = ops.where(
+                ops.expand_dims(singular, (-2, -1)), np.eye(x.shape[-1], dtype=x.dtype), x
+            )
+            ratio = matrix_norm(x, ord=p) * matrix_norm(inv(safe), ord=p)
+            ratio = ops.where(singular, math.nan, ratio)
+    # As in NumPy, the result is NaN only for a matrix that holds a NaN.
+    return ops.where(ops.isnan(ratio) & ~ops.any(ops.isnan(x), (-2, -1)), math.inf, ratio)[()]

@@ -106,6 +106,14 @@ def _slid(graph: Graph, x: str, shape: Any, size: Any, stride: Any, dilation: An
     return graph.add("Transpose", x, perm=order)
 
 
+def _correlate(graph: Graph, y: Var, a: Named, v: Named) -> str:
+    size = v.var.shape[-1:]
+    shape = (*a.var.shape[:-1], y.shape[-1], *size)
+    windows = _slid(graph, graph.typed(a, y.dtype), shape, size, (1,), (1,))
+    product = graph.add("MatMul", windows, _column(graph, graph.typed(v, y.dtype)))
+    return graph.reshape(product, y.shape)
+
+
 def _added_back(graph: Graph, y: Var, x: Named, move: Callable[[str], str]) -> str:
     """The transpose of a move: moving the entries' numbers shows where each of x belongs."""
     count = graph.add("ReduceProd", graph.sizes(y.shape), keepdims=0)
@@ -155,6 +163,7 @@ MOVES: dict[str, Callable[..., Any]] = {
     "scatter": _scatter,
     "windows": _windows,
     "overlap_add": _overlap_add,
+    "correlate": _correlate,
     "pick": _pick,
     "place": _place,
 }

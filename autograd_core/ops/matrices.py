@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from importlib import import_module
+from itertools import combinations, permutations
 from typing import Any
 
 import numpy as np
 
+from ..engine.op import Rule
 from ..engine.operand import dtype_of, shape_of
 from .defining import define
 from .logic import keep
 from .products import matrix_transpose as _t
-from .reductions import sum
 from .signatures import TypedOp
 
 
@@ -74,24 +75,56 @@ def _cofactors(a: Any) -> Any:
     return minors * ((-1) ** np.add.outer(range(n), range(n))).astype(a.dtype)
 
 
-def _cofactors_by_svd(a: Any) -> Any:
-    u, s, vt = np.linalg.svd(a)
-    others = np.where(np.eye(s.shape[-1], dtype=bool), 1, s[..., None, :]).prod(-1)
-    return _per_matrix(np.sign(np.linalg.det(u @ vt))) * (u * others[..., None, :]) @ vt
+def _products_without(s: Any, count: int) -> Any:
+    """`result[..., i, j]` is the product of all of s but s[i] and s[j], for `count` such axes."""
+    places = np.indices((s.shape[-1],) * count, sparse=True)
+
+    def total_without(terms: Any) -> Any:
+        total = terms.sum(-1)[(..., *[None] * count)]
+        for i in places:
+            total = total - terms[..., i]
+        return total
+
+    is_term = total_without(s == 0) == 0  # no factor of 0 is left
+    for i, j in combinations(places, 2):
+        is_term = is_term & (i != j)
+    return np.exp(np.where(is_term, total_without(np.log(np.where(s == 0, 1, s))), -np.inf))
 
 
-def _cofactors_rule(g: Any, y: Any, a: Any) -> Any:
-    inverse = _t(inv(a))
-    return sum(g * y, (-2, -1), keepdims=True) * inverse - y @ _t(g) @ inverse
+def _cofactors_by_svd(a: Any, *directions: Any) -> Any:
+    # In the basis of its singular vectors a is diagonal. A derivative of its determinant then
+    # replaces some rows by those of the directions: a small determinant times the other values.
+    u, s, vt = np.linalg.svd(a.astype(float))
+    factors = [*(u.mT @ x @ vt.mT for x in directions), np.eye(a.shape[-1])]
+    count = len(factors)
+    products, total = _products_without(s, count), 0.0
+    for order in permutations(range(count)):
+        rows = [*range(count - 1), count]  # the last factor only names the result's column
+        terms = [x for i in range(count) for x in (factors[i], [..., rows[i], order[i]])]
+        term = np.einsum(
+            products, [..., *range(count)], *terms, [..., count - 1, count], optimize=True
+        )
+        total = total + (-1) ** len([1 for i, j in combinations(order, 2) if i > j]) * term
+    result = _per_matrix(np.sign(np.linalg.det(u @ vt))) * (u @ total @ vt)
+    return result.astype(np.result_type(a, *directions, 1.0))
 
 
-cofactors = define(
+def _cofactors_rule(position: int) -> Rule:
+    # Derivatives commute. So g is one more direction, or it takes the place of a direction.
+    def rule(g: Any, y: Any, a: Any, *directions: Any) -> Any:
+        return cofactors(a, g, *(x for i, x in enumerate(directions, 1) if i != position))
+
+    return rule
+
+
+cofactors: TypedOp = define(
     "cofactors",
     "general",
     _cofactors_by_svd,
-    _cofactors_rule,
+    each=_cofactors_rule,
     stacks=True,
-    doc="The gradient of the determinant, for singular matrices too.",
+    doc="The gradient of det(a), for singular matrices too. With further matrices, the derivative "
+    "of that gradient in the direction of each.",
 )
 det_sign = define(
     "det_sign",

@@ -70,10 +70,36 @@ gammasgn = ufunc("gammasgn", lambda g, y, x: keep(g, False))
 digamma: TypedOp = ufunc("digamma", lambda g, y, x: g * polygamma(x, n=1))
 betaln = ufunc(
     "betaln",
-    lambda g, y, a, b: g * (digamma(a) - digamma(a + b)),
-    lambda g, y, a, b: g * (digamma(b) - digamma(a + b)),
+    lambda g, y, a, b: -g * polygamma_change(a, b, n=0),
+    lambda g, y, a, b: -g * polygamma_change(b, a, n=0),
 )
 
+BERNOULLI = {1: 1 / 2, 2: 1 / 6, 4: -1 / 30, 6: 1 / 42, 8: -1 / 30}
+LARGE = 100  # from here on, these Bernoulli numbers give the asymptotic series to full precision
+
+
+def _polygamma_change(x: Any, step: Any, n: int) -> Any:
+    """For a large x both values are nearly equal, so subtract their series term by term."""
+    dtype, x = np.result_type(x, step, 1.0), np.asarray(x, float)
+    with np.errstate(all="ignore"):
+        growth = np.log1p(step / x)
+        series = -math.factorial(n - 1) * x**-n * np.expm1(-n * growth) if n else growth
+        for k, number in BERNOULLI.items():
+            factor = number * math.factorial(n + k - 1) / math.factorial(k)
+            series = series - factor * x ** -(n + k) * np.expm1(-(n + k) * growth)
+        plain = special().polygamma(n, x + step) - special().polygamma(n, x)
+    is_large = (x > LARGE) & (x + step > LARGE)
+    return np.where(is_large, (-1) ** n * series, plain).astype(dtype)[()]
+
+
+polygamma_change: TypedOp = elementwise(
+    "polygamma_change",
+    _polygamma_change,
+    None,
+    lambda g, y, x, step, n: g * polygamma_change(x, step, n=n + 1),
+    lambda g, y, x, step, n: g * polygamma(x + step, n=n + 1),
+    doc="polygamma(x + step) − polygamma(x), accurate also where x is far larger than the step.",
+)
 
 polygamma: TypedOp = elementwise(
     "polygamma",

@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from ..engine.operand import shape_of
 from .defining import define
+from .indexing import scatter
 from .signatures import TypedOp
 
 Lengths = tuple[int, ...]
@@ -62,4 +63,29 @@ overlap_add: TypedOp = define(
     ),
     stacks=True,
     doc="Windows added into zeros, each at the place that `windows` takes it from.",
+)
+
+
+def _correlate(a: Any, v: Any) -> Any:
+    if a.ndim == v.ndim == 1:
+        return np.correlate(a, v)
+    return np.einsum("...ij,...j->...i", _windows(a, v.shape[-1:], (1,), (1,)), v)
+
+
+def _full_convolution(a: Any, b: Any) -> Any:
+    short, long = sorted([a, b], key=lambda x: shape_of(x)[-1])
+    margin, (*batch, n) = shape_of(short)[-1] - 1, shape_of(long)
+    padded = scatter(long, pattern=(..., slice(margin, margin + n)), shape=(*batch, n + 2 * margin))
+    return correlate(padded, short[..., ::-1])
+
+
+# This is `windows(a) @ v`. It is an op because the gradient of the windows would be a matrix.
+correlate: TypedOp = define(
+    "correlate",
+    "bilinear",
+    _correlate,
+    lambda g, y, a, v: _full_convolution(g, v),
+    lambda g, y, a, v: correlate(a, g),
+    stacks=True,
+    doc="`out[..., i]` is the sum over j of `a[..., i + j] * v[..., j]`.",
 )

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import ctypes
-from importlib import import_module
 from typing import Any
 
 from ..passes.ir import FLOAT64, Expr
+from ..passes.lapack import LARGEST_DIRECT, address
 from .assembly import INT8, INT32, Function, Pointer, Vector
 from .factoring import Factoring
 from .moves import Strided, emit_copy
 from .target import Target
-
-LARGEST_DIRECT = 12  # rows
 
 
 def emit_linalg(f: Function, root: Expr, buffers: dict[Expr, Pointer], target: Target) -> int:
@@ -51,18 +48,18 @@ class _Lapack:
         if name == "solve":
             self._copy(a, work, n, n, transposed=True)
             self._copy(b, self.columns, n, m, transposed=True)
-            self._call("lapack", "dgesv", n, m, work, n, self.swaps, self.columns, n, self.info)
+            self._call("dgesv", n, m, work, n, self.swaps, self.columns, n, self.info)
             f.fail_unless(self.info.read().equals(0))
             self._copy((self.columns, (1, n)), result, n, m)
         elif name == "pivots":
             self._copy(a, work, n, n, transposed=True)
-            self._call("lapack", "dgetrf", n, n, work, n, self.swaps, self.info)
+            self._call("dgetrf", n, n, work, n, self.swaps, self.info)
             with f.loop(0, n) as i:
                 pivot, stayed = (work + i * (n + 1)).read(), self._row_stayed(i)
                 (result + i).write(stayed.choose(pivot, -pivot))
         elif name == "cholesky":
             self._copy(a, result, n, n)
-            self._call("lapack", "dpotrf", "U", n, result, n, self.info)
+            self._call("dpotrf", "U", n, result, n, self.info)
             f.fail_unless(self.info.read().equals(0))
             with f.loop(0, n - 1) as i, f.loop(i + 1, n) as j:
                 (result + (i * n + j)).write(f.literal(0, FLOAT64))
@@ -73,7 +70,7 @@ class _Lapack:
                 f.fail_unless((work + i * (n + 1)).read().differs(0))
             self._copy(b, result, n, m)
             half, turn = "UL"[(name == "solve_lower") == by_columns], "NT"[by_columns]
-            self._call("blas", "dtrsm", "R", half, turn, "N", m, n, 1.0, work, n, result, m)
+            self._call("dtrsm", "R", half, turn, "N", m, n, 1.0, work, n, result, m)
 
     def _row_stayed(self, i: Vector) -> Vector:
         return (self.swaps + i).read().equals((i + 1).cast(INT32))
@@ -85,7 +82,7 @@ class _Lapack:
             x, rows, columns = (x[0], x[1][::-1]), columns, rows
         emit_copy(self.f, (rows, columns), x, (to, (columns, 1)), self.width)
 
-    def _call(self, library: str, name: str, *args: Pointer | str | float) -> None:
+    def _call(self, name: str, *args: Pointer | str | float) -> None:
         """Call one of SciPy's entry points. Fortran takes every argument by its address."""
         pointers = []
         for x in args:
@@ -95,13 +92,5 @@ class _Lapack:
                 x = self.f.array(dtype, 1)
                 x.write(value)
             pointers.append(f"ptr {x.text}")
-        function = self.f.assign(f"inttoptr i64 {_address(library, name)} to ptr")
+        function = self.f.assign(f"inttoptr i64 {address(name)} to ptr")
         self.f.emit(f"call void {function}({', '.join(pointers)})")
-
-
-def _address(library: str, name: str) -> int:
-    capsule = import_module(f"scipy.linalg.cython_{library}").__pyx_capi__[name]
-    signature = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)
-    pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-    label = signature(("PyCapsule_GetName", ctypes.pythonapi))(capsule)
-    return pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, label)

@@ -6,6 +6,7 @@ from typing import Any
 
 from ... import ops
 from ...engine.operand import shape_of
+from .. import windowing
 from ..signatures import typed
 
 __all__ = ["convolve", "correlate", "cross", "kron", "matvec", "vdot", "vecdot", "vecmat"]
@@ -81,7 +82,7 @@ def correlate(a: Any, v: Any, mode: str = "valid") -> Any:
     margins = {"valid": 0, "same": (n // 2, (n - 1) // 2), "full": n - 1}
     if mode not in margins:
         raise ValueError(f"mode must be 'valid', 'same' or 'full', got {mode!r}.")
-    return ops.matmul(ops.sliding_window_view(ops.pad(a, margins[mode]), n), v)
+    return windowing.correlate(ops.pad(a, margins[mode]), v)
 
 
 @typed

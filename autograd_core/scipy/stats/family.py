@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import reduce
+from functools import cached_property, reduce
 from importlib import import_module
 from inspect import Parameter, Signature
 from typing import Any
@@ -48,18 +48,36 @@ class Distribution:
 
 
 class Frozen:
-    """A distribution and its parameters."""
+    """A distribution and its parameters. `seed` is for SciPy's `rvs`."""
 
-    def __init__(self, dist: Distribution, args: tuple[Any, ...], kwds: dict[str, Any]) -> None:
-        self.dist, self.args, self.kwds = dist, args, kwds
+    _seed = None
+
+    def __init__(
+        self, dist: Distribution, args: tuple[Any, ...], kwds: dict[str, Any], seed: Any = None
+    ) -> None:
+        self.dist, self.args, self.kwds, self._seed = dist, args, kwds, seed
+
+    @cached_property
+    def _scipys(self) -> Any:
+        """Made once, so that each seeded draw goes on from the last."""
+        seed = {} if self._seed is None else {"seed": self._seed}
+        return getattr(import_module("scipy.stats"), self.dist.name)(
+            *self.args, **self.kwds, **seed
+        )
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        if hasattr(type(self.dist), name):
-            return lambda x: getattr(self.dist, name)(x, *self.args, **self.kwds)
-        theirs = getattr(import_module("scipy.stats"), self.dist.name)
-        return getattr(theirs(*self.args, **self.kwds), name)
+        if not hasattr(type(self.dist), name):
+            return getattr(self._scipys, name)
+
+        def at(x: Any) -> Any:
+            return getattr(self.dist, name)(x, *self.args, **self.kwds)
+
+        # The argument has SciPy's name, since a caller may pass it by keyword.
+        if name == "ppf":
+            return lambda q: at(q)
+        return (lambda k: at(k)) if name.endswith("pmf") else at
 
 
 # A formula takes a standardised x and the shapes. `tail` and `log_tail` give the probability of at
@@ -129,6 +147,9 @@ class Univariate(Distribution):
             return plain_scalar(ops.where(possible, inside, -math.inf if log else 0.0) * poison)
 
     def _share(self, x: Any, args: Any, keywords: Any, log: bool, upper: bool) -> Any:
+        x = keywords.pop("k", x)  # SciPy's name for x, if the distribution is discrete
+        if x is None:
+            raise TypeError(f"{self.name}: give the point at which to compute the probability.")
         with np.errstate(all="ignore"):
             z, shapes, _, poison = self._standardised(x, args, keywords)
             low, high = self._support(*shapes)
@@ -140,19 +161,19 @@ class Univariate(Distribution):
             beyond = (z >= high) if discrete else (z > high) | (z == math.inf)
             return plain_scalar(ops.where(beyond, none if upper else all_, share) * poison)
 
-    def cdf(self, x: Any, *args: Any, **keywords: Any) -> Any:
+    def cdf(self, x: Any = None, *args: Any, **keywords: Any) -> Any:
         """The probability of at most x."""
         return self._share(x, args, keywords, log=False, upper=False)
 
-    def sf(self, x: Any, *args: Any, **keywords: Any) -> Any:
+    def sf(self, x: Any = None, *args: Any, **keywords: Any) -> Any:
         """The probability of more than x."""
         return self._share(x, args, keywords, log=False, upper=True)
 
-    def logcdf(self, x: Any, *args: Any, **keywords: Any) -> Any:
+    def logcdf(self, x: Any = None, *args: Any, **keywords: Any) -> Any:
         """log(cdf(x)), also where that underflows."""
         return self._share(x, args, keywords, log=True, upper=False)
 
-    def logsf(self, x: Any, *args: Any, **keywords: Any) -> Any:
+    def logsf(self, x: Any = None, *args: Any, **keywords: Any) -> Any:
         """log(sf(x)), also where that underflows."""
         return self._share(x, args, keywords, log=True, upper=True)
 

@@ -10,10 +10,14 @@ import numpy as np
 from ... import linalg, ops
 from ...engine.operand import shape_of
 from ...ops import matrices
-from .family import Distribution, doubles, plain_scalar
+from .family import Distribution, Frozen, doubles, plain_scalar
 
 
 class _Dirichlet(Distribution):
+    def __call__(self, alpha: Any, seed: Any = None) -> Frozen:
+        """The distribution with its parameters fixed."""
+        return Frozen(self, (alpha,), {}, seed)
+
     def _terms(self, x: Any, alpha: Any) -> tuple[Any, Any, Any]:
         """The log of the normalising constant, the components along the last axis, their powers."""
         x, alpha = doubles(x), doubles(alpha)
@@ -46,6 +50,12 @@ class _Dirichlet(Distribution):
 
 
 class _MultivariateNormal(Distribution):
+    def __call__(
+        self, mean: Any = None, cov: Any = 1, allow_singular: bool = False, seed: Any = None
+    ) -> Frozen:
+        """The distribution with its parameters fixed."""
+        return Frozen(self, (mean, cov, allow_singular), {}, seed)
+
     def logpdf(self, x: Any, mean: Any = None, cov: Any = 1, allow_singular: bool = False) -> Any:
         """The log-density of the rows of x. Only the lower triangle of `cov` is read."""
         if allow_singular:

@@ -101,6 +101,13 @@ case("sigmoid", special.expit, X)
 case("log_sigmoid", special.log_expit, X)
 case("softplus", lambda x: np.log1p(np.exp(x)), X)
 case("polygamma", lambda x: special.polygamma(2, x), POSITIVE + 1, n=2)
+case(
+    "polygamma_change",
+    lambda x, step: special.digamma(x + step) - special.digamma(x),
+    np.array([1.5, 150.0]),
+    COLUMN + 2,
+    n=0,
+)
 case("inverse_mills", lambda x: stats.norm.pdf(x) / stats.norm.cdf(x), X)
 case("keep", lambda x: x * (x > 0), X, call=lambda x: ag.ops.keep(x, x > 0))
 case("sidestep", lambda x: np.where(x > 0, 1, x), X, call=lambda x: ag.ops.sidestep(x, x > 0))
@@ -161,6 +168,7 @@ case(
     dilation=(2,),
 )
 
+case("correlate", lambda a, v: np.stack([np.correlate(x, v) for x in a]), X, numbers(2))
 case("matmul", np.matmul, numbers(2, 1, 2), X)
 case("matmul_t", lambda x, w: x @ w.T, numbers(2, 1, 3), X)
 case("solve_triangular", lambda a, b: np.linalg.solve(np.tril(a), b), STACKED, COLUMN, lower=True)

@@ -6,9 +6,10 @@ import math
 
 import numpy as np
 
+from .. import lapack
 from ..builder import Builder
 from ..ir import FLOAT64, SHUFFLES, Expr, Shape
-from .calls import Call, as_result_type, lowers
+from .calls import Call, Lowering, as_result_type, lowers
 
 MAX_DEPTH = 2048  # of a product that is summed in one go; longer sums drift, and leave the cache
 UNCACHED_BYTES = 512 << 10  # an array this large does not stay in a core's own cache
@@ -32,6 +33,17 @@ def _matmul(b: Builder, call: Call) -> Expr | None:
         left = b.reshape(left, (1, depth))
     stack = np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
     return product(b, _stacked(b, left, stack), _stacked(b, right, stack))
+
+
+@lowers("correlate")
+def _correlate(b: Builder, call: Call) -> Expr | None:
+    if call.dtype.kind != "f":
+        return None
+    a, v = as_result_type(b, call)
+    shape = (*a.shape[:-1], call.shape[-1], v.shape[-1])
+    windows = b.view(a, shape, a.offset, (*a.strides, a.strides[-1]))
+    terms = b.map("multiply", windows, b.reshape(v, (*v.shape[:-1], 1, v.shape[-1])))
+    return b.reduce("add", terms, [len(call.shape)])  # fused, so the terms are never stored
 
 
 def _stacked(b: Builder, x: Expr, stack: Shape) -> Expr:
@@ -95,24 +107,38 @@ def _linalg(b: Builder, name: str, *matrices: Expr) -> Expr:
     return b.make("linalg", name, args, shape, FLOAT64)
 
 
+def _if_native(lowering: Lowering) -> Lowering:
+    """Leave a large matrix to NumPy, if native code cannot call LAPACK."""
+
+    def checked(b: Builder, call: Call) -> Expr | None:
+        is_small = call.args[0].shape[-1] <= lapack.LARGEST_DIRECT
+        return lowering(b, call) if is_small or lapack.is_callable() else None
+
+    return checked
+
+
 @lowers("solve", "cholesky")
+@_if_native
 def _factor(b: Builder, call: Call) -> Expr:
     return b.cast(_linalg(b, call.op.name, *call.args), call.dtype)
 
 
 @lowers("inv")
+@_if_native
 def _invert(b: Builder, call: Call) -> Expr:
     identity = b.constant(np.eye(call.shape[-1]))
     return b.cast(_linalg(b, "solve", call.args[0], identity), call.dtype)
 
 
 @lowers("solve_triangular")
+@_if_native
 def _substitute(b: Builder, call: Call) -> Expr:
     name = "solve_lower" if call.params["lower"] else "solve_upper"
     return b.cast(_linalg(b, name, *call.args), call.dtype)
 
 
 @lowers("det", "det_sign", "logabsdet")
+@_if_native
 def _determinant(b: Builder, call: Call) -> Expr:
     pivots = _linalg(b, "pivots", call.args[0])  # their product is the determinant
     sign = b.reduce("multiply", b.map("sign", pivots), [1])
