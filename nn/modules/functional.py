@@ -13,6 +13,7 @@ from autograd_core import Tensor, ops
 from autograd_core.extend import Variable, flatten, read, shape_of
 
 from .module import Buffer, Module
+from .normalization import BatchNorm
 
 
 def functional_call(
@@ -87,7 +88,8 @@ def _replaced(x: Any, twins: dict[int, Any]) -> Any:
     if isinstance(x, Module):
         twins[id(x)] = twin = copy(x)
         vars(twin).update({name: _replaced(part, twins) for name, part in vars(x).items()})
-        vars(twin)["training"] = x.training
+        # The twin's weights do not show whether the original's are frozen.
+        vars(twin)["training"] = x.training and not (isinstance(x, BatchNorm) and x._is_frozen())
     elif isinstance(x, list | dict):
         twins[id(x)] = twin = copy(x)
         for key, part in x.items() if isinstance(x, dict) else enumerate(x):

@@ -146,6 +146,9 @@ class Sequential(Module):
         others = dict(vars(self))
         return [*enumerate(others.pop("layers", ())), *others.items()]
 
+    def _key(self, name: str) -> str:
+        return "" if name == "layers" else name
+
     def __len__(self) -> int:
         return len(self.layers)
 

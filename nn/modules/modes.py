@@ -1,45 +1,75 @@
-"""Whether a module is in training or in evaluation."""
+"""Whether a module is in training mode or in evaluation mode."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import TYPE_CHECKING
 
-# The ids of the modules that this thread is evaluating, whatever their own switches say.
-_evaluated: ContextVar[frozenset[int]] = ContextVar("evaluated", default=frozenset())
+from autograd_core import no_grad
+
+if TYPE_CHECKING:
+    from .module import Module
+
+# None outside `evaluating`. Inside, the ids of the modules that `forward` itself has switched to
+# training mode. Each thread has its own value.
+_evaluating: ContextVar[frozenset[int] | None] = ContextVar("evaluating", default=None)
 
 
 class Training:
-    """`Module.training`: a switch that all threads share, and that one may overrule for itself."""
+    """`Module.training`: the module's own flag, except inside `evaluating`."""
 
     def __init__(self, default: bool = True) -> None:
         self.default = default
 
-    def __get__(self, module: Any, owner: Any = None) -> bool:
+    def __get__(self, module: object, owner: type | None = None) -> bool:
         if module is None:
             return self.default
-        return id(module) not in _evaluated.get() and module.__dict__.get("training", self.default)
+        switched_on = _evaluating.get()
+        if switched_on is None:
+            return module.__dict__.get("training", self.default)
+        return bool(switched_on) and id(module) in switched_on
 
-    def __set__(self, module: Any, mode: bool) -> None:
-        if id(module) in _evaluated.get():  # `forward` asks for it, and has the last word
-            _evaluated.set(_evaluated.get() - {id(module)})
-        module.__dict__["training"] = mode
+    def __set__(self, module: object, mode: bool) -> None:
+        switched_on = _evaluating.get()
+        if switched_on is None:
+            module.__dict__["training"] = mode
+        elif mode:
+            _evaluating.set(switched_on | {id(module)})
+        elif switched_on:
+            _evaluating.set(switched_on - {id(module)})
 
 
 @contextmanager
-def in_evaluation(modules: Iterable[Any]) -> Iterator[None]:
-    """Let this thread see the modules in evaluation mode. Other threads see no change."""
-    token = _evaluated.set(_evaluated.get().union(map(id, modules)))
+def evaluating() -> Iterator[None]:
+    """Record no graph, and run every module in evaluation mode. Other threads see no change.
+
+    A `forward` may still call `train()` on a module. That lasts until the block ends.
+    """
+    token = _evaluating.set(frozenset())
     try:
-        yield
+        with no_grad():
+            yield
     finally:
-        _evaluated.reset(token)
+        _evaluating.reset(token)
 
 
 @contextmanager
-def in_mode(modules: list[Any], training: bool) -> Iterator[None]:
+def training_mode(model: object) -> Iterator[None]:
+    """The modes in which `fit` trains: each module keeps the mode that the user gave it.
+
+    Only if the whole model is in evaluation mode, it is switched to training mode for the block.
+    """
+    from .module import Module
+
+    modules = model.modules() if isinstance(model, Module) and not model.training else []
+    with in_mode([] if any(module.training for module in modules) else modules, True):
+        yield
+
+
+@contextmanager
+def in_mode(modules: list[Module], training: bool) -> Iterator[None]:
     """Put the modules in training or evaluation mode, and then back as each one was."""
     switched = [module for module in modules if module.training != training]
     try:

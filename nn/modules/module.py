@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from autograd_core import Tensor, Value, no_grad, ops
+from autograd_core import Tensor, Value, ops
 from autograd_core.extend import Operand, as_array, assign, begin_group, end_group, read
 
+from . import modes
 from .attributes import fingerprint
-from .modes import Training, in_evaluation
+from .modes import Training
 
 
 class Parameter(Tensor):
@@ -85,6 +86,8 @@ class Module(Scratch):
     """
 
     training = Training()
+    not_saved: tuple[str, ...] = ()
+    column_names: dict[str, list[str]] | None = None
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -113,6 +116,10 @@ class Module(Scratch):
 
     def _attributes(self) -> Iterable[tuple[Any, Any]]:
         return vars(self).items()
+
+    def _key(self, name: str) -> str:
+        """What an attribute adds to the keys of the Tensors in it."""
+        return name
 
     def _parts(self) -> list[tuple[str, Any]]:
         """Every module and Tensor inside under its dotted key, once, starting with this one."""
@@ -238,6 +245,11 @@ def _collect(key: str, value: Any, found: list[tuple[str, Any]], seen: set[int])
             _collect(longer_key, part, found, seen)
 
 
+def join(key: str, name: object) -> str:
+    """A longer dotted key, such as "0.weight"."""
+    return f"{key}.{name}" if key and name != "" else f"{key}{name}"
+
+
 def _inside(key: str, value: Any) -> list[tuple[str, Any]]:
     """What a module or a container holds, under keys that go on from its own."""
     if isinstance(value, Module):
@@ -268,13 +280,8 @@ def first_values(module: Module) -> dict[str, Any]:
     return scratch(module).setdefault("first", {})
 
 
-def modules_of(model: Any) -> list[Module]:
-    """The modules of a model, which may be a plain function."""
-    return model.modules() if isinstance(model, Module) else []
-
-
 @contextmanager
 def evaluating(model: Any) -> Iterator[None]:
     """No graph and no dropout, for a while and in this thread alone."""
-    with no_grad(), in_evaluation(modules_of(model)):
+    with modes.evaluating():
         yield

@@ -71,7 +71,7 @@ class BatchNorm(Module):
         positions = shape_of(x)[2:]
         require_shape(self, x, "batch", self.features, *positions)
         column = (self.features,) + (1,) * len(positions)  # one number for each feature
-        if self.training:
+        if self.training and not self._is_frozen():
             axes = (0, *range(2, x.ndim))
             mean, centred = _centre(x, axes)
             variance = ag.mean(ag.square(centred), axes, keepdims=True)
@@ -81,6 +81,11 @@ class BatchNorm(Module):
             variance = self.running_var.reshape(column)
         scale = self.weight.reshape(column) / ag.sqrt(variance + self.eps)
         return centred * scale + self.bias.reshape(column)
+
+    def _is_frozen(self) -> bool:
+        return all(
+            isinstance(p, Parameter) and not p.requires_grad for p in (self.weight, self.bias)
+        )
 
     def _remember(self, mean: Any, variance: Any, shape: tuple[int, ...]) -> None:
         count = math.prod(shape) // self.features

@@ -139,7 +139,8 @@ def test_float32_normalization_at_the_ends_of_the_range(run):
     spread = np.sqrt(1.5) * np.array([-1, 0, 1])
     expected = [[0, 0, 0], [0, 0, 0], spread, spread]
     np.testing.assert_allclose(run(nn.LayerNorm(3).freeze())(x), expected, atol=2e-5)
-    np.testing.assert_array_equal(run(nn.BatchNorm(2).freeze())(x[:2].T), np.zeros((3, 2)))
+    with ag.no_grad():
+        np.testing.assert_array_equal(run(nn.BatchNorm(2))(x[:2].T), np.zeros((3, 2)))
 
 
 def test_keys_and_layouts_are_those_of_torch():
