@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 import sys
 import warnings
-from collections.abc import Mapping
-from numbers import Integral, Real
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from numbers import Integral, Number, Real
 from types import FrameType
 from typing import Any, TypeVar
 
@@ -105,6 +106,8 @@ def numeric(name: str, data: Any) -> Array:
         return data
     _refuse_sparse(name, data)
     refuse_gaps(name, data)
+    if is_frame(data):
+        return _frame_as_array(name, data)
     try:
         array = np.asarray(data)
         data = array if isinstance(data, np.ndarray) else data  # a mask here hides nothing
@@ -116,6 +119,71 @@ def numeric(name: str, data: Any) -> Array:
             f"{name} must hold numbers, in rows of one length ({error}). Turn names into class "
             "indices with np.unique(names, return_inverse=True)."
         ) from None
+
+
+def is_frame(data: object) -> bool:
+    """Whether the data are a pandas DataFrame. This does not import pandas."""
+    return "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame)
+
+
+def _frame_as_array(name: str, frame: Any) -> Array:
+    """A DataFrame's numbers, in one type. Any other column is refused by its name."""
+    dtypes = []
+    for position, (label, dtype) in enumerate(frame.dtypes.items()):
+        if not isinstance(dtype, np.dtype) or dtype.kind not in "fiub":
+            dtype = _type_of_numbers(f"{name}'s column {label!r}", frame.iloc[:, position])
+        dtypes.append(dtype)
+    # With no type given, pandas would make a Python object of each entry next to a bool column.
+    return frame.to_numpy(np.result_type(*set(dtypes)) if dtypes else float)
+
+
+def _type_of_numbers(name: str, column: Any) -> np.dtype[Any]:
+    """The NumPy type for a column whose own type does not say that it holds numbers."""
+    values = np.asarray(column)
+    if values.dtype.kind in "fiub":
+        return values.dtype
+    for row, value in enumerate(column):
+        if not (value is None or isinstance(value, Number | np.bool)) or isinstance(value, complex):
+            raise TypeError(
+                f"{name} must hold numbers, and has {value!r} in row {row}, counting from 0. Drop "
+                "the column, or convert it: pd.get_dummies encodes categories, "
+                'pd.read_csv(..., decimal=",") reads decimal commas, and a date can become a '
+                "number of days."
+            )
+    return np.dtype(float)
+
+
+def column_names(data: Any) -> list[str] | None:
+    """The labels of a DataFrame's columns as text, or None for any other data."""
+    return [str(label) for label in data.columns] if is_frame(data) else None
+
+
+def in_column_order(name: str, data: Any, names: Sequence[str] | None) -> Any:
+    """The columns of a DataFrame that have these names, in this order. Other columns are left out.
+
+    A Series that has any of the names in its index counts as one row. Data without labels are
+    returned as they are, and so are all data if `names` is None.
+    """
+    if names is None or "pandas" not in sys.modules:
+        return data
+    labels = column_names(data)
+    if labels is None and isinstance(data, sys.modules["pandas"].Series):
+        labels = list(data.index) if data.index.isin(names).any() else None
+    if labels is None or labels == list(names):
+        return data
+    counts = Counter(labels)
+    if missing := [label for label in names if label not in counts]:
+        raise ValueError(
+            f"{name} lacks the columns {missing}, which the model was fitted on; it has {labels}. "
+            "Add or rename them. To match columns by position instead, pass its .to_numpy()."
+        )
+    if repeated := [n for n, count in Counter(names).items() if max(count, counts[n]) > 1]:
+        raise ValueError(
+            f"{name} cannot be matched by name, because several columns are called {repeated}. "
+            f"Give each column its own name, or pass exactly the columns {list(names)}."
+        )
+    position = {label: i for i, label in enumerate(labels)}
+    return data.take([position[label] for label in names], axis=data.ndim - 1)
 
 
 def operand(x: Any) -> Any:

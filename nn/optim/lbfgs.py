@@ -1,9 +1,10 @@
-"""L-BFGS: Newton-like steps, with the curvature that recent steps have met."""
+"""L-BFGS: Newton's method, with the curvature estimated from recent steps."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -17,8 +18,8 @@ from .optimizer import Optimizer
 
 T = TypeVar("T")
 
-# Wolfe's conditions: a step must gain this share of what the slope promised, and flatten the slope
-# to this share, which makes the curvature along it positive.
+# Wolfe's conditions: the loss must fall by this fraction of what the slope predicts, and the slope
+# must shrink to this fraction, which makes the curvature along the move positive.
 ENOUGH_GAIN, ENOUGH_FLATTENING = 1e-4, 0.9
 MOST_TRIALS = 30  # in one line search
 
@@ -30,20 +31,47 @@ class _Point(NamedTuple):
 
 
 class LBFGS(Optimizer):
-    """For a loss that is the same at each call: all the rows at once, and no dropout.
+    """A quasi-Newton method, which estimates the loss's curvature from its recent moves.
 
-    `step(closure)` makes up to `max_iter` moves, and searches along each line from the length `lr`.
-    It stops early when nothing is left to gain, when no entry of the gradient is over
-    `tolerance_grad`, or when a move gains under `tolerance_change`. It remembers `history_size`.
+    The loss must be the same function at each call: use all the rows at once, and no dropout.
 
-    >>> w = Tensor([0.0, 0.0], requires_grad=True)
-    >>> loss = LBFGS([w]).step(lambda: (w[0] - 1) ** 2 + 100 * (w[1] - 2) ** 2)
+    Parameters
+    ----------
+    parameters : iterable of Tensor
+        What to train. All of them move along one line, so there are no parameter groups.
+    lr : float
+        The first length that each line search tries.
+    max_iter : int
+        The largest number of moves in one `step`. It ends sooner if the loss no longer falls.
+    history_size : int
+        The number of moves that are remembered.
+    tolerance_grad : float
+        A step ends when no entry of the gradient is larger than this.
+    tolerance_change : float
+        A step ends when a move changes the loss by less than this.
+    weight_decay : float
+        This multiple of half the squared norm of the parameters is added to the loss.
+    line_search_fn : None or "strong_wolfe"
+        Accepted as in torch. The line search is always used.
+
+    Examples
+    --------
+    >>> w = nn.Parameter([0.0, 0.0])
+    >>> loss = nn.LBFGS([w]).step(lambda: (w[0] - 1) ** 2 + 100 * (w[1] - 2) ** 2)
     >>> w.numpy().round(6)
     array([1., 2.])
     """
 
     needs_closure = True
-    _settings = ("lr", "weight_decay", "max_iter", "tolerance_grad", "tolerance_change")
+    _settings = Optimizer._settings | {
+        "lr": partial(real, zero=False),
+        "max_iter": whole,
+        "tolerance_grad": real,
+        "tolerance_change": real,
+    }
+    max_iter: int
+    tolerance_grad: float
+    tolerance_change: float
 
     def __init__(
         self,
@@ -55,22 +83,35 @@ class LBFGS(Optimizer):
         tolerance_grad: float = 0.0,
         tolerance_change: float = 0.0,
         weight_decay: float = 0.0,
-        line_search_fn: str | None = None,  # torch's switch for what is always done here
+        line_search_fn: str | None = None,
     ) -> None:
-        super().__init__(parameters, real("lr", lr, zero=False), weight_decay=weight_decay)
+        super().__init__(parameters, lr, weight_decay=weight_decay)
         if line_search_fn not in (None, "strong_wolfe"):
             raise ValueError(f"LBFGS has one line search. Leave out {line_search_fn=}.")
-        self.max_iter = whole("max_iter", max_iter)
-        self.tolerance_grad = real("tolerance_grad", tolerance_grad)
-        self.tolerance_change = real("tolerance_change", tolerance_change)
+        if any(len(group) > 1 for group in self.param_groups):
+            raise ValueError(
+                "LBFGS moves all parameters along one line, so a group cannot have its own "
+                "settings. Pass a list of Tensors."
+            )
+        self._set(
+            max_iter=max_iter, tolerance_grad=tolerance_grad, tolerance_change=tolerance_change
+        )
         # Each move, with the change of gradient that it caused: oldest first, zeros for none yet.
         size = sum(parameter.size for parameter in self.parameters)
         self._history = Buffer(np.zeros((whole("history_size", history_size), 2, size)))
 
     def step(self, closure: Callable[[], T] | None = None) -> T:
-        """Lower the loss that `closure()` returns, and return its first result.
+        """Lower the loss by up to `max_iter` moves.
 
-        The closure may call `zero_grad` and `backward`, or leave both to this.
+        Parameters
+        ----------
+        closure : callable
+            Computes the loss. It may call `zero_grad` and `backward`, or leave both to this method.
+
+        Returns
+        -------
+        Tensor
+            What the closure returned at the weights from before the step.
         """
         if closure is None:
             raise TypeError(
@@ -102,7 +143,7 @@ class LBFGS(Optimizer):
                 gain, here = here.loss - there.loss, there
                 if abs(gain) < self.tolerance_change:
                     break
-        finally:  # never stay at a mere trial, even on Ctrl-C
+        finally:  # never keep the weights of a trial point, even after Ctrl-C
             self._place(here.weights)
         kept = np.zeros(self._history.shape)
         kept[: len(history)] = history or 0
@@ -153,7 +194,7 @@ class LBFGS(Optimizer):
                 there, rise, new_slope = None, math.nan, math.nan
             if there is not None and np.array_equal(there.weights, here.weights):
                 break
-            # Near the bottom, gains drown in the rounding of the loss, but the slope still tells.
+            # Near the bottom, rounding hides the change in the loss, so judge by the slope.
             gains = rise <= ENOUGH_GAIN * length * slope or (
                 abs(rise) <= rounding and abs(new_slope) < -ENOUGH_FLATTENING * slope
             )
@@ -167,7 +208,7 @@ class LBFGS(Optimizer):
                 length *= 4
             elif short:
                 length = (short + long) / 2
-            else:  # to the bottom of the parabola through what is known, within reason
+            else:  # to the bottom of the parabola through what is known, but by 0.1 to 0.5
                 bottom = -slope * length / (2 * (rise - slope * length) or math.inf)
                 length *= min(0.5, bottom) if bottom > 0.1 else 0.1
         return lower
@@ -180,14 +221,14 @@ def _direction(gradient: Array, history: list[tuple[Array, Array]]) -> Array:
     """−gradient, times the inverse Hessian that fits the history (Nocedal's two loops)."""
     if not history:  # nothing gives a scale yet, so begin with a move of length 1
         return -gradient / np.linalg.norm(gradient)
-    direction, shares = -gradient, []
+    direction, alphas = -gradient, []
     for move, change in reversed(history):
-        shares.append(move @ direction / (move @ change))
-        direction = direction - shares[-1] * change
+        alphas.append(move @ direction / (move @ change))
+        direction = direction - alphas[-1] * change
     move, change = history[-1]
     direction = direction * (move @ change / (change @ change))
     for move, change in history:
-        direction = direction + (shares.pop() - change @ direction / (move @ change)) * move
+        direction = direction + (alphas.pop() - change @ direction / (move @ change)) * move
     return direction
 
 

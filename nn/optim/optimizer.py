@@ -1,56 +1,100 @@
-"""`Optimizer`: all of an optimizer but its rule."""
+"""`Optimizer`: everything that an optimizer does, except its formula."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from importlib.util import find_spec
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ClassVar, TypeAlias, TypedDict
 
 import numpy as np
 
-from autograd_core import Tensor, TraceError, extend, ops
-from autograd_core.extend import assign, is_plain, is_tracing, read, read_grad
+from autograd_core import Tensor, TraceError, ops
+from autograd_core.extend import assign, is_tracing, read, read_grad
 
 from ..checks import Array, real
-from ..modules.module import Buffer, Scratch, scratch
+from ..modules.module import Buffer, Scratch
+from . import saving
+from .fused import fused_or_plain
+from .groups import parameter_groups
+from .saving import is_setting as is_setting
 
-# Eagerly, an update is a row of NumPy calls, each a trip through memory. Past this many numbers
-# and steps it pays to compile them into one.
-FUSED_NUMBERS, FUSED_AFTER = 50_000, 8
+Schedule: TypeAlias = Callable[[int], float]
+Check: TypeAlias = Callable[[str, object], object]  # (name, value) -> the value to keep
+Group: TypeAlias = Mapping[str, Iterable[Tensor] | float]
+Parameters: TypeAlias = Iterable[Tensor] | Iterable[Group]
 
-Schedule = Callable[[int], float]
+
+class Clipping(TypedDict, total=False):
+    """The keywords of `Optimizer`, except for `weight_decay`."""
+
+    clip_norm: float | None
+    clip_value: float | None
+    schedule: Schedule | None
+
+
+class Options(Clipping, total=False):
+    """The keywords of `Optimizer`."""
+
+    weight_decay: float
+
+
+def _limit(name: str, value: object) -> float | None:
+    """A positive number, or None for no limit."""
+    return None if value is None else real(name, value, zero=False)
 
 
 class Optimizer(Scratch):
-    """What all optimizers share: the step, weight decay, clipping and the schedule.
+    """The base class of optimizers. It does the clipping, the weight decay and the schedule.
 
-    `clip_value` limits each entry of the gradient, and then `clip_norm` the length of all the
-    gradients together. `weight_decay` adds that multiple of each parameter to its gradient.
-    `schedule(steps taken)` is a factor on `lr`. Any setting may be changed between steps.
+    To write your own optimizer, list the names of its state in `memories` and define `update`.
+    You may change any setting between steps.
 
-    To write your own, name its `memories` and define `update`.
+    Parameters
+    ----------
+    parameters : iterable of Tensor, or of dict
+        What to train, usually `model.parameters()`. A dict is a parameter group: it has a list of
+        Tensors under "params", and may have its own "lr" and "weight_decay".
+    lr : float
+        The learning rate.
+    weight_decay : float
+        This multiple of each parameter is added to its gradient.
+    clip_norm : float, optional
+        The largest norm of all the gradients together. It is applied after `clip_value`.
+    clip_value : float, optional
+        The largest absolute value of one entry of a gradient.
+    schedule : callable, optional
+        Maps the number of steps taken to a factor on the learning rate of every group.
+
+    Examples
+    --------
+    >>> class SignDescent(nn.Optimizer):
+    ...     def update(self, weight, gradient, lr, count):
+    ...         return weight - lr * ag.sign(gradient)
+    >>> w = nn.Parameter([3.0, -4.0])
+    >>> (w @ w).backward()
+    >>> SignDescent([w], lr=0.5).step()
+    >>> w.numpy()
+    array([ 2.5, -3.5])
     """
 
-    memories: ClassVar[tuple[str, ...]] = ()  # buffers for each parameter, which start at 0
-    needs_closure: ClassVar[bool] = False  # whether `step` takes a function that finds the loss
-    _memories: ClassVar[tuple[str, ...]] = ()  # the same as `memories`: a subclass may set either
-    _settings: ClassVar[tuple[str, ...]] = ("lr", "weight_decay", "clip_norm", "clip_value")
+    memories: ClassVar[tuple[str, ...]] = ()  # the optimizer state of each parameter, by name
+    needs_closure: ClassVar[bool] = False  # whether `step` takes a function that computes the loss
 
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        if "_memories" not in vars(cls) and "memories" in vars(cls):
-            cls._memories = cls.memories
-        elif "memories" not in vars(cls):
-            cls.memories = cls._memories
-        # `_rule` is the form of `update` that works out a step's numbers once for all parameters.
-        rule = next(c for c in cls.__mro__ if {"update", "_rule"} & vars(c).keys())
-        cls._has_update = "_rule" not in vars(rule)
-
-    _has_update: ClassVar[bool] = False
+    # How each setting is checked, both here and when a checkpoint is loaded.
+    _settings: ClassVar[dict[str, Check]] = {
+        "lr": real,
+        "weight_decay": real,
+        "clip_norm": _limit,
+        "clip_value": _limit,
+    }
+    lr: float
+    weight_decay: float
+    clip_norm: float | None
+    clip_value: float | None
+    _early_stopping: dict[str, list[float]] | None = None  # from `fit`; here so that it is saved
 
     def __init__(
         self,
-        parameters: Iterable[Tensor],
+        parameters: Parameters,
         lr: float,
         *,
         weight_decay: float = 0.0,
@@ -58,11 +102,9 @@ class Optimizer(Scratch):
         clip_value: float | None = None,
         schedule: Schedule | None = None,
     ) -> None:
-        self.parameters = _leaves(parameters)
-        self.lr = real("lr", lr)
-        self.weight_decay = real("weight_decay", weight_decay)
-        self.clip_norm = None if clip_norm is None else real("clip_norm", clip_norm, zero=False)
-        self.clip_value = None if clip_value is None else real("clip_value", clip_value, zero=False)
+        self.param_groups = parameter_groups(parameters)
+        self.parameters: list[Tensor] = [p for group in self.param_groups for p in group["params"]]
+        self._set(lr=lr, weight_decay=weight_decay, clip_norm=clip_norm, clip_value=clip_value)
         if schedule is not None and not callable(schedule):
             raise TypeError(
                 f"schedule must be a function of the steps taken, such as nn.CosineSchedule(1000); "
@@ -70,189 +112,200 @@ class Optimizer(Scratch):
             )
         self.schedule = schedule
         self.steps = 0
+        # A frozen parameter misses steps, so each parameter also counts its own.
+        self._counts = Buffer(np.zeros(len(self.parameters)))
         self._memory = {
-            parameter: tuple(
-                Buffer(np.zeros(parameter.shape, parameter.dtype)) for _ in self._memories
-            )
-            for parameter in self.parameters
+            p: tuple(Buffer(np.zeros(p.shape, p.dtype)) for _ in self.memories)
+            for p in self.parameters
         }
 
     def zero_grad(self) -> None:
-        """Forget the gradients, which `backward` would otherwise add to."""
+        """Forget the gradients. Without this, the next `backward` adds to them."""
         for parameter in self.parameters:
             parameter.grad = None
 
     def step(self) -> None:
-        """Move each parameter that has a gradient and is not frozen."""
+        """Update each parameter that has a gradient and is not frozen."""
         if is_tracing():
             raise TraceError(
                 "optimizer.step() reads .grad, and so cannot be compiled. nn.train_step(model, "
                 "loss, optimizer) compiles a whole step."
             )
         found = {p: read_grad(p) for p in self.parameters if p.requires_grad}
-        moving = {p: gradient for p, gradient in found.items() if gradient is not None}
-        if not moving:
+        gradients = {p: gradient for p, gradient in found.items() if gradient is not None}
+        if not gradients:
             raise ValueError(
                 "step: no parameter has a gradient. Call loss.backward() first, and check that "
                 "the optimizer holds this model's parameters and that they are not all frozen."
             )
-        parameters, gradients = [*moving], [*moving.values()]
-        rate, count = self._rate(self.steps), self.steps + 1.0
-        if self._is_worth_fusing(gradients):
-            for pair in zip(
-                parameters, self._fused(parameters)(rate, count, *gradients), strict=True
-            ):
-                assign(*pair)
-        else:
-            self._update(parameters, gradients, rate, count)
+        weights = fused_or_plain(self, gradients, self.schedule_factor(self.steps))
+        for parameter, weight in zip(gradients, weights, strict=True):
+            assign(parameter, weight)
         self.steps += 1
 
-    def update(self, weight: Any, gradient: Any, lr: Any, count: Any, *memories: Any) -> Any:
-        """A parameter's new value in step number `count`, counting from 1.
+    def update(
+        self, weight: Array, gradient: Array, lr: float, count: float, *memories: Buffer
+    ) -> Array:
+        """Compute the new value of one parameter. Each optimizer defines this method.
 
-        `gradient` has been clipped and has its weight decay, and `lr` has its schedule. The
-        parameter's `memories` follow as `nn.Buffer`s: `assign` to them what is to be kept.
+        Parameters
+        ----------
+        weight : array
+            The parameter's entries. Do not edit them in place.
+        gradient : array
+            Its gradient, of the same shape, after clipping and weight decay.
+        lr : float
+            The learning rate of its group, times the schedule's factor.
+        count : float
+            Which update of this parameter this is, counting from 1.
+        *memories : Buffer
+            One for each name in `memories`, of the parameter's shape, and 0 at first. Assign to
+            them what the next step needs.
+
+        Returns
+        -------
+        array
+            The new entries.
         """
-        return weight - self._rule(lr, count)(gradient, *memories)
-
-    def _rule(self, lr: Any, count: Any) -> Callable[..., Any]:
-        """This step's function from a gradient and its memories to what a parameter loses."""
+        if hasattr(self, "_rule"):  # SHIM
+            return weight - self._rule(lr, count)(gradient, *memories)
         raise NotImplementedError(
             f"{type(self).__name__} needs a method update(self, weight, gradient, lr, count, ...) "
             "that returns the new weight."
         )
 
-    def _rate(self, steps: int) -> float:
-        """The learning rate of the step that follows `steps` steps."""
-        return float(self.lr if self.schedule is None else self.lr * self.schedule(steps))
+    def _new_weights(self, gradients: dict[Tensor, Array], lr: float, factor: float) -> list[Array]:
+        """The next value of each parameter in `gradients`. The optimizer state is updated."""
+        counts = read(self._counts) + np.array([float(p in gradients) for p in self.parameters])
+        position = {p: i for i, p in enumerate(self.parameters)}
+        group_of = {p: group for group in self.param_groups for p in group["params"]}
+        weights = []
+        for parameter, gradient in self._clipped(gradients).items():
+            weight, group = read(parameter), group_of.get(parameter, {})
+            rate = group.get("lr", lr) * factor
+            if decay := group.get("weight_decay", self.weight_decay):
+                weight, gradient = self._decayed(weight, gradient, rate, decay)
+            count = ops.item(counts[position[parameter]])
+            new = self.update(weight, gradient, rate, count, *self._memory[parameter])
+            weights.append(self._checked(new, parameter))
+        assign(self._counts, counts)
+        return weights
 
-    def _rates(self, count: int) -> Array:
-        """The learning rates of the next steps."""
-        if self.schedule is None and type(self)._rate is Optimizer._rate:
-            return np.full(count, float(self.lr))
-        return np.array([self._rate(steps) for steps in range(self.steps, self.steps + count)])
+    def _clipped(self, gradients: dict[Tensor, Array]) -> dict[Tensor, Array]:
+        """The gradients within `clip_value` and `clip_norm`."""
+        if (limit := self.clip_value) is not None:
+            gradients = {
+                p: ops.minimum(ops.maximum(g, -limit), limit) for p, g in gradients.items()
+            }
+        if self.clip_norm is not None:
+            norm = ops.sqrt(sum(ops.sum(g * g) for g in gradients.values()))
+            shrink = ops.minimum(self.clip_norm / (norm + 1e-6), 1.0)
+            gradients = {p: g * ops.astype(shrink, g.dtype) for p, g in gradients.items()}
+        return gradients
 
-    def _update(self, parameters: list[Tensor], gradients: list[Any], lr: Any, count: Any) -> None:
-        """Take step number `count`, counting from 1."""
-        for pair in zip(parameters, self._moved(parameters, gradients, lr, count), strict=True):
-            assign(*pair)
+    def _decayed(
+        self, weight: Array, gradient: Array, lr: float, decay: float
+    ) -> tuple[Array, Array]:
+        """The weight and its gradient after weight decay."""
+        return weight, gradient + decay * weight
 
-    def _moved(
-        self, parameters: list[Tensor], gradients: list[Any], lr: Any, count: Any
-    ) -> list[Any]:
-        """The parameters' new arrays. The memories move on."""
-        move, moved = None if self._has_update else self._rule(lr, count), []
-        for parameter, g in zip(parameters, self._clipped(gradients), strict=True):
-            w, memories = read(parameter), self._memory[parameter]
-            if self.weight_decay:
-                w, g = self._decayed(w, g, lr)
-            if move is not None:
-                moved.append(w - move(g, *memories))
-            else:
-                moved.append(self._checked(self.update(w, g, lr, count, *memories), parameter))
-        return moved
-
-    def _checked(self, new: Any, parameter: Tensor) -> Any:
+    def _checked(self, new: Any, parameter: Tensor) -> Array:
+        """What `update` returned, as an array of the parameter's shape and type."""
         if getattr(new, "shape", None) != parameter.shape:
             raise ValueError(
                 f"{type(self).__name__}.update must return the new weight, of shape "
                 f"{parameter.shape}; got {getattr(new, 'shape', new)}."
             )
-        return ops.astype(read(new) if isinstance(new, Tensor) else new, parameter.dtype)
+        new = read(new) if isinstance(new, Tensor) else new
+        return new if new.dtype == parameter.dtype else ops.astype(new, parameter.dtype)
 
-    def _is_worth_fusing(self, gradients: list[Array]) -> bool:
-        return (
-            self.steps >= FUSED_AFTER
-            and sum([g.size for g in gradients]) >= FUSED_NUMBERS
-            and type(self).__module__ == "nn.optim.optimizers"  # a user's rule may do anything
-            and is_plain()
-            and ("fused" in scratch(self) or find_spec("llvmlite") is not None)
-        )
+    def apply_gradients(self, gradients: dict[Tensor, Array], lr: float, factor: float) -> None:
+        """Update parameters with the given gradients. Unlike `step`, this can be compiled.
 
-    def _fused(self, parameters: list[Tensor]) -> Callable[..., list[Array]]:
-        kept, key = scratch(self).setdefault("fused", {}), tuple(map(id, parameters))
-        if key not in kept:
+        The caller adds 1 to `steps`.
 
-            def moved(lr: Any, count: Any, *gradients: Any) -> list[Any]:
-                return self._moved(parameters, list(gradients), lr, count)
+        Parameters
+        ----------
+        gradients : dict
+            Maps each parameter to update to its gradient, an array of the same shape.
+        lr : float
+            The learning rate of the groups that have none of their own.
+        factor : float
+            The schedule's factor on every learning rate.
+        """
+        weights = self._new_weights(gradients, lr, factor)
+        for parameter, weight in zip(gradients, weights, strict=True):
+            assign(parameter, weight)
 
-            kept.clear()
-            kept[key] = extend.Jitted(moved, flush_subnormals=True)
-        return kept[key]
+    def schedule_factor(self, steps: int) -> float:
+        """Return the schedule's factor on the learning rate after `steps` steps, or else 1."""
+        return 1.0 if self.schedule is None else float(self.schedule(steps))
 
-    def _decayed(self, w: Any, g: Any, lr: Any) -> tuple[Any, Any]:
-        return w, g + self.weight_decay * w
+    def schedule_factors(self, count: int) -> Array:
+        """Return the schedule's factors for the next `count` steps, as an array."""
+        if self.schedule is None:
+            return np.ones(count)
+        return np.array([self.schedule_factor(self.steps + i) for i in range(count)])
 
-    def _clipped(self, gradients: list[Any]) -> list[Any]:
-        if self.clip_value is not None:
-            limit = self.clip_value
-            gradients = [ops.minimum(ops.maximum(g, -limit), limit) for g in gradients]
-        if self.clip_norm is not None:
-            norm = ops.sqrt(sum(ops.sum(g * g) for g in gradients))
-            shrink = ops.minimum(self.clip_norm / (norm + 1e-6), 1.0)
-            gradients = [g * ops.astype(shrink, g.dtype) for g in gradients]
-        return gradients
+    def state_dict(self) -> dict[str, Any]:
+        """Copy all that is needed to go on training later.
+
+        Returns
+        -------
+        dict
+            "arrays" maps names to the arrays of the optimizer state. The other entries hold the
+            step count, the settings and the state of early stopping, as plain Python values.
+        """
+        return saving.state_dict(self)
+
+    def load_state_dict(self, saved: Mapping[str, Any]) -> None:
+        """Go on from a `state_dict`. If any part of it does not fit, nothing is changed.
+
+        Parameters
+        ----------
+        saved : dict
+            From an optimizer of the same class, with the same groups and the same schedule.
+
+        Examples
+        --------
+        >>> w = nn.Parameter([3.0, -4.0])
+        >>> optimizer = nn.SGD([w])
+        >>> optimizer.load_state_dict(nn.SGD([w], lr=0.5).state_dict())
+        >>> optimizer.lr
+        0.5
+        """
+        saving.load_state_dict(self, saved)
+
+    def _set(self, **settings: object) -> None:
+        """Check the settings, and keep them as attributes."""
+        for name, value in settings.items():
+            setattr(self, name, self._settings[name](name, value))
 
     def _state(self) -> dict[str, Tensor]:
-        """The memories, under keys such as "0.mean": the parameter's position, then the name."""
-        return {
-            f"{position}.{name}": tensor
+        """The optimizer state. A key such as "0.mean" has the parameter's position in it."""
+        return {"counts": self._counts} | {
+            f"{position}.{name}": buffer
             for position, parameter in enumerate(self.parameters)
-            for name, tensor in zip(self._memories, self._memory[parameter], strict=True)
+            for name, buffer in zip(self.memories, self._memory[parameter], strict=True)
         }
-
-    def _alias(self) -> Self:
-        """A second object with the very same attributes, for a compiled step to hold."""
-        alias = object.__new__(type(self))
-        alias.__dict__ = vars(self)
-        return alias
-
-    def _become(self, other: Optimizer) -> bool:
-        """Turn this alias into one of `other`, if that is of the same kind, with the same settings.
-
-        Compiled code is tied to the objects that it met, so the two optimizers exchange those and
-        each keeps its own numbers. Returns whether it could be done.
-        """
-        mine, theirs = vars(self), vars(other)
-        if mine is theirs:
-            return True
-        if type(other) is not type(self) or mine.keys() != theirs.keys():
-            return False
-        tied = mine.keys() - {"lr", "steps", "schedule"}
-        settings = tied - {"parameters", "_memory"}
-        if list(map(id, self.parameters)) != list(map(id, other.parameters)) or not all(
-            is_setting(mine[name]) and repr(mine[name]) == repr(theirs[name]) for name in settings
-        ):
-            return False
-        for a, b in zip(self._state().values(), other._state().values(), strict=True):
-            old = read(a)
-            assign(a, read(b))
-            assign(b, old)
-        for name in tied:
-            mine[name], theirs[name] = theirs[name], mine[name]
-        self.__dict__ = theirs
-        return True
 
     def __repr__(self) -> str:
         shown = [name for name in (*self._settings, "schedule") if getattr(self, name)]
         return f"{type(self).__name__}({', '.join(f'{n}={getattr(self, n)}' for n in shown)})"
 
+    # SHIMS
+    def _alias(self):
+        alias = object.__new__(type(self))
+        alias.__dict__ = vars(self)
+        return alias
 
-def is_setting(x: Any) -> bool:
-    """Whether x is a number, a string, None or a tuple of them."""
-    if type(x) is tuple:
-        return all(map(is_setting, x))
-    return x is None or isinstance(x, int | float | str | np.number | np.bool)
+    def _rate(self, steps):
+        return self.schedule_factor(steps)
 
+    def _rates(self, count):
+        return self.schedule_factors(count)
 
-def _leaves(parameters: Any) -> list[Tensor]:
-    advice = "Pass model.parameters(), or a list of Tensors made with requires_grad=True."
-    if isinstance(parameters, Tensor) or not isinstance(parameters, Iterable):
-        raise TypeError(f"expected parameters, got one {type(parameters).__name__}. {advice}")
-    found = list(parameters)
-    for x in found:
-        if not isinstance(x, Tensor) or x.op is not None or x.dtype.kind != "f":
-            raise TypeError(f"an optimizer moves leaf Tensors of floats, got {x!r}. {advice}")
-    if not found:
-        raise ValueError(f"there are no parameters to optimize. {advice}")
-    return list(dict.fromkeys(found))
+    def _update(self, parameters, gradients, factor, count):
+        self.apply_gradients(dict(zip(parameters, gradients, strict=True)), self.lr, factor)
+
+    # END

@@ -13,12 +13,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autograd_core import Tensor
-from autograd_core.extend import flatten, map_leaves, read, shape_of, unflatten
+from autograd_core.extend import Variable, flatten, map_leaves, read, shape_of, unflatten
 
 from ..checks import Array, numeric
 from ..modules.layers import Sequential
 from ..modules.module import Module
 
+Loss = Callable[..., Any]
 MOST_INPUTS = 16  # a longer tuple of arrays of one shape is rows, unless y shows that it is not
 
 
@@ -158,6 +159,35 @@ def apply_model(model: Callable[..., Any], x: Any) -> Any:
 
 
 _Kind = inspect.Parameter
+
+
+def loss_of(loss: Loss, output: Any, y: Any, sample_weight: Any = None) -> Any:
+    """The loss of a model's output."""
+    is_ours = str(getattr(loss, "__module__", "")).startswith("nn.probability")
+    if is_ours and isinstance(output, tuple | dict):
+        raise TypeError(
+            f"the model returns a {type(output).__name__}, and this loss takes one array. Write a "
+            "loss of the parts, such as lambda out, y: nn.mse(out[0], y[0]) + nn.mse(out[1], y[1])."
+        )
+    if sample_weight is None:
+        return loss(output, y)
+    return loss(output, y, sample_weight=sample_weight)
+
+
+def batch_loss(model: Any, loss: Loss, x: Any, y: Any, sample_weight: Any = None) -> Any:
+    """The loss of a batch, as one tracked number."""
+    value = loss_of(loss, apply_model(model, x), y, sample_weight)
+    if not isinstance(value, Variable) or value.size != 1:
+        raise ValueError(
+            f"the loss must return a Tensor with one entry, got {value!r}. Compute it from the "
+            "model's output with ag's ops, and reduce it with .mean()."
+        )
+    if not value.requires_grad:
+        raise ValueError(
+            "the loss depends on no parameter that can be trained. Unfreeze a layer, and take the "
+            "step outside no_grad()."
+        )
+    return value
 
 
 def as_input(rows: Any) -> Tensor:

@@ -119,10 +119,9 @@ def _epochs(
         step = kept.step
         is_same = step._model is model and step._loss == loss and kept.structure == data.structure
         same_keys = list(map(id, kept.keys[:-1])) == list(map(id, keys))
-        if is_same and same_keys and step._alias._become(optimizer):
-            step._optimizer = optimizer
+        if is_same and same_keys and step._optimizer is optimizer:
             return kept
-    draws = Tensor(0, name="draws")  # the key of distributions' samples
+    draws = Tensor(0, dtype="int64", name="draws")  # the key of distributions' samples
     return Epochs(TrainStep(model, loss, optimizer, compile), data.structure, [*keys, draws])
 
 

@@ -17,6 +17,8 @@ class History:
     "patience", "callback" or "diverged".
     """
 
+    threshold: float | None = None
+
     def __init__(self) -> None:
         self.loss: list[float] = []
         self.val_loss: list[float] = []

@@ -45,7 +45,7 @@ def test_they_compute_what_they_say(compile):
 
 def test_they_compile():
     model, optimizer = build()
-    assert nn.train_step(model, nn.cross_entropy, optimizer).program(X, Y).count("replaces") == 9
+    assert nn.train_step(model, nn.cross_entropy, optimizer).program(X, Y).count("replaces") == 10
     assert_same_weights(trained(compile=True), trained(), 1e-5)
 
 
@@ -84,16 +84,13 @@ def test_they_train_under_dask():
 
 
 class Heavy(nn.Optimizer):
-    """Momentum, through the underscored names that the first release had."""
+    """Momentum, with the buffer's array read and assigned directly."""
 
-    _memories = ("velocity",)
+    memories = ("velocity",)
 
-    def _rule(self, lr, count):
-        def move(g, velocity):
-            assign(velocity, 0.5 * read(velocity) + g)
-            return lr * read(velocity)
-
-        return move
+    def update(self, weight, gradient, lr, count, velocity):
+        assign(velocity, 0.5 * read(velocity) + gradient)
+        return weight - lr * read(velocity)
 
 
 class Halved(nn.SGD):

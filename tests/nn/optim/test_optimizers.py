@@ -98,3 +98,114 @@ def test_the_cosine_schedule_ends_on_its_floor():
 def test_mistakes_are_named(use, message):
     with pytest.raises((ValueError, TypeError), match=message):
         use(ag.Tensor(START, requires_grad=True))
+
+
+def stepper(parameters, optimizer, compile):
+    """A step on the sum of the parameters, so that every entry's gradient is 1."""
+    step = nn.train_step(
+        lambda x: sum(p.sum() for p in parameters), lambda z, y: z, optimizer, compile=compile
+    )
+    return lambda: step(np.zeros(1), np.zeros(1))
+
+
+both_ways = pytest.mark.parametrize("compile", [False, True])
+
+
+@both_ways
+@pytest.mark.parametrize("steps", [10, 3000])
+def test_adams_first_step_on_a_parameter_is_lr_however_late(steps, compile):
+    early, late = nn.Parameter(START), nn.Parameter(START)
+    late.requires_grad = False
+    step = stepper([early, late], nn.Adam([early, late], 0.01), compile)
+    for _ in range(steps):
+        step()
+    late.requires_grad = True
+    step()
+    np.testing.assert_allclose(late.numpy(), START - 0.01)
+    np.testing.assert_allclose(early.numpy(), START - 0.01 * (steps + 1))
+
+
+@both_ways
+def test_a_group_has_its_own_rate_and_decay_under_one_schedule(compile):
+    a, b, c = parameters = [nn.Parameter(START) for _ in range(3)]
+    groups = [{"params": [a], "weight_decay": 2}, {"params": iter([b]), "lr": 0.5}, {"params": c}]
+    optimizer = nn.AdamW(groups, 0.1, eps=0, weight_decay=0, schedule=nn.StepSchedule(1, 0.5))
+    step = stepper(parameters, optimizer, compile)
+    step()
+    optimizer.lr = 0.2
+    step()
+    optimizer.param_groups[1]["lr"] = 4.0
+    step()
+    np.testing.assert_allclose(a.numpy(), ((START * 0.8 - 0.1) * 0.8 - 0.1) * 0.9 - 0.05)
+    np.testing.assert_allclose(b.numpy(), START - 0.5 - 0.25 - 1)
+    np.testing.assert_allclose(c.numpy(), START - 0.1 - 0.1 - 0.05)
+
+
+@both_ways
+def test_warm_up_rises_along_a_line(compile):
+    w = nn.Parameter(0.0)
+    step = stepper([w], nn.SGD([w], 1, schedule=nn.CosineSchedule(6, 0.2, warmup=4)), compile)
+    places = [step() for _ in range(9)]
+    np.testing.assert_allclose(-np.diff(places), [0.25, 0.5, 0.75, 1, 1, 0.6, 0.2, 0.2])
+
+
+@pytest.mark.parametrize(
+    ("use", "message"),
+    [
+        (lambda w: nn.SGD([{"params": [w]}, {"params": [w]}]), "in groups 0 and 1"),
+        (lambda w: nn.SGD([{"params": [w], "momentum": 0.9}]), r"got \['momentum'\]"),
+        (lambda w: nn.SGD([{"params": [w], "lr": -1}]), "lr must be"),
+        (lambda w: nn.SGD([{"lr": 1}]), "got None"),
+        (lambda w: nn.LBFGS([{"params": [w], "lr": 1}]), "one line"),
+        (lambda w: nn.CosineSchedule(5, warmup=5), "less than steps"),
+    ],
+)
+def test_mistakes_in_groups_and_schedules_are_named(use, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        use(nn.Parameter(START))
+
+
+def grouped(lr=0.1, own=0.3):
+    a, b = nn.Parameter(START), nn.Parameter(START[:1])
+    groups = [{"params": [a]}, {"params": [b], "lr": own}]
+    return nn.Adam(groups, lr, schedule=nn.CosineSchedule(9, warmup=2))
+
+
+def advance(optimizer):
+    optimizer.zero_grad()
+    sum((p**4).sum() for p in optimizer.parameters).backward()
+    optimizer.step()
+
+
+def test_a_state_dict_goes_on_where_the_optimizer_was():
+    first, second = grouped(), grouped(lr=5, own=7)
+    advance(first)
+    second.load_state_dict(first.state_dict())
+    for p, q in zip(first.parameters, second.parameters, strict=True):
+        q.data = p.numpy()
+    advance(first)
+    advance(second)
+    np.testing.assert_equal(*([p.numpy() for p in x.parameters] for x in (first, second)))
+
+
+@pytest.mark.parametrize(
+    ("part", "change", "message"),
+    [
+        ("settings", {"clip_norm": -1}, "clip_norm must be"),
+        ("settings", {"betas": "x"}, "betas must be two numbers"),
+        ("arrays", {"0.mean": np.zeros(3)}, r"needs \[\('0.mean', \(2,\)\)\]"),
+        ("arrays", {"counts": np.array([1, -1])}, "at least 0"),
+        (None, {"schedule": "CosineSchedule(9, 0.0)"}, "same schedule"),
+        (None, {"groups": [{"params": 2}]}, "same groups"),
+        (None, {"early_stopping": {"progress": [1]}}, "unpack"),
+        (None, {"settings": None}, "wrong type"),
+    ],
+)
+def test_a_bad_state_dict_changes_nothing(part, change, message):
+    source, target = grouped(lr=5), grouped()
+    advance(source)
+    saved = source.state_dict()
+    (saved[part] if part else saved).update(change)
+    with pytest.raises(ValueError, match=message):
+        target.load_state_dict(saved)
+    np.testing.assert_equal(target.state_dict(), grouped().state_dict())

@@ -38,7 +38,7 @@ def test_fifty_compiled_steps_equal_fifty_eager_ones(dtype, tolerance):
 def test_a_step_is_all_native_and_updates_in_place():
     listing = trainer(True)[2].program(X, Y)
     assert "NumPy" not in listing and "copy(" not in listing
-    assert listing.count("replaces") == 12
+    assert listing.count("replaces") == 13
 
 
 def test_batches_of_any_layout():

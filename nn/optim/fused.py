@@ -1,0 +1,54 @@
+"""An optimisation of `Optimizer.step`: a large update is compiled, and gives the same weights.
+
+Each NumPy call in `update` reads and writes whole arrays. The compiler fuses all of these calls
+into one pass over the memory.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from autograd_core import Tensor, extend
+
+from ..checks import Array
+from ..modules.module import scratch
+
+if TYPE_CHECKING:
+    from .optimizer import Optimizer
+
+FUSED_NUMBERS, FUSED_AFTER = 50_000, 8  # compiling pays from this many numbers and steps on
+
+
+def fused_or_plain(
+    optimizer: Optimizer, gradients: dict[Tensor, Array], factor: float
+) -> list[Array]:
+    """The result of `optimizer._new_weights`, from compiled code if that pays."""
+    if not _is_worth_fusing(optimizer, gradients):
+        return optimizer._new_weights(gradients, optimizer.lr, factor)
+    kept, key = scratch(optimizer).setdefault("fused", {}), tuple(map(id, gradients))
+    if key not in kept:
+        kept.clear()
+        kept[key] = _compiled(optimizer, list(gradients))
+    return kept[key](float(optimizer.lr), factor, *gradients.values())
+
+
+def _is_worth_fusing(optimizer: Optimizer, gradients: dict[Tensor, Array]) -> bool:
+    return (
+        optimizer.steps >= FUSED_AFTER
+        and sum([g.size for g in gradients.values()]) >= FUSED_NUMBERS
+        and type(optimizer).__module__ == "nn.optim.optimizers"  # a user's update may do anything
+        # A group's own rate is a constant of the program, and the user may change it at each step.
+        and not any("lr" in group for group in optimizer.param_groups)
+        and extend.is_plain()
+        and ("fused" in scratch(optimizer) or find_spec("llvmlite") is not None)
+    )
+
+
+def _compiled(optimizer: Optimizer, parameters: list[Tensor]) -> Callable[..., list[Array]]:
+    def new_weights(lr: float, factor: float, *gradients: Array) -> list[Array]:
+        return optimizer._new_weights(dict(zip(parameters, gradients, strict=True)), lr, factor)
+
+    unused = [(optimizer, "lr"), (optimizer, "steps"), (optimizer, "schedule")]
+    return extend.Jitted(new_weights, ignored=unused, flush_subnormals=True)
