@@ -14,7 +14,7 @@ import autograd_core as ag
 from autograd_core import Tensor
 from autograd_core.extend import Variable, dtype_of, keep, require, shape_of, sidestep
 
-from ..checks import floats, like
+from ..checks import Array, floats, like
 
 Shape = tuple[int, ...]
 Numbers: TypeAlias = Tensor | Any  # a Tensor if a parameter is one; plain data stay plain
@@ -22,23 +22,23 @@ Numbers: TypeAlias = Tensor | Any  # a Tensor if a parameter is one; plain data 
 HALF_LOG_2PI = 0.5 * math.log(2 * math.pi)
 
 
-def squared_error(prediction: Any, target: Any) -> Any:
+def squared_error(prediction: Numbers, target: Numbers) -> Numbers:
     return ag.square(prediction - target)
 
 
-def times(weight: Any, log: Any) -> Any:
-    """weight × log, where 0 × log 0 is 0: what never happens costs nothing."""
+def times(weight: Numbers, log: Numbers) -> Numbers:
+    """weight × log, where 0 × log 0 counts as 0."""
     return weight * keep(log, ag.logical_or(weight != 0, log != -math.inf))
 
 
-def quiet_log(p: Any) -> Any:
+def quiet_log(p: Numbers) -> Numbers:
     """log p, where a zero gives −inf with no warning, and no NaN in other entries' gradients."""
     zero = p == 0
     return ag.where(zero, -math.inf, ag.log(sidestep(p, zero)))
 
 
 @ag.group("log1p_ratio", kind="series")
-def log1p_ratio(x: Any) -> Any:
+def log1p_ratio(x: Numbers) -> Numbers:
     """log(1 + x) / x for x ≥ 0. Near 0 the quotient's derivatives would cancel, so use a series."""
     is_small = x < 0.01
     small, large = keep(x, is_small), sidestep(x, is_small)
@@ -48,14 +48,14 @@ def log1p_ratio(x: Any) -> Any:
 
 
 @ag.group("log_rising", kind="series")
-def log_rising(step: Any, count: Any) -> Any:
+def log_rising(step: Numbers, count: Numbers) -> Numbers:
     """log of 1 × (1 + step) × (1 + 2 step) × ..., with `count` factors, which may be a fraction.
 
     It is log Γ(a + count) − log Γ(a) − count log a for a = 1 / step. Those terms cancel when a is
     large, so there Stirling's series gives their difference.
     """
 
-    def stirling(t: Any) -> Any:  # what log Γ(1 / t) has beyond its leading terms, to 2e-14
+    def stirling(t: Numbers) -> Numbers:  # what log Γ(1 / t) has beyond its leading terms, to 2e-14
         return t * (1 / 12 - t * t * (1 / 360 - t * t * (1 / 1260 - t * t / 1680)))
 
     is_small = step < 1 / 15
@@ -66,36 +66,38 @@ def log_rising(step: Any, count: Any) -> Any:
     return ag.where(is_small, series, ag.gammaln(a + count) - ag.gammaln(a) - count * ag.log(a))
 
 
-def numbers(x: Any) -> np.ndarray[Any, Any]:
+def numbers(x: object) -> Array:
     """x's entries as an array, outside the graph."""
     return x.numpy() if isinstance(x, Variable) else np.asarray(x)
 
 
-def refuse(wrong: Any, values: Any, message: str) -> None:
+def refuse(wrong: Numbers, values: Numbers, message: str) -> None:
     """Raise where `wrong` holds. NaN passes, so that a diverging run is reported as that."""
     require(ag.logical_not(wrong), values, message=message)
 
 
-def one_of(owner: str, **options: Any) -> None:
+def one_of(owner: str, **options: object) -> None:
+    """Require exactly one of two arguments."""
     first, second = options.values()
     if (first is None) == (second is None):
         raise TypeError(f"{owner} takes exactly one of {'= and '.join(options)}=.")
 
 
-def probabilities(owner: str, p: Any) -> Any:
+def probabilities(owner: str, p: Numbers) -> Numbers:
+    """p as floats, checked to lie in [0, 1]."""
     p = floats(p)
     message = owner + ": a probability must lie in [0, 1], got {}. Is it a logit?"
     refuse(ag.logical_or(p < 0, p > 1), p, message)
     return p
 
 
-def require_sum_of_one(rows: Any, message: str) -> None:
+def require_sum_of_one(rows: Numbers, message: str) -> None:
     total = ag.sum(rows, -1)
     refuse(ag.abs(total - 1) > 1e-3, total, message)
 
 
-def class_indices(y: Any) -> Any:
-    """Labels as integers. Floats are welcome if they are whole."""
+def class_indices(y: Numbers) -> Numbers:
+    """Labels as integers. Floats are accepted if they are whole numbers."""
     kind = dtype_of(y).kind
     if kind == "f":
         message = (
@@ -106,6 +108,35 @@ def class_indices(y: Any) -> Any:
     return y if kind in "iu" else ag.astype(y, "int64")
 
 
+def require_classes(owner: str, shape: Shape) -> None:
+    """Refuse predictions that do not have a column for each of at least two classes."""
+    if not shape or shape[-1] < 2:
+        raise ValueError(
+            f"{owner}: predictions have shape {shape}, but need a column for each of at "
+            "least 2 classes. For a single logit use Bernoulli or "
+            "binary_cross_entropy_with_logits, and reshape the targets to match."
+        )
+
+
+def soft_targets(y: Numbers, logits: Numbers) -> Numbers:
+    """y in the precision of the logits, checked to be rows of probabilities."""
+    y = like(y, logits)
+    advice = "Pass class indices, one-hot rows or rows of probabilities."
+    require(y >= 0, y, message="a soft target cannot be {}. " + advice)
+    require_sum_of_one(y, "each row of soft targets must sum to 1, got {}. " + advice)
+    return y
+
+
+def class_mismatch(owner: str, predictions: Shape, targets: Shape) -> ValueError:
+    """The error for targets that are neither class indices nor rows of probabilities."""
+    return ValueError(
+        f"{owner}: predictions have shape {predictions} and targets {targets}. Reshape the targets "
+        f"to {predictions[:-1]} for class indices, or to {predictions} for one-hot or soft targets."
+        + " The classes must be on the last axis."
+        * (len(predictions) > 2)
+    )
+
+
 def repeats(part: Shape, whole: Shape) -> bool:
     """Whether `whole` is `part`, repeated along axes in front, or `part` is a single entry."""
     extra = len(whole) - len(part)
@@ -113,6 +144,7 @@ def repeats(part: Shape, whole: Shape) -> bool:
 
 
 def mismatch(owner: str, predictions: Shape, targets: Shape) -> ValueError:
+    """The error for predictions and targets of different shapes."""
     size = math.prod(predictions)
     if size != math.prod(targets):
         advice = ". Give one target for each prediction, in the same shape."
@@ -128,7 +160,7 @@ def mismatch(owner: str, predictions: Shape, targets: Shape) -> ValueError:
     )
 
 
-def observed(owner: str, y: Any, parameter: Any, shape: Shape) -> Any:
+def observed(owner: str, y: Numbers, parameter: Numbers, shape: Shape) -> Numbers:
     """y in the parameter's precision, if it is one number, or whole draws of the given shape."""
     y = like(y, parameter)
     if shape_of(y) and not repeats(shape, shape_of(y)):
@@ -144,8 +176,13 @@ def require_comparable(p: Shape, q: Shape) -> None:
 
 
 def with_spread(
-    owner: str, centre: Any, name: str, spread: Any, shape: Shape | None = None, zero: bool = False
-) -> tuple[Any, Any, Shape]:
+    owner: str,
+    centre: Numbers,
+    name: str,
+    spread: Numbers,
+    shape: Shape | None = None,
+    zero: bool = False,
+) -> tuple[Numbers, Numbers, Shape]:
     """A centre, a positive parameter beside it, and the shape of their batch of distributions."""
     centre = floats(centre)
     spread = like(spread, centre)
@@ -161,7 +198,8 @@ def with_spread(
     return centre, spread, shape
 
 
-def split_if_learned(name: str, output: Any, scale: Any) -> tuple[Any, Any]:
+def split_if_learned(name: str, output: Numbers, scale: Numbers | str) -> tuple[Numbers, Numbers]:
+    """The centre and the scale. A "learned" scale comes from the second half of the output."""
     if not isinstance(scale, str):
         return output, scale
     output = floats(output)

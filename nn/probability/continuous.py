@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Self
+from typing import Self
 
 import autograd_core as ag
 from autograd_core.extend import Data, keep, shape_of
@@ -26,7 +26,20 @@ from .draws import Source
 
 
 class Gaussian(Distribution):
-    """The normal distribution. As a loss it is squared error, scaled and shifted."""
+    """The normal distribution. As a loss it is squared error, scaled and shifted.
+
+    Parameters
+    ----------
+    mean : array_like
+        The centre.
+    std : array_like, default 1
+        The standard deviation, above 0.
+
+    Examples
+    --------
+    >>> print(round(nn.Gaussian(0.0).log_prob(0.0), 4))
+    -0.9189
+    """
 
     has_rsample = True
 
@@ -34,8 +47,28 @@ class Gaussian(Distribution):
         self.mean, self.std, self.shape = with_spread("Gaussian", mean, "std", std)
 
     @classmethod
-    def from_output(cls, output: Data, std: Any = 1, **settings: Any) -> Self:
-        """The output is the mean. With `std="learned"`, its second half is the log of std."""
+    def from_output(cls, output: Data, std: Data | str = 1, **settings: Data) -> Self:
+        """Read a network's output as the mean.
+
+        Parameters
+        ----------
+        output : array_like
+            One column for each target, or two if `std` is learned.
+        std : float, array_like or "learned", default 1
+            With "learned", the second half of the output's columns holds the log of `std`.
+        **settings
+            Passed on to the constructor.
+
+        Returns
+        -------
+        Gaussian
+
+        Examples
+        --------
+        >>> p = nn.Gaussian.from_output([[3.0, 0.0]], std="learned")
+        >>> print(p.mean, p.std)
+        [[3.]] [[1.]]
+        """
         return cls(*split_if_learned("std", output, std), **settings)
 
     def log_prob(self, y: Data) -> Numbers:
@@ -46,10 +79,10 @@ class Gaussian(Distribution):
     def entropy(self) -> Numbers:
         return _spread(ag.log(self.std) + (0.5 + HALF_LOG_2PI), self.mean, self.shape)
 
-    def _draw(self, rng: Source, leading: Shape) -> Any:
+    def _draw(self, rng: Source, leading: Shape) -> Numbers:
         return self.mean + self.std * like(rng.standard_normal(leading + self.shape), self.mean)
 
-    def _kl(self, other: Gaussian) -> Any:
+    def _kl(self, other: Gaussian) -> Numbers:
         require_comparable(self.shape, other.shape)
         ratio = self.std / other.std
         gap = squared_error(self.mean, other.mean) / ag.square(other.std)
@@ -57,7 +90,20 @@ class Gaussian(Distribution):
 
 
 class Laplace(Distribution):
-    """Density exp(−|y − loc| / scale) / (2 scale). As a loss it is absolute error."""
+    """The density exp(−|y − loc| / scale) / (2 scale). As a loss it is absolute error.
+
+    Parameters
+    ----------
+    loc : array_like
+        The centre, which is the mean and the median.
+    scale : array_like, default 1
+        The mean distance from the centre, above 0.
+
+    Examples
+    --------
+    >>> print(nn.Laplace(0.0, 0.5).log_prob(1.0))
+    -2.0
+    """
 
     has_rsample = True
 
@@ -65,8 +111,27 @@ class Laplace(Distribution):
         self.loc, self.scale, self.shape = with_spread("Laplace", loc, "scale", scale)
 
     @classmethod
-    def from_output(cls, output: Data, scale: Any = 1, **settings: Any) -> Self:
-        """The output is loc. With `scale="learned"`, its second half is the log of scale."""
+    def from_output(cls, output: Data, scale: Data | str = 1, **settings: Data) -> Self:
+        """Read a network's output as `loc`.
+
+        Parameters
+        ----------
+        output : array_like
+            One column for each target, or two if `scale` is learned.
+        scale : float, array_like or "learned", default 1
+            With "learned", the second half of the output's columns holds the log of `scale`.
+        **settings
+            Passed on to the constructor.
+
+        Returns
+        -------
+        Laplace
+
+        Examples
+        --------
+        >>> print(nn.Laplace.from_output([3.0], scale=2).loc)
+        [3.]
+        """
         return cls(*split_if_learned("scale", output, scale), **settings)
 
     def log_prob(self, y: Data) -> Numbers:
@@ -76,19 +141,34 @@ class Laplace(Distribution):
     def entropy(self) -> Numbers:
         return _spread(1 + ag.log(2 * self.scale), self.loc, self.shape)
 
-    def _draw(self, rng: Source, leading: Shape) -> Any:
+    def _draw(self, rng: Source, leading: Shape) -> Numbers:
         u = rng.random(leading + self.shape) + 2.0**-80  # never 0, whose log is infinite
         noise = ag.sign(0.5 - u) * ag.log(2 * ag.minimum(u, 1 - u))
         return self.loc + self.scale * like(noise, self.loc)
 
-    def _kl(self, other: Laplace) -> Any:
+    def _kl(self, other: Laplace) -> Numbers:
         require_comparable(self.shape, other.shape)
         ratio, gap = self.scale / other.scale, ag.abs(self.loc - other.loc)
         return ratio * ag.exp(-gap / self.scale) + gap / other.scale - 1 - ag.log(ratio)
 
 
 class StudentT(Distribution):
-    """A Gaussian with heavy tails: the fewer degrees of freedom `df`, the less an outlier costs."""
+    """Student's t distribution, which is like a Gaussian with heavy tails.
+
+    Parameters
+    ----------
+    df : array_like
+        The degrees of freedom, above 0. The fewer there are, the less an outlier costs.
+    loc : array_like, default 0
+        The centre.
+    scale : array_like, default 1
+        The width, above 0.
+
+    Examples
+    --------
+    >>> print(round(nn.StudentT(1.0).log_prob(0.0), 4))  # −log π
+    -1.1447
+    """
 
     has_rsample = True
 
@@ -97,8 +177,31 @@ class StudentT(Distribution):
         _, self.df, self.shape = with_spread("StudentT", self.loc, "df", df, shape)
 
     @classmethod
-    def from_output(cls, output: Data, df: Data = 4, scale: Any = 1, **settings: Any) -> Self:
-        """The output is loc. With `scale="learned"`, its second half is the log of scale."""
+    def from_output(
+        cls, output: Data, df: Data = 4, scale: Data | str = 1, **settings: Data
+    ) -> Self:
+        """Read a network's output as `loc`.
+
+        Parameters
+        ----------
+        output : array_like
+            One column for each target, or two if `scale` is learned.
+        df : array_like, default 4
+            The degrees of freedom.
+        scale : float, array_like or "learned", default 1
+            With "learned", the second half of the output's columns holds the log of `scale`.
+        **settings
+            Passed on to the constructor.
+
+        Returns
+        -------
+        StudentT
+
+        Examples
+        --------
+        >>> print(nn.StudentT.from_output([3.0], df=5).loc)
+        [3.]
+        """
         return cls(df, *split_if_learned("scale", output, scale), **settings)
 
     def log_prob(self, y: Data) -> Numbers:
@@ -109,7 +212,7 @@ class StudentT(Distribution):
         fall = ag.log1p(square / self.df) + finite * log1p_ratio(finite / self.df)
         return self._log_peak() - 0.5 * fall
 
-    def _log_peak(self) -> Any:
+    def _log_peak(self) -> Numbers:
         return log_rising(2 / self.df, 0.5) - (ag.log(self.scale) + HALF_LOG_2PI)
 
     def entropy(self) -> Numbers:
@@ -120,7 +223,7 @@ class StudentT(Distribution):
         fall = ag.where(df < 1e4, exact, 0.5 + (0.75 + 0.25 / df) / df)
         return _spread(like(fall, self.loc) - self._log_peak(), self.loc, self.shape)
 
-    def _draw(self, rng: Source, leading: Shape) -> Any:
+    def _draw(self, rng: Source, leading: Shape) -> Numbers:
         # Bailey's polar method rejects nothing, so a draw is differentiable in df too.
         exponential = like(-ag.log1p(-rng.random(leading + self.shape)), self.loc)
         df = ag.minimum(self.df, 1e20)
@@ -129,6 +232,6 @@ class StudentT(Distribution):
         return self.loc + self.scale * radius * turn
 
 
-def _spread(x: Any, location: Any, shape: Shape) -> Any:
+def _spread(x: Numbers, location: Numbers, shape: Shape) -> Numbers:
     """x for each distribution of a batch, in the precision of their location."""
     return x if shape_of(x) == shape else like(ag.broadcast_to(x, shape), location)

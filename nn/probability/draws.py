@@ -1,7 +1,7 @@
-"""Where a distribution's draws come from: a seed, a key, or else a count.
+"""Where a distribution's draws come from: a seed, a key, or else a counter.
 
-The count in a Tensor names the next key. Each draw reads it and assigns the next, so compiled code
-draws afresh at every step, just as eager code does.
+The counter is a Tensor whose value gives the next key. Each draw reads it and adds 1, so compiled
+code makes new draws at every step, as eager code does.
 """
 
 from __future__ import annotations
@@ -18,7 +18,9 @@ import numpy as np
 
 import autograd_core as ag
 from autograd_core import Tensor
-from autograd_core.extend import Op, Operand, Variable, assign, read
+from autograd_core.extend import Data, Op, Operand, Variable, assign, read
+
+Seed: TypeAlias = "int | np.random.Generator | None"
 
 
 def _entropy() -> np.int64:
@@ -35,7 +37,7 @@ class _Thread(threading.local):
         self.count = next(_turns)
 
 
-# Compiled steps that shared a count could set it back for each other, so threads take their own.
+# Each thread has its own counter, since compiled steps that shared one could undo an increment.
 # These exist from the start, because a Tensor that is made during a trace is a constant.
 _COUNTS = [Tensor(_entropy(), name="draws") for _ in range(32)]
 _turns = itertools.cycle(_COUNTS)
@@ -46,11 +48,10 @@ if hasattr(os, "register_at_fork"):
 
 
 @contextmanager
-def seeded(seed: Any = None) -> Iterator[Tensor]:
-    """Inside, this thread's draws follow from `seed`. Those outside go on as if there were none.
+def seeded(seed: Seed | Tensor = None) -> Iterator[Tensor]:
+    """Make this thread's draws inside the block follow from `seed`. Later draws are not affected.
 
-    It gives the count, an int64 Tensor, which may be assigned as Dropout's key is. Pass
-    that as the seed to go on with it.
+    It yields the counter, an int64 Tensor. Pass that as `seed` to continue the same sequence.
     """
     if not isinstance(count := seed, Tensor):
         count = Tensor(np.random.default_rng(seed).integers(2**62), name="draws")
@@ -71,7 +72,7 @@ def next_count() -> Any:
 
 
 def values(x: Any) -> Any:
-    """x's entries outside the graph, or their stand-in in a trace."""
+    """x's entries outside the graph, or their tracer in a trace."""
     return read(x) if isinstance(x, Variable) else x  # type: ignore[arg-type]
 
 
@@ -111,7 +112,8 @@ class Keyed:
 Source: TypeAlias = "np.random.Generator | Keyed"
 
 
-def source(seed: Any, key: Any) -> Source:
+def source(seed: Seed, key: Data | None) -> Source:
+    """The generator for one call of `sample`."""
     if seed is None:
         return Keyed(ag.random.key(next_count()) if key is None else key)
     if key is not None or isinstance(seed, Operand) or (isinstance(seed, np.int64) and seed < 0):

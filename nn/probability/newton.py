@@ -1,17 +1,16 @@
-"""Climbing a log-likelihood by damped Newton steps, and judging where that ends."""
+"""Maximise a log-likelihood by damped Newton steps, and check that the result is a maximum."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 import autograd_core as ag
 
 from ..checks import Array
-from .arithmetic import numbers
+from .arithmetic import Numbers, numbers
 
 FLAT = 1e-13  # an eigenvalue of the scaled Hessian below this is lost in rounding
 
@@ -23,8 +22,8 @@ class Point:
     not depend on the user's units, and small eigenvalues show true dependence between parameters.
     """
 
-    def __init__(self, terms: Callable[[Any], Any], theta: Array) -> None:
-        def total(theta: Any) -> Any:
+    def __init__(self, terms: Callable[[ag.Tensor], Numbers], theta: Array) -> None:
+        def total(theta: ag.Tensor) -> Numbers:
             return ag.sum(terms(theta))
 
         self.terms, self.theta = terms, theta
@@ -32,7 +31,7 @@ class Point:
             values = numbers(terms(ag.Tensor(theta)))
             gradient, hessian = ag.grad(total)(theta), ag.hessian(total)(theta)
         self.value = float(values.sum())
-        self.noise = 1e-11 * float(np.abs(values).sum()) + 1e-20  # gains too small to trust
+        self.noise = 1e-11 * float(np.abs(values).sum()) + 1e-20  # smaller gains are rounding
         diagonal = np.abs(np.diag(hessian))
         self.unit = 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1))
         scaled = -(hessian + hessian.T) / 2 * self.unit * self.unit[:, None]
@@ -40,21 +39,22 @@ class Point:
         if self.is_finite:
             self.curvatures, self.axes = np.linalg.eigh(scaled)
             self.slopes = self.axes.T @ (gradient * self.unit)
-            self.gain = self.promise(0.0)
+            self.gain = self.predicted_gain(0.0)
 
     def _strides(self, damping: float) -> Array:
-        # With the curvatures' sizes, and not their signs, a step goes uphill near a saddle too.
+        """The step along each eigenvector of the scaled Hessian."""
+        # Dividing by the absolute curvature makes a step go uphill near a saddle too.
         return self.slopes / (np.maximum(np.abs(self.curvatures), FLAT) + damping)
 
     def step(self, damping: float) -> Array:
         return self.unit * (self.axes @ self._strides(damping))
 
-    def promise(self, damping: float) -> float:
-        """What a step would gain if the slope held. Undamped: its length in errors, squared."""
+    def predicted_gain(self, damping: float) -> float:
+        """The gain that the gradient predicts for a step with this damping."""
         return float(self.slopes @ self._strides(damping))
 
     def newton_step(self) -> Array:
-        """The undamped step, along the axes that curve."""
+        """The undamped step, along the eigenvectors whose curvature is not 0."""
         return self.unit * (self.axes @ (self._strides(0.0) * (np.abs(self.curvatures) > FLAT)))
 
     def is_level(self) -> bool:
@@ -83,15 +83,17 @@ class Point:
 
 def _climb(point: Point, damping: float) -> tuple[Array | None, float]:
     """The next point uphill if there is one, and the damping to try first from there."""
-    while point.promise(damping) > point.noise / 1000 and damping < 1e300:
+    while point.predicted_gain(damping) > point.noise / 1000 and damping < 1e300:
         step = point.step(damping)
-        if point.rise(step) > 0.1 * point.promise(damping):
+        if point.rise(step) > 0.1 * point.predicted_gain(damping):
             return point.theta + step, damping / 100
         damping = max(10 * damping, FLAT)
     return None, damping
 
 
-def search(terms: Callable[[Any], Any], start: Array, limit: int) -> tuple[Point, list[Array]]:
+def search(
+    terms: Callable[[ag.Tensor], Numbers], start: Array, limit: int
+) -> tuple[Point, list[Array]]:
     """The highest point found in at most `limit` steps, and the path to it."""
     point, path, damping = Point(terms, start), [start], 0.0
     while point.is_finite and not point.is_level() and len(path) <= limit:
@@ -100,7 +102,7 @@ def search(terms: Callable[[Any], Any], start: Array, limit: int) -> tuple[Point
             break
         point = Point(terms, theta)
         path.append(theta)
-    # Near the top, gains drown in the rounding of the sum, but the gradient still guides.
+    # Near the maximum, rounding hides the gain of a step, but the gradient is still accurate.
     while point.is_finite and 0 < point.gain < 1e-4 + point.noise and len(path) <= limit:
         step = point.newton_step()
         if math.isnan(point.rise(step)):
@@ -114,8 +116,8 @@ def search(terms: Callable[[Any], Any], start: Array, limit: int) -> tuple[Point
 
 
 def flaw(point: Point, path: list[Array], names: list[str], out_of_steps: bool) -> str | None:
-    """Why the search's last point is no proper maximum, or None if it is one."""
-    # What has settled moves by next to nothing in the last steps. What runs away moves on.
+    """Why the search's last point is not a proper maximum, or None if it is one."""
+    # A parameter that goes to infinity still moves in the last steps. The others hardly do.
     pace = np.abs(path[-1] - path[-4:][0]) / (np.abs(path[-4:]).max(0) + 1e-300)
     moving = f" The last steps moved {_leading(pace, names)} most." if pace.any() else ""
     if not point.is_finite:
@@ -130,15 +132,15 @@ def flaw(point: Point, path: list[Array], names: list[str], out_of_steps: bool) 
                 f"maximum. Otherwise, start nearer or raise max_iterations.{moving}"
             )
         return (
-            "no step climbs, though the gradient is not 0. There may be no finite maximum, or it "
-            "lies at a kink or at the edge of the allowed values, where standard errors fail."
+            "no step goes uphill, though the gradient is not 0. There may be no finite maximum, or "
+            "it lies at a kink or at the edge of the allowed values, where standard errors fail."
             + moving
         )
     if (line := _endless_line(point, path[0])) is not None:
         return (
             "there is no finite maximum: the log-likelihood never falls along a line in "
             f"{_leading(line, names)}. Are the classes separable, or does a simpler model fit as "
-            "well? Add a log_prior, or drop what runs away."
+            "well? Add a log_prior, or drop those parameters."
         )
     if point.curvatures[0] < -1e-8:
         return "the gradient is 0 here, but at a saddle or a minimum. Try another start."
@@ -151,7 +153,7 @@ def flaw(point: Point, path: list[Array], names: list[str], out_of_steps: bool) 
 
 
 def _endless_line(point: Point, start: Array) -> Array | None:
-    """A direction in which the log-likelihood only levels off, where it seemed to have a top."""
+    """A direction in which the log-likelihood becomes flat without ever falling, if any."""
     # One standard error past a true maximum, the log-likelihood is about ½ lower.
     step = point.newton_step()
     length = np.linalg.norm(
@@ -159,23 +161,23 @@ def _endless_line(point: Point, start: Array) -> Array | None:
     )
     if length > 0 and point.rise(step / length) > -1e-3:
         return step
-    # That far out the formula may overflow, or drown in rounding. But a true top is a parabola: a
-    # small share of a standard error away, the slope is that share. What levels off is not.
-    share = max(3e-3, 10 * math.sqrt(point.gain))
+    # So far away, the formula may overflow or lose its digits. So also look nearby: at a true
+    # maximum, the slope at t standard errors away is about t. On a flat stretch it is not.
+    near = max(3e-3, 10 * math.sqrt(point.gain))
     curved = np.abs(point.curvatures) > FLAT
     curvatures = point.curvatures[curved]
     axes = point.unit[:, None] * point.axes[:, curved] / np.sqrt(np.abs(curvatures))
     is_alone = (np.abs(point.axes[:, ~curved]) > 0.999).any(1)
-    endless = is_alone & (np.abs(point.theta - start) > 1)  # it had an effect, and has outrun it
+    endless = is_alone & (np.abs(point.theta - start) > 1)  # it moved until it had no effect
     for i in np.flatnonzero(axes.any(1)):
         mix = axes[i] / np.linalg.norm(axes[i])  # parameter i moves, and the others follow
         line, along = axes @ mix, axes @ (mix * np.sign(curvatures))
-        for t in (share, -share, 2 * share, -2 * share):  # rounding may fake one or two
+        for t in (near, -near, 2 * near, -2 * near):  # rounding can hide it at some
             endless[i] = endless[i] or not 2 / 3 < abs(point.slope(t * line, along) / t) < 3 / 2
     return 1.0 * endless if endless.any() else None
 
 
 def _leading(direction: Array, names: list[str]) -> str:
-    """The parameters that take most part in a direction."""
+    """The names of the parameters with the largest entries in a direction."""
     sizes = np.abs(direction)
     return ", ".join([names[i] for i in np.flatnonzero(sizes > 0.05 * sizes.max())][:8])
