@@ -8,23 +8,41 @@ import os
 import re
 import struct
 import zlib
+from io import BufferedIOBase
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-Array = np.ndarray[Any, Any]
+from ..checks import Array
 
 UNSIGNED_BYTES = b"\0\0\x08"
-MOST_GZIP_EXPANDS = 1032
+MOST_GZIP_EXPANDS = 1032  # the largest ratio of unpacked to packed bytes
+FOLDERS_SEARCHED = 1000  # for files that are not where the user said
 PIECE = 2**20  # bytes converted at a time, so that the raw data is never held whole
 
 
 def idx(folder: str | os.PathLike[str]) -> tuple[Array, Array, Array, Array]:
-    """(x_train, y_train, x_test, y_test) from the four IDX files of a folder, gzipped or not.
+    """Read a data set in MNIST's format from the four IDX files of a folder, gzipped or not.
 
-    The files are named as MNIST's are: train-images-idx3-ubyte, train-labels-idx1-ubyte, and the
-    same with t10k or test. Each image becomes a row of float32 in [0, 1].
+    Parameters
+    ----------
+    folder : str or path
+        Holds train-images-idx3-ubyte and train-labels-idx1-ubyte, and the same two names with
+        t10k or test in place of train.
+
+    Returns
+    -------
+    x_train : ndarray of float32, shape (n, pixels)
+        One image in each row, with pixels from 0 to 1.
+    y_train : ndarray of int64, shape (n,)
+        The labels.
+    x_test, y_test : ndarray
+        The same for the test set.
+
+    Examples
+    --------
+    >>> x_train, y_train, x_test, y_test = nn.datasets.idx("data/mnist")  # doctest: +SKIP
     """
     root = Path(folder).expanduser()
     if not root.is_dir():
@@ -50,13 +68,23 @@ def _find(root: Path, split: str, kind: str) -> Path:
                 found.setdefault(match[1], file)
     if not found:
         name = f"{split.split('|')[0]}-{kind}-idx{3 if kind == 'images' else 1}-ubyte"
-        raise FileNotFoundError(
-            f"{root} has no {name} or {name}.gz. Name the folder that holds all four IDX files."
-        )
+        advice = "Name the folder that holds all four IDX files."
+        if subfolders := _subfolders_with(pattern, root):
+            advice = f"It is in a subfolder, so name that one: {' or '.join(subfolders[:3])}"
+        raise FileNotFoundError(f"{root} has no {name} or {name}.gz. {advice}")
     if len(found) > 1:
         names = ", ".join(path.name for path in found.values())
         raise ValueError(f"{root} holds several data sets: {names}. Give each a folder.")
     return found.popitem()[1]
+
+
+def _subfolders_with(pattern: str, root: Path) -> list[str]:
+    """The folders below `root` that hold a file with a matching name."""
+    return sorted(
+        folder
+        for folder, _, files in islice(os.walk(root), FOLDERS_SEARCHED)
+        if any(re.fullmatch(pattern, name, re.IGNORECASE) for name in files)
+    )
 
 
 def _labelled(images: Path, labels: Path) -> tuple[Array, Array]:
@@ -70,7 +98,7 @@ def _labelled(images: Path, labels: Path) -> tuple[Array, Array]:
     return x, y
 
 
-def _read(path: Path, dtype: Any) -> Array:
+def _read(path: Path, dtype: type) -> Array:
     try:
         with path.open("rb") as file:
             size = path.stat().st_size
@@ -80,11 +108,11 @@ def _read(path: Path, dtype: Any) -> Array:
     except (EOFError, struct.error):
         problem = "is truncated"
     except (gzip.BadGzipFile, zlib.error, ValueError) as error:
-        problem = f"is damaged, or no IDX file of bytes ({error})"
+        problem = f"is damaged, or is not an IDX file of bytes ({error})"
     raise ValueError(f"{path} {problem}. Download or unpack it again.")
 
 
-def _parse(file: Any, most_bytes: int, dtype: Any) -> Array:
+def _parse(file: BufferedIOBase, most_bytes: int, dtype: type) -> Array:
     magic, axes = struct.unpack("3sB", file.read(4))
     if magic != UNSIGNED_BYTES:
         raise ValueError(f"it starts with {magic.hex(' ')}, not {UNSIGNED_BYTES.hex(' ')}")

@@ -15,9 +15,29 @@ Seed = int | np.random.Generator | None
 
 
 def moons(n: int, noise: float = 0.1, seed: Seed = None) -> Labelled:
-    """Two interlocking half circles of radius 1, as (x, y): n shuffled points, and labels 0 or 1.
+    """Make two interlocking half circles of radius 1.
 
-    `noise` is the standard deviation of the Gaussian noise on each coordinate.
+    Parameters
+    ----------
+    n : int
+        The number of points. Each class gets half of them.
+    noise : float, default 0.1
+        The standard deviation of the Gaussian noise on each coordinate.
+    seed : int or numpy.random.Generator, optional
+        Makes the points repeatable.
+
+    Returns
+    -------
+    x : ndarray, shape (n, 2)
+        The points, in random order.
+    y : ndarray of int64, shape (n,)
+        Their labels, 0 or 1.
+
+    Examples
+    --------
+    >>> x, y = nn.datasets.moons(100, seed=0)
+    >>> x.shape, int(y.sum())
+    ((100, 2), 50)
     """
 
     def curve(t: Points, label: int) -> Points:
@@ -28,12 +48,58 @@ def moons(n: int, noise: float = 0.1, seed: Seed = None) -> Labelled:
 
 
 def circles(n: int, noise: float = 0.1, seed: Seed = None) -> Labelled:
-    """A circle of radius 1 with label 0 around one of radius ½ with label 1. See `moons`."""
+    """Make a circle of radius 1 with label 0, around a circle of radius ½ with label 1.
+
+    Parameters
+    ----------
+    n : int
+        The number of points. Each class gets half of them.
+    noise : float, default 0.1
+        The standard deviation of the Gaussian noise on each coordinate.
+    seed : int or numpy.random.Generator, optional
+        Makes the points repeatable.
+
+    Returns
+    -------
+    x : ndarray, shape (n, 2)
+        The points, in random order.
+    y : ndarray of int64, shape (n,)
+        Their labels, 0 or 1.
+
+    Examples
+    --------
+    >>> x, y = nn.datasets.circles(100, seed=0)
+    >>> x.shape, int(y.sum())
+    ((100, 2), 50)
+    """
     return _scatter(lambda t, label: _polar(1 - label / 2, 2 * np.pi * t), n, noise, seed)
 
 
 def spirals(n: int, noise: float = 0.1, seed: Seed = None) -> Labelled:
-    """Two arms that wind 1½ times around each other, from radius ¼ to 2½. See `moons`."""
+    """Make two arms that wind 1½ times around each other, from radius ¼ to 2½.
+
+    Parameters
+    ----------
+    n : int
+        The number of points. Each class gets half of them.
+    noise : float, default 0.1
+        The standard deviation of the Gaussian noise on each coordinate.
+    seed : int or numpy.random.Generator, optional
+        Makes the points repeatable.
+
+    Returns
+    -------
+    x : ndarray, shape (n, 2)
+        The points, in random order.
+    y : ndarray of int64, shape (n,)
+        Their labels, 0 or 1.
+
+    Examples
+    --------
+    >>> x, y = nn.datasets.spirals(100, seed=0)
+    >>> x.shape, int(y.sum())
+    ((100, 2), 50)
+    """
 
     def curve(t: Points, label: int) -> Points:
         radius = np.sqrt(0.25**2 + (2.5**2 - 0.25**2) * t)  # about evenly spaced along the arm

@@ -75,7 +75,7 @@ WHOLE = encode(IMAGES[:7])
         (gzip.compress(WHOLE)[:-8] + bytes(8), "damaged"),
         (gzip.compress(b"\0\0\x08\x03" + b"\xff" * 12), "truncated"),
         (WHOLE + b"\0", "goes on past"),
-        (b"<html>Not found</html>", "no IDX file"),
+        (b"<html>Not found</html>", "not an IDX file"),
         (encode(IMAGES[:6]), "one label for each"),
         (encode(IMAGES[:7, :1]), "one data set"),
         (None, "has no"),
@@ -91,6 +91,14 @@ def test_a_bad_file_gets_one_line_that_names_it(tmp_path, capsys, content, messa
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line and TRAIN_IMAGES in line
     assert not (tmp_path / "out").exists()
+
+
+def test_files_in_a_subfolder_are_pointed_out(tmp_path):
+    (raw := tmp_path / "MNIST" / "raw").mkdir(parents=True)
+    write(raw)
+    with pytest.raises(FileNotFoundError, match="in a subfolder") as error:
+        nn.datasets.idx(tmp_path)
+    assert str(error.value).endswith(str(raw))
 
 
 def test_two_data_sets_in_one_folder_are_not_mixed(tmp_path):
