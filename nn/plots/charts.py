@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from autograd_core import Tensor, no_grad
+from autograd_core.extend import Data
 
 from ..checks import whole
 from ..probability.arithmetic import numbers
@@ -17,19 +18,47 @@ from ..training.examples import table
 from ..training.history import History
 from ..training.metrics import decisions, predicted_classes
 from ..training.predicting import predict
-from .plane import grid, labelled_points
+from .plane import class_labels, grid, labelled_points
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+class Classifier(Protocol):
+    """A fitted rule or estimator, which gives a label for each row."""
+
+    def predict(self, x: Any, /) -> ArrayLike: ...
+
+
 def learning_curves(history: History, ax: Axes | None = None, *, metric: str = "loss") -> Axes:
-    """The loss or a metric over the epochs, in training and in validation."""
+    """Draw the loss or a metric over the epochs, for training and for validation.
+
+    Parameters
+    ----------
+    history : History
+        What `fit` returned.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure.
+    metric : str, default "loss"
+        "loss", or the name of one of the metrics that `fit` was given.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> history = nn.History()
+    >>> history.loss = [0.9, 0.5, 0.4]
+    >>> nn.plots.learning_curves(history).get_xlabel()
+    'epoch'
+    """
     return History.plot(history, ax, metric=metric)
 
 
 def decision_boundary(
-    model: Any,
+    model: Callable[..., Data] | Classifier,
     x: ArrayLike,
     y: ArrayLike,
     ax: Axes | None = None,
@@ -37,9 +66,33 @@ def decision_boundary(
     threshold: float | None = None,
     resolution: int = 300,
 ) -> Axes:
-    """The regions that a classifier of two features gives each class, under the examples.
+    """Draw the region that a classifier of two features gives to each class, and the examples.
 
-    `model` is a network, whose outputs are read as `accuracy` reads them, or has `.predict`.
+    Parameters
+    ----------
+    model : callable, or an object with `predict`
+        A network, whose outputs are read as `accuracy` reads them, or a fitted rule or estimator.
+    x : array_like, shape (n, 2)
+        The examples. The columns of a DataFrame name the axes.
+    y : array_like, shape (n,) or (n, k)
+        Their labels, or one-hot rows. Labels that are not class indices are matched to a
+        network's classes in sorted order.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure.
+    threshold : float, optional
+        Needed for a network with one output: 0 for a logit, and 0.5 for a probability.
+    resolution : int, default 300
+        The number of grid points along each axis.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> x, y = nn.datasets.moons(50, seed=0)
+    >>> ax = nn.plots.decision_boundary(nn.MLP([2, 4, 1], seed=0), x, y, threshold=0)
     """
     from matplotlib import colormaps
     from matplotlib.colors import ListedColormap
@@ -47,12 +100,13 @@ def decision_boundary(
     points, labels = labelled_points("decision_boundary", x, y)
     across, up = grid(points, 0.1, resolution)
     mesh = np.column_stack([across.ravel(), up.ravel()])
+    if hasattr(x, "columns"):  # a model that was fitted on a DataFrame takes columns by name
+        mesh = type(x)(mesh, columns=x.columns)  # type: ignore[assignment, call-arg]
     if hasattr(model, "predict"):
         guesses = np.asarray(model.predict(mesh))
     else:
         guesses, count = predicted_classes(predict(model, mesh), threshold)
-        if not np.isin(labels, range(count)).all() and len(np.unique(labels)) == count:
-            guesses = np.unique(labels)[guesses]  # such as −1 and 1, or names
+        guesses = class_labels("decision_boundary", labels, count)[guesses]
     classes = np.union1d(labels, guesses)
     palette = (
         colormaps["tab10"] if len(classes) <= 10 else colormaps["turbo"].resampled(len(classes))
@@ -81,22 +135,42 @@ def decision_boundary(
 
 
 def loss_surface(
-    loss: Callable[[Any], Any],
-    path: Any = None,
+    loss: Callable[[Tensor], Data],
+    path: Data | Mapping[str, Data] | None = None,
     ax: Axes | None = None,
     *,
     limits: Sequence[Sequence[float]] | None = None,
     resolution: int = 60,
     levels: int | ArrayLike | None = None,
 ) -> Axes:
-    """The contours of `loss(w)` over two weights, with the path that an optimizer took.
+    """Draw the contours of a loss over two weights, and the path that an optimizer took.
 
-    `path` lists the points w, or is a dict of such lists by name. `limits` is
-    ((left, right), (bottom, top)); by default the picture fits the paths. `levels` lists the
-    heights of the contours, or counts evenly spaced ones.
+    Parameters
+    ----------
+    loss : callable
+        Takes the weights as a Tensor of shape (2,), and returns one number.
+    path : array_like of shape (steps, 2), or a dict of them, optional
+        The weights after each step. The keys of a dict name its paths in a legend.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure.
+    limits : ((left, right), (bottom, top)), optional
+        The region to draw. By default it fits the paths.
+    resolution : int, default 60
+        The number of grid points along each axis.
+    levels : int or array_like, optional
+        The number of evenly spaced contours, or their heights.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> ax = nn.plots.loss_surface(lambda w: w @ w, [[1, 1], [0.5, 0.5], [0, 0]], resolution=10)
     """
-    paths = {} if path is None else path if isinstance(path, dict) else {"path": path}
-    paths = {name: table("path", points) for name, points in paths.items()}
+    named = {} if path is None else path if isinstance(path, Mapping) else {"path": path}
+    paths = {name: table("path", points) for name, points in named.items()}
     corners = list(paths.values()) if limits is None else [table("limits", limits).T]
     if not corners or any(points.shape[1:] != (2,) for points in [*corners, *paths.values()]):
         raise ValueError(
@@ -110,7 +184,7 @@ def loss_surface(
         heights = np.ma.masked_invalid([numbers(loss(Tensor(w))).item() for w in mesh])
     if not heights.count():
         raise ValueError("loss_surface: the loss is nowhere finite here. Choose other limits.")
-    if levels is None:  # evenly spaced in √loss: even rings round a bowl, and a valley still shows
+    if levels is None:  # even steps in √loss give evenly spaced rings for a quadratic loss
         levels = heights.min() + np.ptp(heights.compressed()) * np.linspace(0, 1, 16) ** 2
     elif np.ndim(levels) == 0:
         levels = np.linspace(heights.min(), heights.max(), whole("levels", levels, least=2))
@@ -130,31 +204,47 @@ def loss_surface(
         (line,) = ax.plot(*points.T, marker=".", markersize=4, linewidth=1, label=literal(name))
         ax.scatter(*points[0], facecolor="white", edgecolor=line.get_color(), zorder=3)
     ax.set(xlabel="$w_1$", ylabel="$w_2$", xlim=across[0, [0, -1]], ylim=up[[0, -1], 0])
-    if isinstance(path, dict):
+    if isinstance(path, Mapping):
         ax.legend()
     return ax
 
 
 def confusion_matrix(
-    output: Any,
-    target: Any,
+    output: Data,
+    target: Data,
     ax: Axes | None = None,
     *,
-    names: Sequence[Any] | None = None,
+    names: Sequence[object] | None = None,
     threshold: float | None = None,
 ) -> Axes:
-    """How often each actual class (a row) was predicted as each class (a column).
+    """Draw how often each actual class (a row) was predicted as each class (a column).
 
-    `output` holds integer class indices, or a network's outputs, read as `accuracy` reads them.
+    Parameters
+    ----------
+    output : array_like, shape (n, k), (n, 1) or (n,)
+        A network's outputs, or predicted class indices. They are read as `accuracy` reads them.
+    target : array_like, shape (n,) or (n, k)
+        Class indices, or one-hot rows.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure.
+    names : sequence, optional
+        A name for each class.
+    threshold : float, optional
+        Needed for a single output: 0 for a logit, and 0.5 for a probability.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> ax = nn.plots.confusion_matrix([0, 1, 1], [0, 0, 1], names=["cat", "dog"])
+    >>> ax.images[0].get_array().tolist()
+    [[1, 1], [0, 1]]
     """
-    output, target = table("output", output), table("target", target)
-    if output.ndim == 1 and output.dtype.kind != "f":
-        if output.min() < 0:
-            raise ValueError(f"label {output.min()} is no class index. Number the classes from 0.")
-        largest = target.shape[1] - 1 if target.ndim == 2 else target.max()
-        least = 2 if names is None else len(names)
-        output = output[:, None] == np.arange(max(int(output.max()) + 1, int(largest) + 1, least))
-    predicted, actual, classes = decisions(output, target, threshold)
+    least = 2 if names is None else len(names)
+    predicted, actual, classes = decisions(output, target, threshold, least)
     if names is not None and len(names) != classes:
         raise ValueError(f"there are {classes} classes and {len(names)} names. Name each class.")
     counts = np.zeros((classes, classes), int)

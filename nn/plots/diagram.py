@@ -37,11 +37,28 @@ def draw_network(
     outputs: Sequence[str] | None = None,
     max_units: int = 10,
 ) -> Picture:
-    """A picture of the neurons and weights of an MLP, a Sequential or one Linear layer.
+    """Draw the neurons and weights of a network, as a textbook does.
 
-    A line's colour is its weight's sign, and its width the weight's size within its layer. Tiny
-    networks show weights and biases as numbers. `inputs` and `outputs` name the two ends.
-    Of a layer with more than `max_units` neurons, only the first and last few are drawn.
+    A line's colour shows its weight's sign, and its width the weight's size within its layer.
+    In a very small network, the weights and biases are also written as numbers.
+
+    Parameters
+    ----------
+    model : MLP, Sequential or Linear
+        The network.
+    inputs, outputs : sequence of str, optional
+        A name for each input, and for each output.
+    max_units : int, default 10
+        Of a layer with more neurons than this, only the first and the last few are drawn.
+
+    Returns
+    -------
+    Picture
+        A notebook shows it, and `.save(path)` writes it to a file.
+
+    Examples
+    --------
+    >>> picture = nn.draw_network(nn.MLP([2, 3, 1]), inputs=["height", "width"])
     """
     if max_units < 3:
         raise ValueError(f"draw_network: max_units must be at least 3, got {max_units}.")
@@ -115,7 +132,7 @@ def draw_network(
     return Picture(graph)
 
 
-def _flattened(layer: Any) -> Iterator[Any]:
+def _flattened(layer: object) -> Iterator[object]:
     if isinstance(layer, Sequential):
         for inner in layer:
             yield from _flattened(inner)
@@ -123,7 +140,7 @@ def _flattened(layer: Any) -> Iterator[Any]:
         yield layer
 
 
-def _columns(model: Any) -> list[Column]:
+def _columns(model: Module) -> list[Column]:
     columns = [Column(0)]
     for layer in _flattened(model):
         name = getattr(layer, "__name__", type(layer).__name__)
@@ -185,7 +202,7 @@ def _line(weight: float, largest: float, tiny: bool) -> dict[str, str]:
     size, colour = abs(weight) / largest, pen.BLUE if weight > 0 else pen.ORANGE
     if tiny:
         return {"color": colour, "penwidth": f"{1 + 2.5 * size:.2f}", "arrowsize": "0.7"}
-    opacity = round(70 + 170 * size)  # so that the large weights stand out from the crowd
+    opacity = round(70 + 170 * size)  # large weights are easier to see
     return {"color": f"{colour}{opacity:02x}", "penwidth": f"{0.4 + 2 * size:.2f}", "dir": "none"}
 
 
@@ -194,13 +211,13 @@ def _label_spots(lines: list[tuple[Point, Point]]) -> list[Point]:
     if not lines:
         return []
     starts, ends = np.array(lines).transpose(1, 0, 2)
-    shares = np.linspace(0.24, 0.76, 27)
-    points = starts + shares[:, None, None] * (ends - starts)  # by share, line and coordinate
+    steps = np.linspace(0.24, 0.76, 27)  # fractions of the way along a line
+    points = starts + steps[:, None, None] * (ends - starts)  # shape (steps, lines, 2)
     spots: list[Point] = []
     for i in range(len(lines)):
         mine = points[:, i]
         to_lines = np.abs(np.delete(points[..., 1], i, axis=1) - mine[:, 1:])
-        score = to_lines.min(axis=1, initial=0.4) - 0.1 * np.abs(shares - 0.4)
+        score = to_lines.min(axis=1, initial=0.4) - 0.1 * np.abs(steps - 0.4)
         for spot in spots:
             score -= np.all(np.abs(mine - spot) < (0.6, 0.3), axis=1)  # the labels would overlap
         spots.append(tuple(mine[np.argmax(score)]))

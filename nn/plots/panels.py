@@ -10,9 +10,8 @@ from io import BytesIO
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from ..checks import Array
 
 WIDTH, HEIGHT = 300, 300
 LEFT, TOP, SIDE = 46, 26, 238  # of the square that holds a plot
@@ -31,8 +30,8 @@ def boundary(scores: Array, points: Array, classes: Array, view: Array, axes: Se
     `view` is the grid's lower left and upper right corner.
     """
     count = scores.shape[-1]
-    sureness = (scores.max(-1) - 1 / count) / (1 - 1 / count)
-    shades = scores.argmax(-1) * SHADES + np.rint(sureness.clip(0, 1) * (SHADES - 1))
+    confidence = (scores.max(-1) - 1 / count) / (1 - 1 / count)
+    shades = scores.argmax(-1) * SHADES + np.rint(confidence.clip(0, 1) * (SHADES - 1))
     palette = [_tint(c, t) for c in COLOURS[:count] for t in np.linspace(0.04, 0.42, SHADES)]
     parts = [_image(shades, palette, LEFT, TOP, SIDE, SIDE)]
     for k in range(count if count > 2 else 1):
@@ -70,7 +69,7 @@ def units(layers: Sequence[Array], sizes: Sequence[int]) -> str:
         words = f"layer {k + 1}: {shown} unit{'s' * (size > 1)}"
         parts.append(_text(words, WIDTH / 2, y + 12))
         y += heading
-        # Outputs within ±1 keep their true size, so that a unit that hardly answers looks pale.
+        # Outputs within ±1 keep their true size, so that a unit with small outputs looks pale.
         scaled = layer / np.abs(layer).max((1, 2), keepdims=True).clip(min=1)
         for first in range(0, len(layer), across):
             row = np.rint((scaled[first : first + across] + 1) * (SHADES - 1))
@@ -96,7 +95,7 @@ def losses(curves: dict[str, Array], epoch: int, epochs: int) -> str:
         xs = LEFT + np.arange(1, len(curve) + 1) / last * SIDE
         ys = TOP + (high - curve) / (high - low) * SIDE
         known = np.flatnonzero(np.isfinite(curve))
-        # The lowest and highest of each stretch, so that no spike is lost from a long run.
+        # Keep the lowest and highest point of each short stretch, so that no spike is lost.
         stretches = np.array_split(known, min(len(known), SIDE // 2)) if len(known) else []
         kept = sorted({s[pick(curve[s])] for s in stretches for pick in (np.argmin, np.argmax)})
         parts.append(_line(np.column_stack([xs, ys])[kept], colour))
@@ -138,7 +137,7 @@ def _zero_lines(field: Array) -> list[str]:
 
 
 def _ticks(low: float, high: float, whole: bool = False) -> list[tuple[float, str]]:
-    """Round numbers in a range, each with its share of the way along."""
+    """Round numbers in a range, each with its position from 0 to 1."""
     from matplotlib.ticker import MaxNLocator
 
     values = MaxNLocator(4, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high)

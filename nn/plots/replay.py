@@ -11,29 +11,65 @@ from numpy.typing import ArrayLike
 
 from autograd_core import Tensor, extend, softmax
 
-from ..checks import real, whole
+from ..checks import Array, real, whole
 from ..modules.module import Module
 from ..training.history import History
+from ..training.metrics import class_scores
 from . import panels
-from .plane import Array, grid, labelled_points
+from .plane import class_labels, grid, labelled_points
 
 if TYPE_CHECKING:
     from autograd_core.extend import Player
 
-FINE, COARSE = 64, 16  # grid points along a side of the boundary's map, and of a unit's
-MOST_UNITS, MOST_LAYERS, MOST_POINTS = 32, 4, 600  # more could not be told apart
+FINE, COARSE = 64, 16  # grid points along a side of the boundary's map, and of a unit's map
+MOST_UNITS, MOST_LAYERS, MOST_POINTS = 32, 4, 600  # more would be too small to see
 
 
 class Replay:
-    """Records a classifier of two features as it trains, and plays that back.
+    """Record a classifier of two features while it trains, and play the training back.
 
     Make it before training, and pass it to `fit` in `callbacks=[...]`. In a loop of your own, call
-    `record(loss)` after each epoch. It shows itself in a notebook: the decision boundary, each
-    hidden unit's output and the loss. It keeps at most `max_frames` epochs, evenly spaced.
+    `record(loss)` after each epoch. A notebook shows it as a player with three panels: the
+    decision boundary, each hidden unit's output, and the loss.
+
+    Parameters
+    ----------
+    model : Module
+        A network with two inputs and at most ten classes.
+    x : array_like, shape (n, 2)
+        The examples to draw. The columns of a DataFrame name the axes.
+    y : array_like, shape (n,) or (n, k)
+        Their labels, or one-hot rows.
+    threshold : float, optional
+        Needed for a model with one output: 0 for a logit, and 0.5 for a probability. `fit`
+        supplies it when the loss is a binary cross-entropy. You can also set the attribute
+        `threshold` after training.
+    max_frames : int, default 40
+        The largest number of epochs to keep. They are evenly spaced.
+    fps : float, default 6
+        Frames per second.
+
+    Examples
+    --------
+    >>> x, y = nn.datasets.moons(20, seed=0)
+    >>> model = nn.MLP([2, 4, 2], seed=0)
+    >>> replay, optimizer = nn.plots.Replay(model, x, y), nn.Adam(model.parameters())
+    >>> _ = nn.fit(model, nn.cross_entropy, optimizer, x, y, 3, callbacks=[replay], progress=False)
+    >>> replay.epochs
+    [0, 1, 2, 3]
     """
 
+    threshold: float | None = None
+
     def __init__(
-        self, model: Module, x: ArrayLike, y: ArrayLike, *, max_frames: int = 40, fps: float = 6
+        self,
+        model: Module,
+        x: ArrayLike,
+        y: ArrayLike,
+        *,
+        threshold: float | None = None,
+        max_frames: int = 40,
+        fps: float = 6,
     ) -> None:
         if not isinstance(model, Module):
             raise TypeError(
@@ -41,25 +77,41 @@ class Replay:
                 "use nn.perceptron.animate."
             )
         self._model, self._most = model, whole("max_frames", max_frames, least=2)
-        self._fps = real("fps", fps)
-        if not self._fps:
-            raise ValueError("Replay: fps must be above 0. Try fps=6.")
+        self.threshold, self._fps = threshold, real("fps", fps, zero=False)
         self._points, self._labels = labelled_points("Replay", x, y)
         self._axes = [str(name) for name in getattr(x, "columns", ("x₁", "x₂"))]
         self._losses: list[tuple[float, float]] = []  # in training and in validation
         self._states, self._stride = {0: model.state_dict()}, 1
-        self._frame(self._copy(), 0)  # a model that cannot be shown is refused before it trains
+        # Refuse a model that cannot be shown before it trains. `fit` may yet give the threshold.
+        self._frame(self._copy(), 0, threshold or 0.0)
 
     def __call__(self, history: History) -> None:
         """Record the epoch that `fit` has just finished."""
+        if self.threshold is None:
+            self.threshold = getattr(history, "threshold", None)
         self.record(history.loss[-1], history.val_loss[-1] if history.val_loss else None)
 
     def record(self, loss: float | Tensor, val_loss: float | Tensor | None = None) -> None:
-        """Note the weights as they are now, and this epoch's loss."""
+        """Record the weights as they are now, and the loss of the epoch that has just ended.
+
+        Parameters
+        ----------
+        loss : float or Tensor
+            The training loss.
+        val_loss : float or Tensor, optional
+            The validation loss.
+
+        Examples
+        --------
+        >>> replay = nn.plots.Replay(nn.MLP([2, 2]), *nn.datasets.moons(20))
+        >>> replay.record(0.7)
+        >>> replay
+        <Replay: 2 frames of 1 epochs>
+        """
         first, second = (np.nan if x is None else _number(x) for x in (loss, val_loss))
         self._losses.append((first, second))
         epoch = len(self._losses)
-        # The length of the run is not known, so every other frame goes when there are too many.
+        # The length of the run is not known, so drop every second frame when there are too many.
         if -(-epoch // self._stride) >= self._most:
             self._stride *= 2
         self._states = {k: state for k, state in self._states.items() if k % self._stride == 0}
@@ -74,13 +126,29 @@ class Replay:
         return len(self._states)
 
     def player(self) -> Player:
-        """The player's HTML, which shows itself in a notebook."""
+        """Draw all the frames.
+
+        Returns
+        -------
+        Player
+            The HTML of a player, which a notebook shows.
+
+        Examples
+        --------
+        >>> player = nn.plots.Replay(nn.MLP([2, 2]), *nn.datasets.moons(20)).player()
+        """
         model = self._copy()
-        frames = [self._frame(model, epoch) for epoch in self._states]
+        frames = [self._frame(model, epoch, self.threshold) for epoch in self._states]
         return extend.Player(frames, title="Training, epoch by epoch", fps=self._fps)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the replay as one .html file that needs nothing else."""
+        """Write the player as one web page that needs no other file and no network.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write. Its name ends in ".html".
+        """
         self.player().save(path)
 
     def _repr_html_(self) -> str:
@@ -92,11 +160,12 @@ class Replay:
     def _copy(self) -> Module:
         return deepcopy(self._model).eval()
 
-    def _frame(self, model: Module, epoch: int) -> tuple[str, list[str]]:
+    def _frame(self, model: Module, epoch: int, threshold: float | None) -> tuple[str, list[str]]:
+        """The caption and the three panels of one epoch."""
         model.load_state_dict(self._states[epoch])
         points, (fine, view) = self._points, self._mesh(FINE)
         with np.errstate(all="ignore"):
-            scores = _probabilities(_run(model, np.concatenate([fine, points])))
+            scores = _probabilities(_run(model, np.concatenate([fine, points])), threshold)
             hidden = _hidden_layers(_run(model, self._mesh(COARSE)[0]))[:MOST_LAYERS]
         classes = _class_indices(self._labels, scores.shape[1])
         right = np.mean(scores[len(fine) :].argmax(1) == classes)
@@ -121,7 +190,7 @@ class Replay:
         return np.stack([across, up], -1)[-2::-2, 1::2].reshape(-1, 2), corners
 
 
-def _number(x: Any) -> float:
+def _number(x: float | Tensor) -> float:
     return float(x.item() if hasattr(x, "item") else x)
 
 
@@ -129,19 +198,16 @@ def _run(model: Module, points: Array) -> Tensor:
     return model(Tensor(points, requires_grad=True))  # tracked, so that a frozen model has a graph
 
 
-def _probabilities(output: Tensor) -> Array:
-    """A row for each point. Outputs are logits, unless the last op made probabilities of them."""
-    scores = np.nan_to_num(output.numpy().astype(float)).reshape(len(output), -1)
-    is_squashed = output.op is None or output.op.name in ("sigmoid", "softmax")
-    if scores.shape[1] == 1:
-        if is_squashed:
-            return np.hstack([1 - scores, scores])
-        scores = np.hstack([np.zeros_like(scores), scores])
-    return scores if is_squashed else softmax(scores)
+def _probabilities(output: Tensor, threshold: float | None) -> Array:
+    """Each class's probability at each point, which sets how strong the colour is."""
+    values = np.nan_to_num(output.numpy().astype(float)).reshape(len(output), -1)
+    if values.shape[1] == 1 and threshold == 0.5:
+        return np.hstack([1 - values, values])
+    return softmax(class_scores(values, threshold))
 
 
 def _hidden_layers(output: Tensor) -> list[Array]:
-    """What each matrix product but the first was handed, read from the graph in order."""
+    """The input of each matrix product after the first, read from the graph in order."""
     nodes: list[Any] = extend.ancestors([output], tracked_only=False)
     depths: dict[Any, int] = {}
     layers: dict[Any, None] = {}
@@ -161,12 +227,4 @@ def _class_indices(labels: Array, count: int) -> Array:
             f"Replay shows up to {len(panels.COLOURS)} classes, and the model has {count} outputs. "
             "Use nn.plots.decision_boundary."
         )
-    if np.isin(labels, range(count)).all():
-        return labels.astype(int)
-    names, indices = np.unique(labels, return_inverse=True)  # such as −1 and 1
-    if len(names) != count:
-        raise ValueError(
-            f"Replay shows a classifier: the model tells {count} classes apart, and y has "
-            f"{len(names)} different values. Pass labels, and have an output for each class."
-        )
-    return indices
+    return np.searchsorted(class_labels("Replay", labels, count), labels)

@@ -100,8 +100,8 @@ def class_scores(output: Array, threshold: float | None) -> Array:
         raise ValueError(
             f"a single output for each example needs a threshold, got threshold={threshold!r}. "
             "Pass threshold=0 for a logit, or threshold=0.5 for a probability or an output that "
-            "was trained by mse on labels 0 and 1. In fit, write metrics={'accuracy': "
-            "functools.partial(nn.accuracy, threshold=0.5)}."
+            "was trained by mse on labels 0 and 1. For a metric of fit, pass functools.partial("
+            "nn.accuracy, threshold=0.5). For a Replay that has recorded, set replay.threshold."
         )
     column = output.reshape(*output.shape[:-1] or [-1], 1)
     return np.concatenate([np.full(column.shape, float(threshold)), column], axis=-1)
@@ -115,15 +115,20 @@ def predicted_classes(output: Array, threshold: float | None) -> tuple[Array, in
     return scores.argmax(-1), scores.shape[-1]
 
 
-def decisions(output: Data, target: Data, threshold: float | None) -> tuple[Array, Array, int]:
-    """The predicted classes, the actual classes, and the number of classes."""
+def decisions(
+    output: Data, target: Data, threshold: float | None, least: int = 2
+) -> tuple[Array, Array, int]:
+    """The predicted classes, the actual classes, and the number of classes.
+
+    Class indices do not show how many classes there are, so they count as at least `least`.
+    """
     outputs, targets = table("output", output), table("target", target)
     is_one_column = outputs.shape[1:] in ((), (1,))
     if is_one_column and outputs.dtype.kind != "f" and threshold is None:
         predicted = outputs.astype(np.int64).ravel()
         actual = _actual_classes(targets, outputs, predicted.shape, one_hot_rows=targets.ndim == 2)
         columns = targets.shape[1] if targets.ndim == 2 else 0
-        classes = max(2, int(predicted.max()) + 1, int(actual.max()) + 1, columns)
+        classes = max(least, int(predicted.max()) + 1, int(actual.max()) + 1, columns)
     else:
         predicted, classes = predicted_classes(outputs, threshold)
         one_hot_rows = targets.ndim > 1 and targets.shape == outputs.shape

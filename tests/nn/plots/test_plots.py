@@ -51,7 +51,9 @@ def test_without_axes_there_is_a_new_figure():
     ],
 )
 def test_the_boundary_lies_where_the_model_puts_it(ax, model, y):
-    nn.plots.decision_boundary(model, pd.DataFrame(SQUARE, columns=["$a^$", "b"]), y, ax)
+    nn.plots.decision_boundary(
+        model, pd.DataFrame(SQUARE, columns=["$a^$", "b"]), y, ax, threshold=0
+    )
     regions = ax.images[0].get_array()
     assert (regions[150, :20] == 0).all() and (regions[150, -20:] == 1).all()
     assert [points.get_offsets().tolist() for points in ax.collections] == SQUARE.reshape(
@@ -79,6 +81,18 @@ def test_the_surface_spans_the_loss_and_carries_the_path(ax):
 def test_the_confusion_matrix_has_a_row_for_each_actual_class(ax, output):
     nn.plots.confusion_matrix(output, [0, 0, 0, 2], ax, names=["a", "$^$", "c"])
     assert ax.images[0].get_array().tolist() == [[1, 2, 0], [0, 0, 0], [0, 1, 0]]
+
+
+def test_a_single_output_needs_a_threshold(ax):
+    with pytest.raises(ValueError, match="needs a threshold"):
+        nn.plots.decision_boundary(lambda x: x[:, 0], SQUARE, [0, 0, 1, 1], ax)
+    with pytest.raises(ValueError, match="needs a threshold"):
+        nn.plots.confusion_matrix([0.1, 0.9], [0, 1], ax)
+
+
+def test_class_indices_need_not_show_every_named_class(ax):
+    nn.plots.confusion_matrix([0, 1], [0, 0], ax, names="abc")
+    assert ax.images[0].get_array().tolist() == [[1, 1, 0], [0, 0, 0], [0, 0, 0]]
 
 
 def test_wrong_shapes_are_named(ax):

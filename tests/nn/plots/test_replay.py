@@ -36,13 +36,12 @@ def test_it_records_fit_without_changing_it():
     np.testing.assert_array_equal(models[0][0].weight.data, models[1][0].weight.data)
 
 
-@pytest.mark.parametrize("output", ["linear", "sigmoid"])
-def test_the_maps_are_the_right_way_up(output):
+@pytest.mark.parametrize(("output", "threshold"), [("linear", 0), ("sigmoid", 0.5)])
+def test_the_maps_are_the_right_way_up(output, threshold):
     model = nn.MLP([2, 2, 1], "tanh", output=output)
     model[0].weight.data, model[2].weight.data = 3 * np.eye(2), [[0, 5]]  # class 1 is at the top
-    ((caption, (boundary, units, _)),) = page_data(nn.plots.Replay(model, X, [-1, 1, -1, 1]))[
-        "frames"
-    ]
+    replay = nn.plots.Replay(model, X, [-1, 1, -1, 1], threshold=threshold)
+    ((caption, (boundary, units, _)),) = page_data(replay)["frames"]
     assert caption == "Before training: 100.0% right"
     (regions,), (maps,) = images(boundary), images(units)
     is_orange, is_green = regions[..., 0] > regions[..., 2], maps[..., 1] > maps[..., 0]
@@ -73,4 +72,4 @@ def test_misuse_is_refused_before_training(tmp_path):
     with pytest.raises(TypeError, match=r"nn\.Module"):
         nn.plots.Replay(np.tanh, X, [0, 1, 1, 0])
     with pytest.raises(ValueError, match=r"\.html"):
-        nn.plots.Replay(nn.MLP([2, 1]), X, [0, 1, 1, 0]).save(tmp_path / "replay.gif")
+        nn.plots.Replay(nn.MLP([2, 1]), X, [0, 1, 1, 0], threshold=0).save(tmp_path / "replay.gif")
