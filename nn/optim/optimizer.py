@@ -292,20 +292,3 @@ class Optimizer(Scratch):
     def __repr__(self) -> str:
         shown = [name for name in (*self._settings, "schedule") if getattr(self, name)]
         return f"{type(self).__name__}({', '.join(f'{n}={getattr(self, n)}' for n in shown)})"
-
-    # SHIMS
-    def _alias(self):
-        alias = object.__new__(type(self))
-        alias.__dict__ = vars(self)
-        return alias
-
-    def _rate(self, steps):
-        return self.schedule_factor(steps)
-
-    def _rates(self, count):
-        return self.schedule_factors(count)
-
-    def _update(self, parameters, gradients, factor, count):
-        self.apply_gradients(dict(zip(parameters, gradients, strict=True)), self.lr, factor)
-
-    # END

@@ -131,7 +131,7 @@ class Epochs:
         full[:epochs, first:end] = used.reshape(epochs, -1, size)
         full[0, :1] = orders[0, : min(whole, 1) * size].reshape(-1, size)  # the example to trace on
         short[:epochs], keys[:epochs] = orders[:, whole * size :], seeds
-        rates[:epochs, first:end] = optimizer._rates(epochs * count).reshape(epochs, count)
+        rates[:epochs, first:end] = optimizer.schedule_factors(epochs * count).reshape(epochs, -1)
         numbers = epochs, first, end, float(optimizer.lr), float(optimizer.steps - first)
         try:
             means = self._compiled(*numbers, rates, shares, keys, full, short, *data.arrays)

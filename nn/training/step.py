@@ -14,7 +14,8 @@ from autograd_core.extend import Operand, Variable, assign, flatten, gradients, 
 from ..checks import is_library, numeric, warn
 from ..modules.module import Module
 from ..optim.optimizers import Optimizer
-from .examples import apply_model, map_batch
+from .examples import batch_loss, map_batch
+from .examples import loss_of as loss_of
 
 Loss = Callable[..., Any]
 
@@ -34,12 +35,11 @@ class TrainStep:
                 "defines update() in its place compiles."
             )
             return
-        self._alias = optimizer._alias()
-        self._traceable = _as_one_function(model, loss, self._alias)
+        self._traceable = _as_one_function(model, loss, optimizer)
         self._compiled = self._jit(self._traceable)
 
     def _jit(self, function: Callable[..., Any], **options: Any) -> Any:
-        inputs = [(x, name) for x in (self._optimizer, self._alias) for name in ("lr", "steps")]
+        inputs = [(self._optimizer, name) for name in ("lr", "steps")]
         # Adam's averages decay into subnormal numbers, which many processors crawl on.
         return extend.Jitted(
             function, ignored=inputs, flush_subnormals=True, strict=True, **options
@@ -55,10 +55,10 @@ class TrainStep:
             if any(isinstance(leaf, Variable) for leaf in flatten(batch)[0]):
                 return self._eagerly(x, y, sample_weight)  # the caller wants their gradients too
         steps = optimizer.steps
-        rate = optimizer._rate(steps)
+        factor = optimizer.schedule_factor(steps)
         optimizer.steps = steps + 1  # first, since Ctrl-C would strike as the native call returns
         try:
-            return compiled(float(optimizer.lr), rate, float(steps), *batch)
+            return compiled(float(optimizer.lr), factor, float(steps), *batch)
         except Exception as error:
             optimizer.steps, failure = steps, error
         return self._after_failure(failure, x, y, sample_weight)
@@ -149,39 +149,10 @@ def _described(failure: Exception) -> str:
     )
 
 
-def loss_of(loss: Loss, output: Any, y: Any, sample_weight: Any = None) -> Any:
-    """The loss of a model's output."""
-    is_ours = str(getattr(loss, "__module__", "")).startswith("nn.probability")
-    if is_ours and isinstance(output, tuple | dict):
-        raise TypeError(
-            f"the model returns a {type(output).__name__}, and this loss takes one array. Write a "
-            "loss of the parts, such as lambda out, y: nn.mse(out[0], y[0]) + nn.mse(out[1], y[1])."
-        )
-    if sample_weight is None:
-        return loss(output, y)
-    return loss(output, y, sample_weight=sample_weight)
-
-
-def batch_loss(model: Any, loss: Loss, x: Any, y: Any, sample_weight: Any = None) -> Any:
-    """The loss of a batch, as one tracked number."""
-    value = loss_of(loss, apply_model(model, x), y, sample_weight)
-    if not isinstance(value, Variable) or value.size != 1:
-        raise ValueError(
-            f"the loss must return a Tensor with one entry, got {value!r}. Compute it from the "
-            "model's output with ag's ops, and reduce it with .mean()."
-        )
-    if not value.requires_grad:
-        raise ValueError(
-            "the loss depends on no parameter that can be trained. Unfreeze a layer, and take the "
-            "step outside no_grad()."
-        )
-    return value
-
-
 def _as_one_function(model: Any, loss: Loss, optimizer: Any) -> Callable[..., Any]:
     """Forward, backward and update, as a function for the compiler to trace."""
 
-    def step(lr: Any, rate: Any, steps: Any, x: Any, y: Any, sample_weight: Any = None) -> Any:
+    def step(lr: Any, factor: Any, steps: Any, x: Any, y: Any, sample_weight: Any = None) -> Any:
         # These two are inputs of the program, also for a loss that reads them, as in annealing.
         settings = optimizer.lr, optimizer.steps
         optimizer.lr, optimizer.steps = lr, steps
@@ -194,7 +165,7 @@ def _as_one_function(model: Any, loss: Loss, optimizer: Any) -> Callable[..., An
                     "the loss depends on none of the optimizer's parameters. Give the optimizer "
                     "this model's parameters, and check that they are not all frozen."
                 )
-            optimizer._update([*moving], [*moving.values()], rate, steps + 1)
+            optimizer.apply_gradients(moving, lr, factor)
         finally:
             optimizer.lr, optimizer.steps = settings
         return ops.item(value.reshape(()))
