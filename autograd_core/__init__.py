@@ -3,23 +3,20 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
+from . import extend as extend
+from . import migration as _migration
 from . import ops, transforms
 from .engine.errors import GradcheckError, LostGradientError, TraceError
 from .engine.mode import no_grad
-from .moved import MOVED as _MOVED
 from .ops import *  # noqa: F403
 from .ops.custom import primitive
 from .tensors.habits import function_advice as _advice
-from .tensors.old_paths import keep_importable as _keep_importable
 from .tensors.tensor import Tensor
 from .tensors.value import Value
 from .tracing.groups import group
 from .transforms import *  # noqa: F403
 
-_keep_importable(_MOVED)
-
 if TYPE_CHECKING:
-    from . import extend as extend
     from . import linalg as linalg
     from . import random as random
     from . import scipy as scipy
@@ -81,15 +78,21 @@ if not TYPE_CHECKING:  # a checker that saw `__getattr__` would accept any missp
         "vmap": ".transforms.vectorizing",
     }
 
+    _HOMES = {name: __name__ + home for name, home in _NAMES.items()} | _migration.STORED
+    extend.publish(__name__, _HOMES)
+    _migration.redirect_old_modules()
+
     def __getattr__(name: str) -> object:
-        if name in _NAMES:
-            globals()[name] = getattr(_import_module(_NAMES[name], __name__), name)
-            return globals()[name]
-        if name in _PACKAGES or f"{__name__}.{name}" in _MOVED:
+        if name in _PACKAGES:
             return _import_module(f".{name}", __name__)
-        if not name.startswith("_") and name in _more_functions():
-            return _more_functions()[name]
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}{_advice(name)}")
+        if name in _HOMES:
+            globals()[name] = getattr(_import_module(_HOMES[name]), name)
+        elif not name.startswith("_") and name in _more_functions():
+            globals().update(_more_functions() | globals())
+        else:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}{_advice(name)}")
+        extend.publish(__name__, _HOMES)
+        return globals()[name]
 
     def _more_functions() -> dict[str, object]:
         return _import_module(".ops.on_demand", __name__).FUNCTIONS

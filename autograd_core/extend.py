@@ -11,7 +11,7 @@ from .engine.operand import NUMBERS, Operand, as_array, dtype_of, is_number, sha
 from .ops import keep, matmul_t, pick, place, require, sidestep, uniform
 from .ops.defining import define, elementwise
 from .ops.signatures import Data, typed
-from .tensors.old_paths import keep_importable
+from .pickle_names import publish, redirect
 from .tensors.variable import Variable
 from .tracing.groups import begin_group, end_group
 from .tracing.notes import Notes
@@ -58,14 +58,15 @@ __all__ = [
     "is_plain",
     "is_tracing",
     "keep",
-    "keep_importable",
     "map_leaves",
     "matmul_t",
     "pen",
     "pick",
     "place",
+    "publish",
     "read",
     "read_grad",
+    "redirect",
     "register_library",
     "require",
     "shape_of",
@@ -88,8 +89,12 @@ if not TYPE_CHECKING:
         "can_compile": ".compiler.jit",
         "pen": ".explaining.graphs",
     }
+    _HOMES = {name: __package__ + home for name, home in _LAZY.items()}
+    publish(__name__, _HOMES)
 
     def __getattr__(name: str) -> object:
         if name not in _LAZY:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(_LAZY[name], __package__), name)
+        globals()[name] = getattr(import_module(_HOMES[name]), name)
+        publish(__name__, _HOMES)
+        return globals()[name]

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 from autograd_core import extend as _extend
 
-from . import modules
+from . import migration as _migration
 from .modules import *  # noqa: F403
-from .moved import MOVED as _MOVED
 
-_extend.keep_importable(_MOVED)
 _extend.register_library(__name__, private=["_scratch"])
+_migration.publish(__name__)
+_migration.redirect_old_modules()
 
 if TYPE_CHECKING:
     from . import datasets as datasets
@@ -32,30 +32,26 @@ else:  # a checker that saw `__getattr__` would accept any misspelt name
     _PACKAGES = ("datasets", "perceptron", "plots")
     _EXTRAS = ("distributed", "sklearn")  # not in __all__, where `import *` would load them
     _FUNCTIONS = {
-        "diagnose": ".diagnosis",
-        "draw_network": ".plots.diagram",
-        "export_onnx": ".io.exporting",
+        "diagnose": "nn.diagnosis",
+        "draw_network": "nn.plots.diagram",
+        "export_onnx": "nn.io.exporting",
     }
+    _HOMES = _FUNCTIONS | _migration.STORED["nn"]
 
-    def _parts() -> list[object]:
-        return [
-            _import_module(f".{name}", __name__)
-            for name in ("probability", "optim", "training", "io")
-        ]
+    def _names_of_parts() -> list[str]:
+        return [name for part in _migration.PARTS for name in _import_module(part).__all__]
 
     def __getattr__(name: str) -> object:
         if name == "__all__":
-            names = [name for part in (modules, *_parts()) for name in part.__all__]
-            return [*names, *_PACKAGES, *_FUNCTIONS]
-        if name in _PACKAGES + _EXTRAS or f"{__name__}.{name}" in _MOVED:
+            return [*_names_of_parts(), *_PACKAGES, *_FUNCTIONS]
+        if name in _PACKAGES + _EXTRAS:
             return _import_module(f".{name}", __name__)
-        if name in _FUNCTIONS:
-            return getattr(_import_module(_FUNCTIONS[name], __name__), name)
-        if not name.startswith("_"):
-            globals().update({x: getattr(part, x) for part in _parts() for x in part.__all__})
-        if name in globals():
-            return globals()[name]
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        if name in _HOMES:
+            globals()[name] = getattr(_import_module(_HOMES[name]), name)
+        elif name.startswith("_") or name not in _names_of_parts():
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        _migration.publish(__name__)  # which also adds the parts' names to this module
+        return globals()[name]
 
     def __dir__() -> list[str]:
         return sorted(__getattr__("__all__"))

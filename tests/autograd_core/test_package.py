@@ -5,8 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 DOCS = Path(__file__).parents[2] / "docs"
 
 
@@ -16,27 +14,9 @@ def run(program):
     return done.stdout.split()
 
 
-@pytest.mark.parametrize(
-    "first",
-    [
-        "ag.explain",
-        "ag.draw",
-        "import autograd_core.explain.drawing",
-        "from autograd_core.explain import formula",
-    ],
-)
-def test_explain_is_the_function_however_its_package_was_loaded(first):
-    program = f"""import autograd_core as ag; {first}
-before = ag.explain
-import autograd_core.explain.blame
-from autograd_core import explain
-print(type(before).__name__, before is ag.explain is explain)"""
-    assert run(program) == ["function", "True"]
-
-
 def test_importing_loads_only_numpy():
     loaded = run("import sys, autograd_core; print(*sys.modules)")
-    heavy = ("scipy", "llvmlite", "graphviz", "autograd_core.compiler", "autograd_core.explain")
+    heavy = ("scipy", "llvmlite", "graphviz", "autograd_core.compiler", "autograd_core.explaining")
     heavy += (
         "pandas",
         "autograd_core.scipy",

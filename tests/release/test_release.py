@@ -1,47 +1,81 @@
-"""Programs written for the first release run, and what it stored opens and goes on as it did."""
+"""Programs written for earlier releases run, and what they stored opens and goes on as it did."""
 
-import json
 import pickle
-from importlib import import_module
+import subprocess
+import sys
+from pathlib import Path
+from pkgutil import resolve_name
 
-import numpy as np
 import pytest
 
+import autograd_core as ag
 import nn
-from tests.release.make import DATA, ONWARDS, fit, trainer
+from tests.release.make import fit, onwards, trainer
 
-STORED = pickle.loads((DATA / "objects.pickle").read_bytes())
-NAMES = json.loads((DATA / "names.json").read_text("utf-8"))
+DATA = Path(__file__).with_name("data")
+RELEASES = sorted(folder.name for folder in DATA.iterdir())
+STORED = {
+    (release, name): stored
+    for release in RELEASES
+    for name, stored in pickle.loads((DATA / release / "objects.pickle").read_bytes()).items()
+}
+# Functions that were removed on purpose, and that no object holds. CHANGELOG.md lists them.
+REMOVED = {"autograd_core.extend:keep_importable"}
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::sklearn.exceptions.InconsistentVersionWarning",
+    "ignore::sklearn.exceptions.ConvergenceWarning",
+    "ignore::nn.perceptron.ConvergenceWarning",
+)
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-@pytest.mark.filterwarnings("ignore::nn.perceptron.ConvergenceWarning")
-@pytest.mark.parametrize("name", STORED)
-def test_a_pickle_goes_on_as_it_would_have(name):
-    pickled, expected = STORED[name]
-    np.testing.assert_allclose(ONWARDS[name.split()[0]](pickle.loads(pickled)), expected, 1e-8)
+def assert_same(got, expected):
+    if isinstance(expected, list):
+        for pair in zip(got, expected, strict=True):
+            assert_same(*pair)
+    elif isinstance(expected, float):
+        assert got == pytest.approx(expected, rel=1e-8, abs=1e-12)
+    else:
+        assert got == expected
 
 
-def test_a_checkpoint_resumes():
+@pytest.mark.parametrize(("release", "name"), STORED)
+def test_a_pickle_goes_on_as_it_would_have(release, name):
+    pickled, expected = STORED[release, name]
+    assert_same(onwards(name, pickle.loads(pickled)), expected)
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_every_class_function_and_op_is_found(release):
+    lost = []
+    for name, pickled in pickle.loads((DATA / release / "names.pickle").read_bytes()).items():
+        try:
+            found = pickle.loads(pickled)
+        except (ImportError, AttributeError, KeyError) as error:
+            lost += [] if name in REMOVED else [f"{name}: {error!r}"]
+        else:
+            # An op is found as an op, also where its public name is now a function around it.
+            assert isinstance(found, ag.extend.Op) or found is resolve_name(name), name
+    assert not lost, "\n".join(["Add the old modules to migration.py.", *lost])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("release", RELEASES)
+def test_pickles_open_when_nothing_has_been_imported(release):
+    program = [sys.executable, "-m", "tests.release.unprepared", DATA / release / "objects.pickle"]
+    done = subprocess.run(program, capture_output=True, text=True, cwd=DATA.parents[2])
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_checkpoint_resumes(release):
     model, optimizer = trainer(seed=5)
-    nn.load(DATA / "adam.safetensors", model, optimizer)
-    np.testing.assert_allclose(fit(model, optimizer).loss, STORED["trainer Adam"][1], 1e-8)
+    nn.load(DATA / release / "adam.safetensors", model, optimizer)
+    assert_same(fit(model, optimizer).loss, STORED[release, "trainer Adam"][1])
 
 
-def test_every_module_has_its_names():
-    missing = [
-        f"{path}.{name}"
-        for path, names in NAMES.items()
-        for module in [import_module(path)]
-        for name in names.split()
-        if not hasattr(module, name)
-    ]
-    assert missing == [
-        "autograd_core.compiler.unrolled.Line"
-    ]  # it wrote a check that is native now
-
-
-def test_examples_of_its_docs_run(tmp_path, monkeypatch):
+@pytest.mark.parametrize("release", RELEASES)
+def test_examples_of_its_docs_run(release, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec((DATA / "examples.txt").read_text("utf-8"), {"__name__": "__main__"})
+    exec((DATA / release / "examples.txt").read_text("utf-8"), {"__name__": "__main__"})
     assert (tmp_path / "iris.safetensors").exists()

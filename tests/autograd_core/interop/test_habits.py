@@ -26,7 +26,7 @@ DENSE = np.array([[1.0, 0, 2], [0, 0, -3]])
         (lambda t: t.view(-1), AttributeError, "reshape"),
         (lambda t: t.unsqueeze(0), AttributeError, "expand_dims"),
         (lambda t: t[None].transpose(-2, -1), ValueError, r"swapaxes\(-2, -1\)"),
-        (lambda t: ag.tensor([1.0]), TypeError, r"ag\.Tensor"),
+        (lambda t: ag.tensor([1.0]), AttributeError, r"ag\.Tensor"),
         (lambda t: ag.cat([t, t]), AttributeError, "concatenate"),
         (lambda t: ag.Value(1.0, label="a"), TypeError, "name="),
         (lambda t: setattr(ag.Value(1.0), "label", "a"), AttributeError, r"\.name"),
