@@ -52,8 +52,13 @@ def summary(x: Any) -> str:
     return f"rms {number(magnitude(x), 2)}"
 
 
+def block(x: Any) -> str:
+    """Like `line`, but each row of a small matrix is on a line of its own."""
+    return line(x) if type(x) is float or is_summarised(x) else "\n".join(lines(x))
+
+
 def line(x: Any) -> str:
-    """`lines` on one line, with the shape where the entries do not show it."""
+    """`lines` on one line, with the shape if the entries do not show it."""
     if type(x) is float:
         return number(x)
     text = " ".join(lines(x))

@@ -16,6 +16,7 @@ from .folding import FEWEST_BOXES, drop_exponents, fold_crowds
 from .grouping import arrange
 from .passes import Passes
 from .picture import sheet
+from .tables import Tables
 from .tree import Group, entries_in, walk
 from .view import View, boxes_in
 
@@ -116,14 +117,15 @@ class Atlas:
         pen.set_caption(graph, diagram.legend(self.cards.scale), notes)
         return graph
 
-    def views(self, first: Diagram, frames: Frames | None = None) -> tuple[list[Any], list[str]]:
-        """The viewer's data: each view, and the SVG sheets that views of one form share.
+    def views(self, first: Diagram, frames: Frames | None = None) -> dict[str, Any]:
+        """The viewer's data: the views, the SVG sheets that they share, and the arrays.
 
         Without `frames`, the first view's sheet is left for the caller to put at index 0.
         """
         views: list[dict[str, Any]] = []
         sheets: dict[Any, tuple[int, Diagram, list[list[str]]]] = {}
         waiting: list[tuple[tuple[int, int], int, int, Group]] = []
+        tables = Tables(self.passes.entries)
         in_page = laid_out = 0
 
         def add(diagram: Diagram, parent: int | None, depth: int) -> None:
@@ -136,6 +138,7 @@ class Atlas:
             number, _, longest = sheets[form]
             view = {"title": diagram.view.group.title, "parent": parent, "sheet": number}
             views.append(view | {"words": words, "boxes": len(diagram.cards), "opens": {}})
+            views[-1]["arrays"] = tables.links(diagram)
             written = [(i, k, piece) for i, own in enumerate(words) for k, piece in enumerate(own)]
             if frames is not None:
                 views[-1]["frames"] = steps = frames(diagram)
@@ -158,7 +161,8 @@ class Atlas:
                 views[parent]["opens"][i] = len(views)
                 add(diagram, parent, depth + 1)
         drawn = [*sheets.values()][frames is None :]
-        return views, [sheet(diagram.graph(longest)) for _, diagram, longest in drawn]
+        svgs = [sheet(diagram.graph(longest)) for _, diagram, longest in drawn]
+        return {"views": views, "sheets": svgs, "arrays": tables.data()}
 
 
 def _opens_as(group: Group) -> str | None:

@@ -86,6 +86,8 @@ class Diagram:
         graph = pen.new_graph(rankdir=direction, ranksep="0.3", nodesep="0.2")
         graph.node_attr.update(shape="box", margin="0.09,0.06", width="0.3", height="0.3")
         graph.edge_attr.update(arrowsize="0.7", penwidth="1.4")
+        if direction == "LR" and not self.view.grid:
+            graph.graph_attr["class"] = "columns"  # tells the viewer which way to read it
         if self._is_dense():  # as between two layers of neurons, where curves would tangle
             tail, head = "ew" if direction == "LR" else "sn"
             graph.graph_attr.update(ranksep="0.65", splines="line")

@@ -26,7 +26,7 @@ NO_RENDERER = (
     "the DOT text."
 )
 
-Views = Callable[[], tuple[list[Any], list[str]]]  # what the viewer needs to open groups
+Views = Callable[[], dict[str, Any]]  # gives what the viewer needs to open groups and arrays
 
 _one_at_a_time = threading.Lock()  # Graphviz keeps global state
 
@@ -62,11 +62,14 @@ class Picture:
             )
 
     def _viewer(self) -> str:
-        views, sheets = self._views() if self._views else ([{"sheet": 0, "opens": {}}], [])
-        first = {key: views[0][key] for key in ("sheet", "opens")}  # its words may have been edited
+        alone = {"views": [{"sheet": 0, "opens": {}, "arrays": []}], "sheets": [], "arrays": []}
+        data = self._views() if self._views else alone
+        first, *inner = data["views"]
+        # The user may have edited `.graph`, so the viewer reads the first view's words from it.
+        first = {key: first[key] for key in ("sheet", "opens", "arrays")}
         still = sheet(self.graph)
-        data = {"title": self._title, "views": [first, *views[1:]], "sheets": [still, *sheets]}
-        return widget("viewer", data, [still])
+        own = {"title": self._title, "views": [first, *inner], "sheets": [still, *data["sheets"]]}
+        return widget("viewer", data | own, [still])
 
     def _repr_html_(self) -> str:
         return or_advice(self._viewer)

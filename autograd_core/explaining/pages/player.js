@@ -6,7 +6,14 @@ startEach("player", PLAYER, (root, { frames, fps }) => {
   Object.assign(play, { type: "button", title: "Space bar" });
   root.querySelector(".ag-back").before(play);
   const images = frames[0][1].map(() => element("img", ""));
-  root.querySelector(".ag-panels").append(...images);
+  const panels = root.querySelector(".ag-panels");
+  const holders = images.map((image, i) => {
+    const holder = element("div", "");
+    holder.append(image);
+    asButton(holder, `Enlarge panel ${i + 1}`, () => enlarge(i));
+    return holder;
+  });
+  panels.append(...holders);
 
   let timer = null;
   const steps = stepper(root, show, pause);
@@ -35,13 +42,24 @@ startEach("player", PLAYER, (root, { frames, fps }) => {
     if (steps.at === steps.last) steps.go(0);
   }
 
-  // Each image keeps its room while the next one loads, so that the controls stay still.
-  frames[0][1].forEach((svg, i) => {
+  // Each image has a fixed shape, so that the controls stay still while the next one loads.
+  const widths = frames[0][1].map((svg, i) => {
     const [, width, height] = svg.match(/viewBox="0 0 ([\d.]+) ([\d.]+)"/);
     images[i].style.aspectRatio = `${width} / ${height}`;
-    images[i].style.flex = `1 1 ${0.87 * width}px`;
-    images[i].style.maxWidth = `min(100%, ${1.5 * width}px)`;
+    holders[i].style.setProperty("--width", width);
+    return Number(width);
   });
+
+  // If the panels cannot be read side by side, one is large, and the others are buttons below it.
+  function enlarge(chosen) {
+    holders.forEach((holder, i) => holder.classList.toggle("ag-large", i === chosen));
+  }
+  new ResizeObserver(() => {
+    const isNarrow = widths.length > 1 && root.clientWidth < 0.87 * widths.reduce((a, b) => a + b);
+    panels.classList.toggle("ag-narrow", isNarrow);
+    for (const holder of holders) holder.tabIndex = isNarrow ? 0 : -1;
+  }).observe(root.querySelector(".ag-caption"));
+  enlarge(0);
   play.addEventListener("click", toggle);
   onKeys(root, { " ": toggle });
   steps.go(0);

@@ -38,7 +38,10 @@ def widget(script: Literal["viewer", "player"], data: Any, stills: Sequence[str]
     )
 
 
-SCRIPTS = {"viewer": ["camera.js", "viewer.js"], "player": ["player.js"]}
+SCRIPTS = {
+    "viewer": ["camera.js", "table.js", "search.js", "story.js", "viewer.js"],
+    "player": ["player.js"],
+}
 
 
 def save_page(path: Path, title: str, body: str) -> None:

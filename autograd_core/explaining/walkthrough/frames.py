@@ -155,7 +155,7 @@ class Story:
             total = _line(row, self.totals.get)
             if len(row.entries) == 1 and not np.ndim(step.contribution):
                 share = _sums(steps, {})[step._input]
-                both = f"{numbers.line(earlier[step._input])} + {numbers.line(share)}"
+                both = f"{numbers.block(earlier[step._input])} + {numbers.block(share)}"
                 total = f"{both.replace('+ −', '− ')} = {total}"
             terms += [
                 _sign("→"),
@@ -166,19 +166,19 @@ class Story:
         self._add("Backward", title, terms, **marks)
 
     def _chain_rule(self, step: Step) -> list[Term]:
-        node, parent, upstream = step.node_name, step.parent_name, numbers.line(step.upstream)
+        node, parent, upstream = step.node_name, step.parent_name, numbers.block(step.upstream)
         terms: list[Term]
         if step.local is None:
             first = ("gradient", f"upstream g = {self._partial(node)}", upstream)
             terms = [first, _sign("→"), ("plain", "the op's rule", step.rule)]
         else:
-            local = numbers.line(step.local)
+            local = numbers.block(step.local)
             caption = f"local ∂{node}/∂{parent}" + f" = {step.rule}" * (step.rule != local)
             first = ("gradient", f"upstream {self._partial(node)}", upstream)
             terms = [first, _sign("×"), ("plain", caption, local)]
         is_summed = step.local is not None and np.shape(step.upstream) != np.shape(step.total)
         caption = "contribution" + ", summed over the copies" * is_summed
-        return [*terms, _sign("="), ("gradient", caption, numbers.line(step.contribution))]
+        return [*terms, _sign("="), ("gradient", caption, numbers.block(step.contribution))]
 
     def _partial(self, name: str) -> str:
         y = self.passes.output
@@ -214,4 +214,4 @@ def _sums(steps: list[Step], totals: dict[Entry, Any]) -> dict[Entry, Any]:
 
 
 def _line(row: Row, of: Callable[[Entry], Any]) -> str:
-    return numbers.line(of(row.entries[0])) if len(row.entries) == 1 else row_lines(row, of)[0]
+    return numbers.block(of(row.entries[0])) if len(row.entries) == 1 else row_lines(row, of)[0]

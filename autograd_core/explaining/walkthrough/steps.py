@@ -64,8 +64,8 @@ class Walkthrough(Sequence[Step]):
     def _viewer(self) -> str:
         atlas, passes = self._atlas, self._passes
         first = atlas.first()
-        views, sheets = atlas.views(first, lambda diagram: Story(diagram, passes).frames)
-        data = {"title": self._title, "views": views, "sheets": sheets}
+        data = atlas.views(first, lambda diagram: Story(diagram, passes).frames)
+        data["title"] = self._title
         return widget("viewer", data, [sheet(atlas.captioned(first, []))])
 
     def _repr_html_(self) -> str:

@@ -290,6 +290,196 @@ def test_two_fingers_zoom(visit):
     assert view_box(page)[2] == pytest.approx(start[2] / 2, rel=0.01)
 
 
+def settle(page):
+    page.evaluate(
+        "async () => { for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame) }"
+    )
+
+
+def in_a_cell(shown):
+    return f'<div style="height:300px"></div><main>{shown._repr_html_()}</main>'
+
+
+def test_zoom_and_centre_stay_when_the_cell_changes_width(visit):
+    page = visit(in_a_cell(ag.draw(ScalarNetwork([2, 4, 4, 1]).loss(1))))
+    for _ in range(5):
+        page.get_by_label("Zoom in").click()
+
+    def scale_and_centre():
+        left, _, width, _ = view_box(page)
+        return page.locator(".ag-graph").bounding_box()["width"] / width, left + width / 2
+
+    before = scale_and_centre()
+    assert before[0] > 2
+    for width in ("900px", "auto"):
+        page.eval_on_selector("main", "(cell, width) => cell.style.width = width", width)
+        settle(page)
+        assert scale_and_centre() == pytest.approx(before, rel=0.01)
+
+
+# JupyterLab listens on the document, and ignores keys from inside an element with this attribute.
+NOTEBOOK = """(capture) => {
+  window.received = [];
+  document.addEventListener("keydown", ({ key, target, defaultPrevented }) => {
+    const isIgnored = defaultPrevented || target.closest("[data-lm-suppress-shortcuts]");
+    if (!isIgnored && !["Shift", "Control"].includes(key)) received.push(key);
+  }, capture);
+}"""
+
+
+@pytest.mark.parametrize("capture", [False, True])
+def test_the_notebook_gets_every_key_that_a_widget_does_not_use(visit, players, capture):
+    walk = ag.explain(network_loss([5, 4, 3])[0], depth=0)
+    for shown in (ag.draw(neuron()[0]), players[0], walk):
+        page = visit(in_a_cell(shown))
+        page.evaluate(NOTEBOOK, capture)
+        page.locator(".ag-graph, .ag-panels").click(position={"x": 3, "y": 3})
+        for key in ("Control+s", "ArrowRight", "Shift+Enter", "Escape", "b"):
+            page.keyboard.press(key)
+        assert page.evaluate("received.splice(0)") == ["s", "Enter", "Escape", "b"]
+
+    page.get_by_label("Open layer 0").focus()
+    page.keyboard.press("Shift+Enter")
+    assert page.evaluate("received.splice(0)") == ["Enter"] and not page.locator("nav b").count()
+    for key in ("Enter", "Escape", "/", "Control+s", "Escape", "Escape"):
+        page.keyboard.press(key)
+    assert page.evaluate("received") == ["s", "Escape"]
+
+
+def test_tab_goes_in_reading_order(visit):
+    def labels_by_tab(page, count):
+        page.get_by_role("button", name="Fit").focus()
+        for _ in range(count):
+            page.keyboard.press("Tab")
+            yield page.evaluate("document.activeElement.getAttribute('aria-label')")[5:]
+
+    page = visit(ag.draw(ScalarNetwork([2, 4, 4, 1]).loss(1)))
+    neurons = [f"neuron {k}" for k in range(1, 10)]
+    assert list(labels_by_tab(page, 10)) == [*neurons[:4], *neurons[:4], "neuron 1", "loss"]
+    page = visit(ag.draw(ScalarNetwork([2, 9, 1]).loss(1), depth=0))
+    page.get_by_label("Open layer 1").click()  # its neurons stand in three rows
+    assert list(labels_by_tab(page, 9)) == neurons
+    page.keyboard.press("Escape")
+    assert page.evaluate("document.activeElement.getAttribute('aria-label')") == "Open layer 1"
+
+
+def test_the_hint_in_the_search_box_is_dark_on_white_in_a_dark_theme(visit):
+    theme = "<style>.theme input::placeholder { color: #fff6 }</style><div class=theme>"
+    page = visit(theme + ag.draw(neuron()[0])._repr_html_(), scheme="dark")
+    colours = page.get_by_label("Find a name").evaluate(
+        "x => [getComputedStyle(x, '::placeholder').color, getComputedStyle(x).backgroundColor]"
+    )
+    hint, background = (list(map(float, re.findall(r"[\d.]+", colour))) for colour in colours)
+    assert len(hint) == 3 and max(hint) < 118 and min(background) == 255  # a contrast of 4.5
+
+
+# Whether each element lies in the window, and in every element around it that cuts off content.
+IN_VIEW = """(parts) => parts.length > 0 && parts.every((part) => {
+  const box = part.getBoundingClientRect();
+  const frames = [new DOMRect(0, 0, innerWidth, innerHeight)];
+  for (let x = part.parentElement; x; x = x.parentElement) {
+    if (getComputedStyle(x).overflow !== "visible") frames.push(x.getBoundingClientRect());
+  }
+  return box.width > 0 && frames.every((f) => box.left >= f.left - 1 && box.right <= f.right + 1
+    && box.top >= f.top - 1 && box.bottom <= f.bottom + 1);
+})"""
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_no_matrix_of_a_walkthrough_is_cut_off(visit, width):
+    rng = np.random.default_rng(0)
+    x, w = (ag.Tensor(rng.normal(size=(n, 3)) / 30, requires_grad=True) for n in (4, 3))
+    h = x @ w
+    steps = ag.explain((ag.tanh(h) * h).sum())
+    for content in (steps, steps._repr_html_()):
+        page = visit(content, width)
+        look = f'({IN_VIEW})([...document.querySelectorAll(".ag-story *, .ag-to text")]'
+        assert all(every_step(page, look + ".filter((x) => x.textContent))"))
+        assert page.locator(".ag-terms span").last.inner_text().count("\n") == 2
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_a_search_brings_nodes_and_groups_onto_the_screen(visit, width):
+    loss = nn.MLP([3, *[4] * 5, 1], seed=0)(np.ones((5, 3))).sum().named("a" * 50)
+    pictures = [ag.draw(loss, max_nodes=99), ag.draw(loss, depth=0), ag.explain(loss, depth=1)]
+    for picture in pictures:
+        page = visit(in_a_cell(picture), width)
+        for name, shown in [("layer 8",) * 2, ("v1", "v₁"), ("A" * 50, "a" * 39 + "…")]:
+            page.get_by_label("Find a name").fill(name)
+            settle(page)
+            assert page.text_content("text.ag-found") == shown
+            assert page.eval_on_selector_all("text.ag-found, [type=search]", IN_VIEW)
+
+
+def numbers_in(text):
+    return [float(word.replace("−", "-")) for word in re.findall(r"−?\d[\d.e−]*", text)]
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_a_search_finds_the_value_and_gradient_of_one_weight(visit, width):
+    loss, model = network_loss()
+    page = visit(ag.draw(loss), width)
+    loss.backward()
+    for query, weight, index in [
+        ("2.weight[2,1]", model[2].weight, (2, 1)),
+        ("0.Weight[100][-1]", model[0].weight, (100, 783)),
+        ("0.bias[127]", model[0].bias, 127),
+    ]:
+        page.get_by_label("Find a name").fill(query)
+        settle(page)
+        expected = [weight.numpy()[index], np.asarray(weight.grad)[index]]
+        assert numbers_in(page.inner_text(".ag-chosen"))[-2:] == pytest.approx(expected, rel=1e-6)
+        assert numbers_in(page.inner_text("[aria-selected=true]")) == pytest.approx(expected, 1e-3)
+        assert page.eval_on_selector_all("[aria-selected=true]", IN_VIEW)
+    page.get_by_label("Find a name").fill("2.weight[10, 0]")
+    assert page.text_content(".ag-note") == "No such entry: 2.weight has shape 10×128."
+
+
+def test_a_click_opens_an_array_and_keys_and_scrolling_reach_every_entry(visit):
+    values = np.arange(6000.0).reshape(2, 30, 100)
+    w = ag.Tensor(values, requires_grad=True, name="<w>")
+    y = ag.group("f")(lambda: (w * w).sum())()
+    page = visit(ag.draw(y, depth=0))
+    page.locator(".ag-link").first.click()  # a row of a closed group
+    assert page.locator("nav > *").all_text_contents() == ["All", "<w>"]
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("ArrowRight")
+    assert page.text_content(".ag-chosen") == "<w>[0, 1, 1] value 101 grad 202"
+    page.eval_on_selector(".ag-scroller", "box => box.scrollTo(1e6, 1e6)")
+    settle(page)
+    page.get_by_role("gridcell").last.click()
+    assert page.text_content(".ag-chosen") == "<w>[1, 29, 99] value 5999 grad 11998"
+    page.keyboard.press("Escape")
+    assert page.get_by_label("Open f").is_visible() and not page.is_visible(".ag-chosen")
+
+    page = visit(ag.draw(y, grads=False))
+    page.get_by_label("Show the entries of <w>").click()
+    assert page.text_content(".ag-chosen") == "<w>[0, 0, 0] value 0"
+
+
+def test_tables_show_numbers_of_every_type(visit):
+    cases = [
+        (
+            [np.nan, -np.inf, 1e-300, -12345.0, 1.5e-5],
+            ["NaN", "−inf", "1e−300", "−1.235e4", "1.5e−5"],
+        ),
+        ([2**62 + 1, -3], ["4611686018427387905", "−3"]),
+        (np.array([255], np.uint8), ["255"]),
+        ([True, False], ["True", "False"]),
+    ]
+    for values, expected in cases:
+        page = visit(ag.draw(ag.Tensor(np.array(values), name="a")))
+        page.get_by_label("Show the entries of a").click()
+        assert page.get_by_role("gridcell").all_text_contents() == expected
+
+
+def test_an_array_that_is_too_large_for_a_page_says_so(visit):
+    big = ag.Tensor(np.zeros(300_000), requires_grad=True, name="big")
+    page = visit(ag.draw(big.sum()))
+    page.get_by_label("Show the entries of big").click()
+    assert "no room for this array" in page.text_content(".ag-note")
+
+
 @pytest.fixture(scope="module")
 def players():
     x, y = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]), [0, 0, 0, 1]
@@ -300,11 +490,16 @@ def players():
 
 
 @pytest.mark.parametrize(("width", "scheme"), SCREENS)
-def test_players_step_and_their_text_is_readable(visit, players, width, scheme):
+def test_players_step_and_each_panel_is_in_view_and_can_be_read(visit, players, width, scheme):
     for player, smallest in zip(players, (13, 10), strict=True):  # in the SVG's own units
         page = visit(player, width, scheme)
-        assert len(set(every_step(page, 'document.querySelector("img:last-child").src'))) == 3
-        for image in page.locator("img").all():
+        assert len(set(every_step(page, "[...document.images].at(-1).src"))) == 3
+        images = page.locator("img").all()
+        for image in images:
+            image.click()
+            bottom = page.locator(".ag-bar").bounding_box()["y"]
+            for box in (other.bounding_box() for other in images):
+                assert box["x"] + box["width"] <= width and box["y"] + box["height"] <= bottom
             units = float(
                 re.search(r"viewBox%3D%220%200%20([\d.]+)", image.get_attribute("src"))[1]
             )
