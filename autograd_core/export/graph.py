@@ -13,7 +13,7 @@ from onnx import helper, numpy_helper
 from ..tracing.program import Program, Var
 from ..tracing.trace import example_of
 from ..transforms.tape import is_built_in
-from .arithmetic import ARITHMETIC
+from .arithmetic import ARITHMETIC, BY_SIZE
 from .batches import ExportError, Size, Stretched
 from .loops import LOOPS
 from .moves import MOVES
@@ -92,6 +92,11 @@ class Graph:
                     f"the op {op.name!r} has no ONNX form. Write that step with other ops, or "
                     "export the part of the model that comes before it."
                 )
+            if op.name in BY_SIZE and any(x.dtype == np.uint64 for x in sources):
+                raise ExportError(
+                    f"{op.name!r} has no ONNX form for uint64, which is also the type of a sum of "
+                    "unsigned integers. Convert the values with .astype(int) first."
+                )
             made = FORMS[op.name](self, targets[0], *map(named, sources), **settings)
             names.update(zip(targets, [made] if isinstance(made, str) else made, strict=True))
         return [named(y).name for y in program.outputs]
@@ -142,12 +147,18 @@ class Graph:
             self.arrays.append(numpy_helper.from_array(array, self._constants[key]))
         return self._constants[key]
 
-    def cast(self, name: str, dtype: Any) -> str:
+    def cast(self, name: str, dtype: Any, known: Any = None) -> str:
+        """The value in that type. Nothing is added if its `known` type is the same."""
+        if known is not None and known == dtype:
+            return name
         return self.add("Cast", name, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
 
     def typed(self, x: Named, dtype: Any) -> str:
         """x with that type, since ONNX never promotes."""
-        return x.name if x.var.dtype == dtype else self.cast(x.name, dtype)
+        return self.cast(x.name, dtype, x.var.dtype)
+
+    def number(self, value: Any, dtype: Any) -> Named:
+        return Named(self.constant(value, dtype), Var(np.zeros((), dtype)))
 
     def sizes(self, sizes: Sequence[Any]) -> str:
         """A vector of integers, of which some may follow the number of rows."""

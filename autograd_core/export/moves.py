@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 END = np.iinfo(np.int64).max
 
 
+def wide(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """A type that holds these values, and that runtimes have every op for."""
+    return dtype if dtype.kind == "f" else np.dtype(np.int64)
+
+
 def _concatenate(graph: Graph, y: Var, *pieces: Named, axis: int) -> str:
     return graph.add("Concat", *(graph.typed(x, y.dtype) for x in pieces), axis=axis)
 
@@ -47,7 +52,13 @@ def _indexed(
             step = 1 if part.step is None else index(part.step)
             start = (0 if step > 0 else END) if part.start is None else part.start
             stop = (END if step > 0 else -END) if part.stop is None else part.stop
-            x = graph.add("Slice", x, *(graph.sizes([n]) for n in (start, stop, axis, step)))
+            bounds = [graph.sizes([n]) for n in (start, stop, axis, step)]
+            if step < 0 and part.start is not None:
+                # From before the first entry NumPy takes nothing, where ONNX would take that entry.
+                first = graph.add("Neg", graph.add("Shape", x, start=axis, end=axis + 1))
+                is_before = graph.add("Less", bounds[0], first)
+                bounds[1] = graph.add("Where", is_before, graph.sizes([0]), bounds[1])
+            x = graph.add("Slice", x, *bounds)
         elif isinstance(part, tuple):
             indices[axis] = part
             places.append(place)
@@ -109,9 +120,9 @@ def _slid(graph: Graph, x: str, shape: Any, size: Any, stride: Any, dilation: An
 def _correlate(graph: Graph, y: Var, a: Named, v: Named) -> str:
     size = v.var.shape[-1:]
     shape = (*a.var.shape[:-1], y.shape[-1], *size)
-    windows = _slid(graph, graph.typed(a, y.dtype), shape, size, (1,), (1,))
-    product = graph.add("MatMul", windows, _column(graph, graph.typed(v, y.dtype)))
-    return graph.reshape(product, y.shape)
+    windows = _slid(graph, graph.typed(a, wide(y.dtype)), shape, size, (1,), (1,))
+    product = graph.add("MatMul", windows, _column(graph, graph.typed(v, wide(y.dtype))))
+    return graph.cast(graph.reshape(product, y.shape), y.dtype, wide(y.dtype))
 
 
 def _added_back(graph: Graph, y: Var, x: Named, move: Callable[[str], str]) -> str:
@@ -150,7 +161,9 @@ def _place(graph: Graph, y: Var, x: Named, labels: Named, classes: int) -> str:
     is_label = graph.add(
         "Equal", _column(graph, graph.typed(labels, np.int64)), graph.range(classes)
     )
-    return graph.add("Where", is_label, _column(graph, x.name), graph.constant(0, y.dtype))
+    inner = wide(y.dtype)
+    rows = graph.add("Where", is_label, _column(graph, graph.typed(x, inner)), graph.constant(0, inner))
+    return graph.cast(rows, y.dtype, inner)
 
 
 MOVES: dict[str, Callable[..., Any]] = {

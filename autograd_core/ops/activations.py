@@ -17,7 +17,7 @@ from .signatures import TypedOp, typed
 
 
 def _decay(x: Any) -> Any:
-    return np.exp(-1.0 * np.abs(x))  # a plain minus would wrap unsigned integers round
+    return np.exp(-np.abs(1.0 * x))  # on integers, abs and minus can wrap round
 
 
 tanh = elementwise("tanh", np.tanh, math.tanh, lambda g, y, x: g * (1 - y * y))
@@ -32,7 +32,7 @@ relu = elementwise(
 
 sigmoid: TypedOp = elementwise(
     "sigmoid",
-    lambda x: np.exp(np.minimum(x, 0)) / (1 + _decay(x)),
+    lambda x: np.exp(np.minimum(x, 0.0)) / (1 + _decay(x)),
     lambda x: math.exp(min(x, 0)) / (1 + math.exp(-abs(x))),
     lambda g, y, x: g * (y * sigmoid(-x)),  # σ(−x) is 1 − y, without the rounding near y = 1
     doc="1 / (1 + exp(−x)).",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, Self
 
 import numpy as np
@@ -67,7 +68,14 @@ class Mixture(Distribution):
         # Each component judges y. The two axes in front keep labels from passing for soft rows.
         shape = (1, 1, *(shape_of(y) or self.shape), self._each[-1])
         each = self.components.log_prob(ag.broadcast_to(ag.expand_dims(y, -1), shape))[0, 0]
-        return ag.logsumexp(each + like(self.weights.logits, each), -1)
+        total = ag.logsumexp(each + like(self.weights.logits, each), -1)
+        if self.weights.given_probs is None:
+            return total
+        # A weight of 0 loses its derivative in the logarithm. This term is 0, and brings it back.
+        probs, largest = like(self.weights.given_probs, each), math.log(np.finfo(each.dtype).max)
+        lead = each - ag.expand_dims(ag.where(ag.isfinite(total), total, 0), -1)
+        terms = ag.where(probs == 0, probs * ag.exp(ag.minimum(lead, largest - 1)), 0)
+        return total + ag.log1p(ag.sum(terms, -1))
 
     def _draw(self, rng: Source, leading: Shape) -> Any:
         shape = (*leading, *self.shape, self._each[-1])

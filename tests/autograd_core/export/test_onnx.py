@@ -49,6 +49,8 @@ FUNCTIONS = {
     "together": lambda x: x[:, [[0], [2]], [1, -1, 0]],
     "integer apart": lambda x: x[..., None][:, 0, :, [0, 0]],
     "slices": lambda x: x[::-1, -1, None, 3:0:-2] + x[len(x) - 1, ..., :2].sum(),
+    "empty slices": lambda x: (x[..., -9::-1], x[..., -4::-1], x[..., 9:-9:-2]),
+    "whole powers": lambda x: [labels(x) ** n + (labels(x) + 3) ** 27 for n in (0, 1, 2)],
     "mask": lambda x: x[:, np.eye(3, 4, dtype=bool)],
     "merged rows": lambda x: ag.tanh(x.reshape(3 * len(x), 4)).reshape(len(x), -1),
     "einsum": lambda x: ag.softmax(ag.einsum("bif,bjf->bij", x, x)) @ x,

@@ -8,6 +8,7 @@ import pytest
 import scipy.stats
 
 import autograd_core as ag
+import nn
 from autograd_core.compiler.passes import lapack
 from autograd_core.scipy import stats
 from tests.autograd_core.helpers import assert_same, numbers
@@ -36,6 +37,19 @@ def test_students_slope_in_the_degrees_of_freedom(df, order):
 def test_the_slope_of_betaln_where_one_argument_is_far_larger(a, b):
     expected = exact_slope(lambda a: mpmath.loggamma(a) - mpmath.loggamma(a + b), a)
     assert ag.grad(ag.ops.special.betaln)(a, b) == pytest.approx(expected, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("transform", [lambda f: f, ag.jit])
+def test_a_mixture_has_derivatives_at_a_weight_of_zero(transform):
+    def log_density(w):
+        weights = nn.Categorical(probs=w / w.sum())
+        return nn.Mixture(weights, nn.Gaussian(means)).log_prob(0.5)
+
+    w, means = np.array([0, 0.25, 0.75]), np.array([-1.0, 1, 3])
+    densities = scipy.stats.norm.pdf(0.5, means)
+    ratios = densities / (w @ densities)
+    assert_same(transform(ag.value_and_grad(log_density))(w), (np.log(w @ densities), ratios - 1))
+    assert_same(transform(ag.hessian(log_density))(w), 1 - np.outer(ratios, ratios))
 
 
 @pytest.mark.parametrize("zeros", [0, 1, 2, 3, 7])
