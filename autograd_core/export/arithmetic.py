@@ -40,7 +40,9 @@ REDUCTIONS = {
 def _same(onnx_op: str) -> Form:
     def form(graph: Graph, y: Var, *inputs: Named) -> str:
         inner = y.dtype if onnx_op in ("And", "Or", "Not") else wide(y.dtype)
-        return graph.cast(graph.add(onnx_op, *(graph.typed(x, inner) for x in inputs)), y.dtype, inner)
+        return graph.cast(
+            graph.add(onnx_op, *(graph.typed(x, inner) for x in inputs)), y.dtype, inner
+        )
 
     return form
 
@@ -111,7 +113,9 @@ def _inexact(what: str) -> ExportError:
 
 def _where(graph: Graph, y: Var, condition: Named, *branches: Named) -> str:
     chosen = [graph.typed(x, wide(y.dtype)) for x in branches]
-    return graph.cast(graph.add("Where", graph.typed(condition, bool), *chosen), y.dtype, wide(y.dtype))
+    return graph.cast(
+        graph.add("Where", graph.typed(condition, bool), *chosen), y.dtype, wide(y.dtype)
+    )
 
 
 def _division(part: int) -> Form:
@@ -135,7 +139,9 @@ def _division(part: int) -> Form:
         # So far the rest has a's sign, and Python's has b's.
         signs = graph.add("Mul", graph.add("Sign", rest), graph.add("Sign", b))
         fixed = graph.add("Sub", times, one), graph.add("Add", rest, b)
-        result = graph.add("Where", graph.add("Less", signs, zero), fixed[part], (times, rest)[part])
+        result = graph.add(
+            "Where", graph.add("Less", signs, zero), fixed[part], (times, rest)[part]
+        )
         return graph.cast(result, y.dtype, inner)
 
     return form
@@ -158,7 +164,9 @@ def _reduction(onnx_op: str) -> Form:
             return graph.cast(graph.reshape(result, y.shape), y.dtype)
         result = reduced(onnx_op, result)
         if y.dtype.kind == "f" and onnx_op in ("ReduceMax", "ReduceMin"):  # these skip NaN
-            nans = graph.add("Where", graph.add("IsNaN", x.name), x.name, graph.constant(0, y.dtype))
+            nans = graph.add(
+                "Where", graph.add("IsNaN", x.name), x.name, graph.constant(0, y.dtype)
+            )
             result = graph.add("Add", result, reduced("ReduceSum", nans))
         return graph.cast(result, y.dtype, wide(y.dtype))
 

@@ -162,7 +162,9 @@ def _place(graph: Graph, y: Var, x: Named, labels: Named, classes: int) -> str:
         "Equal", _column(graph, graph.typed(labels, np.int64)), graph.range(classes)
     )
     inner = wide(y.dtype)
-    rows = graph.add("Where", is_label, _column(graph, graph.typed(x, inner)), graph.constant(0, inner))
+    rows = graph.add(
+        "Where", is_label, _column(graph, graph.typed(x, inner)), graph.constant(0, inner)
+    )
     return graph.cast(rows, y.dtype, inner)
 
 

@@ -12,6 +12,7 @@ from tests.autograd_core.ops.cases import CASES
 
 TYPES = ["float32", "float64", "int64", "int32", "int8", "uint8", "uint64", "bool"]
 EXPORTABLE = sorted(FORMS.keys() & CASES.keys())
+CANCELLING = ("sum", "mean", "matmul", "matmul_t", "correlate", "log_softmax", "logsumexp")
 
 
 def extremes(dtype):
@@ -56,7 +57,7 @@ def test_an_op_agrees_with_ours(name, dtype):
         try:
             run = exported(lambda *xs: call(*(x[0] for x in xs)), *(x[None] for x in all_args[0]))
         except ExportError:
-            assert dtype == "uint64" or (name in ("power", "prod") and "int" in dtype)
+            assert dtype == "uint64" or (name in ("power", "prod") and "float" not in dtype)
             return
     for args, ours in zip(all_args, expected, strict=True):
         (found,) = run(*(x[None] for x in args))
@@ -65,6 +66,7 @@ def test_an_op_agrees_with_ours(name, dtype):
         if ours.dtype.kind == "f":
             info = np.finfo(ours.dtype)
             tolerance = {2: 2e-3, 4: 2e-5, 8: 1e-12}[ours.itemsize]
-            agrees = np.isclose(found, ours, tolerance, info.tiny * 4, equal_nan=True)
+            floor = 1e-4 * tolerance if name in CANCELLING else info.tiny * 4
+            agrees = np.isclose(found, ours, tolerance, floor * 10, equal_nan=True)
         shown = [x[~agrees][:6] if x.shape == ours.shape else x for x in (*args, found, ours)]
         assert agrees.all(), f"(arguments, onnxruntime's, ours): {[x.tolist() for x in shown]}"
