@@ -8,6 +8,7 @@ except ModuleNotFoundError as error:
         name=error.name,
     ) from error
 
+from ..migration import publish as _publish
 from .classifier import MLPClassifier
 from .regressor import MLPRegressor
 from .rules import Adaline, Kozinec, Madaline, Perceptron, Pocket
@@ -21,3 +22,5 @@ __all__ = [
     "Perceptron",
     "Pocket",
 ]
+
+_publish(__name__)

@@ -7,62 +7,29 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from itertools import pairwise
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 from scipy import sparse
-from sklearn import neural_network
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import train_test_split
-from sklearn.utils import check_random_state, column_or_1d
-from sklearn.utils._param_validation import StrOptions
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils import Tags, check_random_state, column_or_1d
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..checks import Array, refuse_gaps, whole
+from ..checks import Array, whole
 from ..training.examples import Examples
 from ..training.history import History
 from ..training.trainer import DivergenceError, Trainer
+from .checks import FLOATS, all_or_nothing, check_data, check_mlp_parameters, read_weights
 from .solvers import Adam, Data, Descent, Loss, Momentum, forward, lbfgs
 
-FLOATS = (np.float64, np.float32)
 
-
-def keep_parameters(arguments: dict[str, Any]) -> None:
-    """Store a constructor's `locals()` untouched, as scikit-learn's `clone` requires."""
-    vars(arguments["self"]).update({k: v for k, v in arguments.items() if k != "self"})
-
-
-@contextmanager
-def all_or_nothing(estimator: Any) -> Iterator[None]:
-    """Put the estimator's attributes back if fitting fails."""
-    before = {k: v.copy() if isinstance(v, list) else v for k, v in vars(estimator).items()}
-    try:
-        yield
-    except BaseException:
-        estimator.__dict__ = before
-        raise
-
-
-def refuse_gaps_in(**data: Any) -> None:
-    """scikit-learn's checks drop a mask, and may turn a missing category into a number."""
-    for name, array in data.items():
-        refuse_gaps(name, array)
-
-
-class Scored:
-    """Goes in front of scikit-learn's mixins, whose `score` would drop the targets' mask."""
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """A classifier's accuracy on these rows, or a regressor's R²."""
-        refuse_gaps_in(y=y, sample_weight=sample_weight)
-        return super().score(X, y, sample_weight)  # type: ignore[misc]
-
-
-def is_stochastic(estimator: Any) -> bool:
+def is_stochastic(estimator: BaseMLP) -> bool:
+    """Whether the estimator has `partial_fit`. If not, the error says why."""
     if estimator.solver == "lbfgs":
         raise AttributeError("lbfgs needs all the rows at once. For partial_fit, use adam or sgd.")
     return True
@@ -71,13 +38,11 @@ def is_stochastic(estimator: Any) -> bool:
 class BaseMLP(BaseEstimator):
     """Between calls the weights are `coefs_` and `intercepts_`, which users may edit."""
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **neural_network.MLPClassifier._parameter_constraints,
-        "precision": [StrOptions({"auto", "float32", "float64"})],
-    }
     _descent: Descent | None = None
 
-    def _read_targets(self, data: Data, fresh: bool, partial: bool, classes: Any) -> Data:
+    def _read_targets(
+        self, data: Data, fresh: bool, partial: bool, classes: ArrayLike | None
+    ) -> Data:
         """The data with targets as the loss takes them. Sets `n_outputs_` and `out_activation_`."""
         raise NotImplementedError
 
@@ -90,31 +55,60 @@ class BaseMLP(BaseEstimator):
     def _output_units(self) -> int:
         return self.n_outputs_
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train from new weights or, with `warm_start`, from the present ones."""
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train from new weights or, with `warm_start`, from the present ones.
+
+        Parameters
+        ----------
+        X : array_like or sparse matrix, shape (n, features)
+            The rows.
+        y : array_like, shape (n,) or (n, targets)
+            Their labels or values.
+        sample_weight : array_like, shape (n,), optional
+            How many times each row counts.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Examples
+        --------
+        >>> X, y = [[-2.0], [-1.0], [1.0], [2.0]], [0, 0, 1, 1]
+        >>> model = nn.sklearn.MLPClassifier((), solver="lbfgs", random_state=0).fit(X, y)
+        >>> model.coefs_[0].shape
+        (1, 1)
+        """
         return self._fit(X, y, sample_weight, partial=False)
 
-    def _fit(self, X: Any, y: Any, weight: Any, partial: bool, classes: Any = None) -> Self:
-        self._validate_params()
+    def _fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        weight: ArrayLike | None,
+        partial: bool,
+        classes: ArrayLike | None = None,
+    ) -> Self:
+        check_mlp_parameters(self.get_params(deep=False))
         fresh = not (hasattr(self, "coefs_") and (partial or self.warm_start))
         with all_or_nothing(self), np.errstate(all="ignore"):  # overflow is reported as divergence
             data = self._read_targets(self._read(X, y, weight, fresh), fresh, partial, classes)
             data = _without_weightless_rows(data)
             rng = check_random_state(self.random_state)
             self._prepare(rng, data.x.dtype, fresh)
-            data = data.astype(self._training_dtype(data, partial))
+            data = data.astype(data.x.dtype if self.precision == "auto" else self.precision)
             if self.solver == "lbfgs":
                 self._minimize(data)
             elif partial:
                 self._one_epoch(data, rng)
             else:
                 self._descent = None
-                with self._solver(data.x.dtype).on_a_spare() as descent:
+                with self._solver(data.x.dtype).from_cache() as descent:
                     self._descend(descent, data, rng)
         return self
 
-    def _read(self, X: Any, y: Any, weight: Any, fresh: bool) -> Data:
-        refuse_gaps_in(X=X, y=y, sample_weight=weight)
+    def _read(self, X: Any, y: Any, weight: ArrayLike | None, fresh: bool) -> Data:
+        check_data(X=X, y=y, sample_weight=weight)
         dtype = FLOATS if fresh else np.result_type(self.coefs_[0], np.float32)
         X, y = validate_data(
             self, X, y, reset=fresh, accept_sparse="csr", dtype=dtype, order="C",
@@ -124,10 +118,10 @@ class BaseMLP(BaseEstimator):
         if y.shape[1:] == (1,):
             y = column_or_1d(y, warn=True)
         if weight is not None:
-            weight = _check_sample_weight(weight, X, dtype=X.dtype, ensure_non_negative=True)
+            weight = read_weights(weight, X.shape[0], X.dtype)
         return Data(X, y, weight)
 
-    def _prepare(self, rng: Any, dtype: Any, fresh: bool) -> None:
+    def _prepare(self, rng: np.random.RandomState, dtype: DTypeLike, fresh: bool) -> None:
         """Draw new weights, or check that the present ones have the shapes that are asked for."""
         hidden = self.hidden_layer_sizes
         hidden = list(hidden) if np.iterable(hidden) else [hidden]
@@ -137,7 +131,7 @@ class BaseMLP(BaseEstimator):
             if (present := [np.shape(w) for w in self.coefs_]) != shapes:
                 raise ValueError(
                     f"the fitted layers have shapes {present}, but hidden_layer_sizes and y now "
-                    f"ask for {shapes}. To start afresh, call fit with warm_start=False."
+                    f"ask for {shapes}. To start again, call fit with warm_start=False."
                 )
             return
         self.coefs_: list[Array] = []
@@ -151,16 +145,6 @@ class BaseMLP(BaseEstimator):
         self.best_loss_: Any = None
         self.validation_scores_: Any = None
         self.best_validation_score_: Any = None
-
-    def _training_dtype(self, data: Data, partial: bool) -> Any:
-        if self.precision != "auto":
-            return self.precision
-        if partial and self._descent is not None:
-            return self._descent.dtype
-        # The noise of sampling batches dwarfs float32's rounding, and float32 is twice as fast.
-        rows = len(data.y)
-        samples = self.solver != "lbfgs" and self._batch_size(rows) < rows
-        return np.float32 if samples else data.x.dtype
 
     def _batch_size(self, rows: int) -> int:
         return min(200 if self.batch_size == "auto" else int(self.batch_size), rows)
@@ -208,19 +192,28 @@ class BaseMLP(BaseEstimator):
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
 
-    def _solver(self, dtype: Any) -> Descent:
+    def _solver(self, dtype: DTypeLike) -> Descent:
         """The solver that was last used, unless there is none or its settings have changed."""
         options: tuple[Any, ...] = (self.beta_1, self.beta_2, self.epsilon)
         if self.solver == "sgd":
             options = (self.momentum, self.nesterovs_momentum)
         kind = Momentum if self.solver == "sgd" else Adam
         settings = (dtype, self.activation, self._loss(), kind, self.learning_rate_init, *options)
-        if self._descent is None or self._descent.settings != settings:
+        last = self._descent
+        if last is None or last.settings != settings:
             self._descent = Descent(self._weights(), settings)
+            if last is not None and last.settings[1:] == settings[1:]:  # only a new precision
+                self._descent.take_state(last)
         return self._descent
 
     def _train(
-        self, descent: Descent, trainer: Trainer, data: Data, rng: Any, epochs: int, judge: Any
+        self,
+        descent: Descent,
+        trainer: Trainer,
+        data: Data,
+        rng: np.random.RandomState,
+        epochs: int,
+        judge: Callable[[History], bool],
     ) -> None:
         """Run the trainer, with scikit-learn's shuffles and its records."""
         data = descent.start(self._weights(), data, self.alpha)
@@ -249,9 +242,9 @@ class BaseMLP(BaseEstimator):
         except DivergenceError:
             raise self._divergence() from None
 
-    def _one_epoch(self, data: Data, rng: Any) -> None:
+    def _one_epoch(self, data: Data, rng: np.random.RandomState) -> None:
         descent = self._solver(data.x.dtype)
-        with all_or_nothing(descent):  # its count of rows; the trainer puts back the rest
+        with all_or_nothing(descent):  # restores its count of rows; the trainer does the rest
             trainer = Trainer(descent.network, descent.optimizer)
             self._train(
                 descent, trainer, data, rng, 1, lambda history: self._judge_loss(self.loss_)
@@ -259,7 +252,7 @@ class BaseMLP(BaseEstimator):
         self._keep(descent.weights())
         self._slow_down(descent)
 
-    def _descend(self, descent: Descent, data: Data, rng: Any) -> None:
+    def _descend(self, descent: Descent, data: Data, rng: np.random.RandomState) -> None:
         trainer, held_out = Trainer(descent.network, descent.optimizer), None
         if self.early_stopping:
             data, held_out = self._split(data, rng)
@@ -286,10 +279,10 @@ class BaseMLP(BaseEstimator):
                     "before convergence. Raise max_iter, or standardise the data."
                 )
                 warnings.warn(message, ConvergenceWarning, stacklevel=4)
-        if held_out is None or trainer.best is not None:
-            self._keep(descent.weights(trainer.best))
+        # If no epoch of a warm start beat the best score, scikit-learn keeps the last weights.
+        self._keep(descent.weights(trainer.best))
 
-    def _split(self, data: Data, rng: Any) -> tuple[Data, Data]:
+    def _split(self, data: Data, rng: np.random.RandomState) -> tuple[Data, Data]:
         is_binary = is_classifier(self) and self.n_outputs_ == 1
         kept, held = train_test_split(
             np.arange(len(data.y)),
@@ -322,7 +315,7 @@ class BaseMLP(BaseEstimator):
         return score > best
 
     def _slow_down(self, descent: Descent) -> bool:
-        """Cut the learning rate, if it is adaptive and progress has stalled. Says if it did."""
+        """Lower an adaptive learning rate if progress has stalled. Returns whether it did."""
         is_adaptive = self.solver == "sgd" and self.learning_rate == "adaptive"
         if (
             not is_adaptive
@@ -335,13 +328,13 @@ class BaseMLP(BaseEstimator):
         self._say(f"Setting learning rate to {descent.optimizer.lr:f}")
         return True
 
-    def _output(self, X: Any) -> Array:
+    def _output(self, X: ArrayLike) -> Array:
         check_is_fitted(self, "coefs_")
-        refuse_gaps_in(X=X)
+        check_data(X=X)
         X = validate_data(self, X, reset=False, accept_sparse=["csr", "csc"], dtype=FLOATS)
         return forward(self._weights(), self.activation, X)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags

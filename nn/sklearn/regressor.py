@@ -2,33 +2,41 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
-from sklearn.utils._param_validation import HasMethods, StrOptions
+from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from autograd_core import ops
 
-from ..probability.arithmetic import numbers, quiet_log, times
+from ..checks import Array
+from ..probability.arithmetic import Numbers, numbers, quiet_log, times
 from ..probability.continuous import Laplace, StudentT
 from ..probability.discrete import Bernoulli, Poisson
-from ..probability.losses import _NegativeLogLikelihood, _reduce, mse, nll
-from ..training.examples import Array
-from .base import BaseMLP, Scored, is_stochastic, keep_parameters
+from ..probability.distributions import Distribution
+from ..probability.losses import Reduction, _NegativeLogLikelihood, _reduce, mse, nll
+from .base import BaseMLP, is_stochastic
+from .checks import RandomState, Scored, keep_parameters
 from .solvers import Data, Loss
 
 MEANS = {Laplace: "loc", StudentT: "loc", Poisson: "rate", Bernoulli: "probs"}  # or else "mean"
 
 
-def half_squared_error(output: Any, y: Any, reduction: str, sample_weight: Any) -> Any:
+def half_squared_error(
+    output: Numbers, y: Numbers, reduction: Reduction, sample_weight: Numbers | None
+) -> Numbers:
     return 0.5 * mse(output, y, reduction, sample_weight)
 
 
-def half_poisson_deviance(output: Any, y: Any, reduction: str, sample_weight: Any) -> Any:
-    """The Poisson loss of a log rate, less that of a perfect prediction."""
+def half_poisson_deviance(
+    output: Numbers, y: Numbers, reduction: Reduction, sample_weight: Numbers | None
+) -> Numbers:
+    """The Poisson loss of a log rate, minus that of a perfect prediction."""
     ops.require(y >= 0, y, message="loss='poisson' needs targets of 0 or more, got {}.")
     losses = ops.exp(output) - y * output + (times(y, quiet_log(y)) - y)
     return _reduce(losses, reduction, sample_weight)
@@ -37,23 +45,41 @@ def half_poisson_deviance(output: Any, y: Any, reduction: str, sample_weight: An
 class MLPRegressor(Scored, RegressorMixin, BaseMLP):
     """scikit-learn's `MLPRegressor`, with its parameters and attributes, on compiled code.
 
-    It adds `likelihood`, which replaces `loss`: a distribution such as `nn.Laplace`, or one with
-    settings, such as `nn.nll(nn.Gaussian, std="learned")`. `precision` is as in `MLPClassifier`.
+    Parameters
+    ----------
+    hidden_layer_sizes, activation
+        The network, as in `MLPClassifier`.
+    loss : {"squared_error", "poisson"}, default "squared_error"
+        What training minimises.
+    likelihood : Distribution class or loss, optional
+        Replaces `loss`: a distribution such as `nn.Laplace`, or one with settings, such as
+        `nn.nll(nn.Gaussian, std="learned")`. scikit-learn does not have this.
+    precision, solver, alpha, batch_size, shuffle, random_state, verbose, warm_start
+        How it trains, as in `MLPClassifier`.
+    learning_rate, learning_rate_init, power_t, momentum, nesterovs_momentum
+        The learning rate and the momentum, as in `MLPClassifier`.
+    beta_1, beta_2, epsilon
+        Adam's settings, as in `MLPClassifier`.
+    max_iter, max_fun, tol, n_iter_no_change, early_stopping, validation_fraction
+        When it stops, as in `MLPClassifier`.
+
+    Examples
+    --------
+    >>> X, y = [[0.0], [1.0], [2.0]], [1.0, 3.0, 5.0]
+    >>> model = nn.sklearn.MLPRegressor((), solver="lbfgs", random_state=0).fit(X, y)
+    >>> model.predict([[3.0]]).round(1)
+    array([7.])
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = BaseMLP._parameter_constraints | {
-        "loss": [StrOptions({"squared_error", "poisson"})],
-        "likelihood": [HasMethods(["from_output", "log_prob"]), _NegativeLogLikelihood, None],
-    }
     _nll: Any = None
 
     def __init__(
         self,
-        hidden_layer_sizes: Any = (100,),
+        hidden_layer_sizes: int | Sequence[int] = (100,),
         activation: str = "relu",
         *,
         loss: str = "squared_error",
-        likelihood: Any = None,
+        likelihood: type[Distribution] | Callable[..., Numbers] | None = None,
         precision: str = "auto",
         solver: str = "adam",
         alpha: float = 1e-4,
@@ -63,7 +89,7 @@ class MLPRegressor(Scored, RegressorMixin, BaseMLP):
         power_t: float = 0.5,
         max_iter: int = 200,
         shuffle: bool = True,
-        random_state: Any = None,
+        random_state: RandomState = None,
         tol: float = 1e-4,
         verbose: bool = False,
         warm_start: bool = False,
@@ -80,21 +106,77 @@ class MLPRegressor(Scored, RegressorMixin, BaseMLP):
         keep_parameters(locals())
 
     @available_if(is_stochastic)
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train for one epoch on these rows."""
+    def partial_fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Train for one epoch on these rows.
+
+        Parameters
+        ----------
+        X : array_like or sparse matrix, shape (n, features)
+            The rows.
+        y : array_like, shape (n,) or (n, targets)
+            Their targets.
+        sample_weight : array_like, shape (n,), optional
+            How many times each row counts.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Examples
+        --------
+        >>> len(nn.sklearn.MLPRegressor(4).partial_fit([[1.0]], [2.0]).loss_curve_)
+        1
+        """
         return self._fit(X, y, sample_weight, partial=True)
 
-    def predict(self, X: Any) -> Array:
-        """The mean of each row's target."""
+    def predict(self, X: ArrayLike) -> Array:
+        """Predict the mean of each row's target.
+
+        Parameters
+        ----------
+        X : array_like or sparse matrix, shape (n, features)
+            The rows.
+
+        Returns
+        -------
+        ndarray, shape (n,) or (n, targets)
+
+        Examples
+        --------
+        >>> X, y = [[0.0], [1.0], [2.0]], [1.0, 3.0, 5.0]
+        >>> model = nn.sklearn.MLPRegressor((), solver="lbfgs", random_state=0).fit(X, y)
+        >>> model.predict(X).round(1)
+        array([1., 3., 5.])
+        """
         mean = self._mean(self._output(X))
         return mean.ravel() if self.n_outputs_ == 1 else mean
 
     @available_if(lambda self: self.likelihood is not None)
-    def predict_distribution(self, X: Any) -> Any:
-        """The `likelihood` of the targets, with parameters of shape (rows, targets)."""
+    def predict_distribution(self, X: ArrayLike) -> Distribution:
+        """Predict the distribution of each row's target. This needs a `likelihood`.
+
+        Parameters
+        ----------
+        X : array_like or sparse matrix, shape (n, features)
+            The rows.
+
+        Returns
+        -------
+        Distribution
+            Its parameters have shape (n, targets).
+
+        Examples
+        --------
+        >>> model = nn.sklearn.MLPRegressor((), likelihood=nn.Poisson, solver="lbfgs")
+        >>> model.fit([[0.0], [0.0]], [1, 3]).predict_distribution([[0.0]]).rate.round(1)
+        array([[2.]])
+        """
         return self._distribution(self._output(X))
 
-    def _distribution(self, output: Array) -> Any:
+    def _distribution(self, output: Array) -> Distribution:
         return self._nll.distribution.from_output(output, **self._nll.settings)
 
     def _mean(self, output: Array) -> Array:
@@ -110,11 +192,18 @@ class MLPRegressor(Scored, RegressorMixin, BaseMLP):
             )
         return numbers(mean() if callable(mean) else mean)
 
-    def _read_targets(self, data: Data, fresh: bool, partial: bool, classes: Any) -> Data:
+    def _read_targets(
+        self, data: Data, fresh: bool, partial: bool, classes: ArrayLike | None
+    ) -> Data:
         if self.likelihood is not None and self.loss != "squared_error":
             raise ValueError(f"got both loss={self.loss!r} and a likelihood. Pass one of them.")
         if self.likelihood is None or isinstance(self.likelihood, _NegativeLogLikelihood):
             self._nll = self.likelihood
+        elif not hasattr(self.likelihood, "from_output"):
+            raise ValueError(
+                "likelihood must be a distribution such as nn.Laplace, or a loss that nn.nll "
+                f"made; got {self.likelihood!r}."
+            )
         elif fresh or getattr(self._nll, "distribution", None) is not self.likelihood:
             self._nll = nll(self.likelihood)
         y = np.ascontiguousarray(data.y, data.x.dtype).reshape(len(data.y), -1)
@@ -132,13 +221,13 @@ class MLPRegressor(Scored, RegressorMixin, BaseMLP):
             return Loss(self._nll)
         if self.loss == "poisson":
             return Loss(half_poisson_deviance)
-        # scikit-learn descends the sum over the targets, and reports their mean.
+        # scikit-learn minimises the sum over the targets, and reports their mean.
         return Loss(half_squared_error, shown=1 / self.n_outputs_)
 
     def _validation_score(self, output: Array, data: Data) -> float:
         return float(r2_score(data.y, self._mean(output), sample_weight=data.weight))
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags

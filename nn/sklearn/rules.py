@@ -7,15 +7,16 @@ from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import perceptron
-from ..training.examples import Array
-from .base import FLOATS, Scored, all_or_nothing, keep_parameters, refuse_gaps_in
+from ..checks import Array, is_frame
+from .checks import FLOATS, RandomState, Scored, all_or_nothing, check_data, keep_parameters
 
 
 class RuleClassifier(Scored, ClassifierMixin, BaseEstimator):
@@ -27,11 +28,30 @@ class RuleClassifier(Scored, ClassifierMixin, BaseEstimator):
 
     _rule: ClassVar[type[perceptron.Rule]]
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn afresh from the rows of `X` and their labels `y`."""
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn from the rows and their labels, starting from new weights.
+
+        Parameters
+        ----------
+        X : array_like, shape (n, features)
+            The rows.
+        y : array_like, shape (n,)
+            Their labels.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Examples
+        --------
+        >>> model = nn.sklearn.Perceptron().fit([[-1.0], [1.0]], ["no", "yes"])
+        >>> model.coef_
+        array([[2.]])
+        """
         with all_or_nothing(self):
-            refuse_gaps_in(X=X, y=y)
-            X, y = validate_data(self, X, y, dtype=FLOATS)
+            check_data(X=X, y=y)
+            rows, y = validate_data(self, X, y, dtype=FLOATS)
             check_classification_targets(y)
             if self._rule._only_two_classes and (count := len(np.unique(y))) > 2:
                 raise ValueError(
@@ -40,7 +60,8 @@ class RuleClassifier(Scored, ClassifierMixin, BaseEstimator):
                 )
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always")
-                self.rule_ = rule = self._rule(**self._settings()).fit(X, y)
+                self.rule_ = rule = self._rule(**self._settings())
+                rule.fit(X if is_frame(X) else rows, y)  # so that it learns the column names
             self.__dict__.update({k: v for k, v in vars(rule).items() if k.endswith("_")})
             self.coef_, self.intercept_ = np.atleast_2d(rule.coef_), np.atleast_1d(rule.intercept_)
         for each in caught:
@@ -58,29 +79,75 @@ class RuleClassifier(Scored, ClassifierMixin, BaseEstimator):
             settings["seed"] = seed if is_number else check_random_state(seed).randint(2**31 - 1)
         return settings
 
-    def _rows(self, X: Any) -> Array:
+    def _rows(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
-        refuse_gaps_in(X=X)
+        check_data(X=X)
         return validate_data(self, X, dtype=FLOATS, reset=False)
 
-    def decision_function(self, X: Any) -> Array:
-        """Scores: above 0 for the second of two classes, or a column for each of more."""
+    def decision_function(self, X: ArrayLike) -> Array:
+        """Compute the score of each row.
+
+        Parameters
+        ----------
+        X : array_like, shape (n, features)
+            The rows.
+
+        Returns
+        -------
+        ndarray, shape (n,) or (n, classes)
+            With two classes, a score above 0 means the second. With more, the largest score wins.
+
+        Examples
+        --------
+        >>> model = nn.sklearn.Perceptron().fit([[-1.0], [1.0]], ["no", "yes"])
+        >>> model.decision_function([[3.0]])
+        array([6.])
+        """
         rows = self._rows(X)
         return self.rule_.decision_function(rows)
 
-    def predict(self, X: Any) -> Array:
-        """The label of each row."""
+    def predict(self, X: ArrayLike) -> Array:
+        """Predict the label of each row.
+
+        Parameters
+        ----------
+        X : array_like, shape (n, features)
+            The rows.
+
+        Returns
+        -------
+        ndarray, shape (n,)
+
+        Examples
+        --------
+        >>> model = nn.sklearn.Perceptron().fit([[-1.0], [1.0]], ["no", "yes"])
+        >>> model.predict([[3.0]]).tolist()
+        ['yes']
+        """
         rows = self._rows(X)
         return self.rule_.predict(rows)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = not self._rule._only_two_classes
         return tags
 
 
 class Perceptron(RuleClassifier):
-    """`nn.perceptron.Perceptron` as an estimator: Rosenblatt's rule."""
+    """`nn.perceptron.Perceptron` as an estimator: Rosenblatt's rule.
+
+    Parameters
+    ----------
+    max_epochs, shuffle, max_history
+        As in `nn.perceptron.Perceptron`.
+    random_state : int or numpy.random.RandomState, optional
+        The rule's `seed`.
+
+    Examples
+    --------
+    >>> nn.sklearn.Perceptron().fit([[-1.0], [1.0]], [0, 1]).predict([[1.0]])
+    array([1])
+    """
 
     _rule = perceptron.Perceptron
 
@@ -89,20 +156,46 @@ class Perceptron(RuleClassifier):
         *,
         max_epochs: int = 1000,
         shuffle: bool | None = None,
-        random_state: Any = None,
+        random_state: RandomState = None,
         max_history: int = 1000,
     ) -> None:
         keep_parameters(locals())
 
 
 class Pocket(Perceptron):
-    """`nn.perceptron.Pocket` as an estimator: the best weights that the perceptron visits."""
+    """`nn.perceptron.Pocket` as an estimator: the best weights that the perceptron visits.
+
+    Parameters
+    ----------
+    max_epochs, shuffle, max_history
+        As in `nn.perceptron.Pocket`.
+    random_state : int or numpy.random.RandomState, optional
+        The rule's `seed`.
+
+    Examples
+    --------
+    >>> nn.sklearn.Pocket().fit([[-1.0], [1.0]], [0, 1]).predict([[1.0]])
+    array([1])
+    """
 
     _rule = perceptron.Pocket
 
 
 class Adaline(RuleClassifier):
-    """`nn.perceptron.Adaline` as an estimator: the delta rule."""
+    """`nn.perceptron.Adaline` as an estimator: the delta rule.
+
+    Parameters
+    ----------
+    mode, lr, tol, max_epochs, shuffle, max_history
+        As in `nn.perceptron.Adaline`.
+    random_state : int or numpy.random.RandomState, optional
+        The rule's `seed`.
+
+    Examples
+    --------
+    >>> nn.sklearn.Adaline().fit([[-1.0], [1.0]], [0, 1]).predict([[1.0]])
+    array([1])
+    """
 
     _rule = perceptron.Adaline
 
@@ -114,14 +207,27 @@ class Adaline(RuleClassifier):
         tol: float = 1e-4,
         max_epochs: int = 1000,
         shuffle: bool | None = None,
-        random_state: Any = None,
+        random_state: RandomState = None,
         max_history: int = 1000,
     ) -> None:
         keep_parameters(locals())
 
 
 class Madaline(RuleClassifier):
-    """`nn.perceptron.Madaline` as an estimator: threshold units under a vote, for two classes."""
+    """`nn.perceptron.Madaline` as an estimator: threshold units under a vote, for two classes.
+
+    Parameters
+    ----------
+    hidden, rule, vote, push, restarts, max_epochs, max_history
+        As in `nn.perceptron.Madaline`.
+    random_state : int or numpy.random.RandomState, optional
+        The rule's `seed`.
+
+    Examples
+    --------
+    >>> nn.sklearn.Madaline(random_state=0).fit([[-1.0], [1.0]], [0, 1]).predict([[1.0]])
+    array([1])
+    """
 
     _rule = perceptron.Madaline
 
@@ -129,7 +235,7 @@ class Madaline(RuleClassifier):
         self,
         hidden: int = 3,
         rule: int = 2,
-        random_state: Any = None,
+        random_state: RandomState = None,
         *,
         vote: str = "majority",
         push: float = 0.1,
@@ -141,7 +247,18 @@ class Madaline(RuleClassifier):
 
 
 class Kozinec(RuleClassifier):
-    """`nn.perceptron.Kozinec` as an estimator: the widest margin between two classes."""
+    """`nn.perceptron.Kozinec` as an estimator: the widest margin between two classes.
+
+    Parameters
+    ----------
+    epsilon, max_updates, max_history
+        As in `nn.perceptron.Kozinec`.
+
+    Examples
+    --------
+    >>> nn.sklearn.Kozinec().fit([[-1.0], [1.0]], [0, 1]).predict([[1.0]])
+    array([1])
+    """
 
     _rule = perceptron.Kozinec
 
@@ -150,7 +267,7 @@ class Kozinec(RuleClassifier):
     ) -> None:
         keep_parameters(locals())
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.poor_score = True  # where the classes overlap, there is no margin
         return tags

@@ -8,28 +8,31 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import optimize, sparse
 
 import autograd_core as ag
 from autograd_core import ops
 from autograd_core.extend import assign, read
 
-from ..modules.module import Module, Parameter
-from ..optim.optimizers import Optimizer
+from ..checks import Array
+from ..modules.module import Buffer, Module, Parameter
+from ..optim.optimizer import Optimizer
+from ..probability.arithmetic import Numbers
 from ..training.epochs import Epochs
-from ..training.examples import Array, Examples
-from ..training.step import train_step
+from ..training.examples import Examples
+from ..training.step import TrainStep, train_step
 from ..training.trainer import Snapshot
 
 ACTIVATIONS = {"identity": None, "logistic": ops.sigmoid, "tanh": ops.tanh, "relu": ops.relu}
-PADDED_WORK = 1 << 24  # rows × weights; past this, padding costs a fit more than compiling does
-DENSE_ENTRIES = 1 << 21  # of a sparse matrix, about this many are made dense at a time
-MOST_SPARES, SPARE_WEIGHTS = 4, 1 << 18  # solvers that are kept for later fits, and how large
+PADDED_WORK = 1 << 24  # rows × weights; above this, padding costs more time than compiling does
+DENSE_ENTRIES = 1 << 21  # about this many entries of a sparse matrix are made dense at a time
+CACHED_SOLVERS, CACHED_WEIGHTS = 4, 1 << 18  # how many are kept for later fits, and how large
 
-_spares: dict[Any, Descent] = {}
+_cache: dict[tuple[Any, ...], Descent] = {}
 
 
-def forward(weights: Sequence[Any], activation: str, x: Any) -> Any:
+def forward(weights: Sequence[Numbers], activation: str, x: Numbers) -> Numbers:
     """The last layer's sums. `weights` lists each layer's matrix, and then each layer's biases."""
     layers, unit = len(weights) // 2, ACTIVATIONS[activation]
     for i in range(layers):
@@ -39,7 +42,7 @@ def forward(weights: Sequence[Any], activation: str, x: Any) -> Any:
     return x
 
 
-def squared_length(weights: Sequence[Any]) -> Any:
+def squared_norm(weights: Sequence[Numbers]) -> Numbers:
     """What the L2 penalty measures: the matrices, and not the biases."""
     return sum(ops.sum(w * w) for w in weights[: len(weights) // 2])
 
@@ -52,7 +55,7 @@ class Data(NamedTuple):
     def only(self, rows: Array) -> Data:
         return Data(self.x[rows], self.y[rows], None if self.weight is None else self.weight[rows])
 
-    def astype(self, dtype: Any) -> Data:
+    def astype(self, dtype: DTypeLike) -> Data:
         """In this precision. Class indices stay integers."""
         y = self.y.astype(dtype, copy=False) if self.y.dtype.kind == "f" else self.y
         weight = None if self.weight is None else self.weight.astype(dtype, copy=False)
@@ -72,10 +75,10 @@ class Data(NamedTuple):
 class Loss(NamedTuple):
     """A loss function of nn's, with the factor on it that `loss_` shows."""
 
-    function: Callable[..., Any]
+    function: Callable[..., Numbers]
     shown: float = 1.0
 
-    def total(self, output: Any, y: Any, weight: Any = None) -> Any:
+    def total(self, output: Numbers, y: Numbers, weight: Numbers | None = None) -> Numbers:
         return self.function(output, y, reduction="sum", sample_weight=weight)
 
 
@@ -84,17 +87,18 @@ class Momentum(Optimizer):
 
     memories = ("velocity",)
 
-    def __init__(self, parameters: Any, lr: float, momentum: float, nesterov: bool) -> None:
+    def __init__(
+        self, parameters: Sequence[ag.Tensor], lr: float, momentum: float, nesterov: bool
+    ) -> None:
         super().__init__(parameters, lr)
         self.momentum, self.nesterov = float(momentum), nesterov
 
-    def _rule(self, lr: Any, count: Any) -> Callable[..., Any]:
-        def move(g: Any, velocity: ag.Tensor) -> Any:
-            v = self.momentum * read(velocity) + lr * g
-            assign(velocity, v)
-            return self.momentum * v + lr * g if self.nesterov else v
-
-        return move
+    def update(  # type: ignore[override]
+        self, weight: Array, gradient: Array, lr: float, count: float, velocity: Buffer
+    ) -> Array:
+        v = self.momentum * read(velocity) + lr * gradient
+        assign(velocity, v)
+        return weight - (self.momentum * v + lr * gradient if self.nesterov else v)
 
 
 class Adam(Optimizer):
@@ -102,22 +106,22 @@ class Adam(Optimizer):
 
     memories = ("mean", "mean_square")
 
-    def __init__(self, parameters: Any, lr: float, *betas_and_epsilon: float) -> None:
+    def __init__(
+        self, parameters: Sequence[ag.Tensor], lr: float, *betas_and_epsilon: float
+    ) -> None:
         super().__init__(parameters, lr)
         self.constants = tuple(map(float, betas_and_epsilon))
 
-    def _rule(self, lr: Any, count: Any) -> Callable[..., Any]:
-        first, second, epsilon = self.constants
-        rate = lr * ops.sqrt(1 - second**count) / (1 - first**count)
-
-        def move(g: Any, mean: ag.Tensor, square: ag.Tensor) -> Any:
-            m = first * read(mean) + (1 - first) * g
-            v = second * read(square) + (1 - second) * (g * g)
-            assign(mean, m)
-            assign(square, v)
-            return rate * m / (ops.sqrt(v) + epsilon)
-
-        return move
+    def update(  # type: ignore[override]
+        self, weight: Array, gradient: Array, lr: float, count: float, mean: Buffer, square: Buffer
+    ) -> Array:
+        beta1, beta2, epsilon = self.constants
+        m = beta1 * read(mean) + (1 - beta1) * gradient
+        v = beta2 * read(square) + (1 - beta2) * (gradient * gradient)
+        assign(mean, m)
+        assign(square, v)
+        rate = lr * ops.sqrt(1 - beta2**count) / (1 - beta1**count)
+        return weight - rate * m / (ops.sqrt(v) + epsilon)
 
 
 class Network(Module):
@@ -125,63 +129,73 @@ class Network(Module):
 
     def __init__(self, weights: Sequence[Array], activation: str, loss: Loss) -> None:
         self.weights = [Parameter(w) for w in weights]
-        self.alpha = ag.Tensor(0, dtype=weights[0].dtype)  # data, so a new one needs no new trace
+        self.alpha = ag.Tensor(0, dtype=weights[0].dtype)  # a Tensor, so a change needs no trace
         self.activation, self.loss = activation, loss
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: Numbers) -> Numbers:
         return forward(self.weights, self.activation, x)
 
-    def objective(self, output: Any, y: Any, sample_weight: Any = None) -> Any:
+    def objective(
+        self, output: Numbers, y: Numbers, sample_weight: Numbers | None = None
+    ) -> Numbers:
         total = self.loss.total(output, y, sample_weight)
         if self.loss.shown != 1:  # the factor is in the value, and not in the gradient
             total = total + (self.loss.shown - 1) * total.detach()
         rows = len(y)
         if sample_weight is not None:  # padding has weight 0, and does not count
             rows = ops.maximum(ops.sum(ops.sign(sample_weight)), 1)
-        return (total + 0.5 * self.alpha * squared_length(self.weights)) / rows
+        return (total + 0.5 * self.alpha * squared_norm(self.weights)) / rows
 
 
 class Descent:
-    """A stochastic solver with its memory and its compiled step, which outlast one call."""
+    """A stochastic solver with its optimizer state and its compiled step, kept between calls."""
 
     def __init__(self, weights: Sequence[Array], settings: tuple[Any, ...]) -> None:
         self.settings = settings
         self.dtype, activation, loss, kind, *options = settings
         self.network = Network([w.astype(self.dtype) for w in weights], activation, loss)
         self.optimizer = kind(self.network.weights, *options)
-        self.step = train_step(self.network, self.network.objective, self.optimizer)
         self.rows_seen, self.weight_seen = 0, 0.0
 
-    @contextmanager
-    def on_a_spare(self) -> Iterator[Descent]:
-        """A solver like this one, whose program an earlier fit may have traced, to train in.
+    @cached_property
+    def step(self) -> TrainStep:
+        return train_step(self.network, self.network.objective, self.optimizer)
 
-        Tracing takes longer than a small fit, and a search makes many of those.
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy compiles its own step."""
+        return {name: x for name, x in vars(self).items() if name not in ("step", "_runners")}
+
+    @contextmanager
+    def from_cache(self) -> Iterator[Descent]:
+        """Train in a solver like this one that an earlier fit has traced, if there is one.
+
+        Tracing takes longer than a small fit, and a parameter search makes many small fits.
         """
         dtype, activation, loss, kind, _, *options = self.settings  # the rate is an input
         shapes = [w.shape for w in self.network.weights]
         key = (np.dtype(dtype), activation, loss, kind, *options, *shapes)
-        spare = _spares.pop(key, None) or Descent(self.weights(), self.settings)
-        spare._take_state(self)
-        yield spare
-        self._take_state(spare)
-        if sum(w.size for w in self.network.weights) <= SPARE_WEIGHTS:
-            _spares[key] = spare
-            for oldest in list(_spares)[:-MOST_SPARES]:
-                _spares.pop(oldest, None)
+        cached = _cache.pop(key, None) or Descent(self.weights(), self.settings)
+        cached.take_state(self)
+        yield cached
+        self.take_state(cached)
+        if sum(w.size for w in self.network.weights) <= CACHED_WEIGHTS:
+            _cache[key] = cached
+            for oldest in list(_cache)[:-CACHED_SOLVERS]:
+                _cache.pop(oldest, None)
 
-    def _take_state(self, other: Descent) -> None:
+    def take_state(self, other: Descent) -> None:
+        """Copy the other solver's weights and optimizer state, in this one's precision."""
         mine, theirs = ([*x.network.weights, *x.optimizer._state().values()] for x in (self, other))
         for tensor, source in zip(mine, theirs, strict=True):
-            assign(tensor, source.numpy())
+            assign(tensor, source.numpy().astype(tensor.dtype))
         self.optimizer.lr, self.optimizer.steps = other.optimizer.lr, other.optimizer.steps
         self.rows_seen, self.weight_seen = other.rows_seen, other.weight_seen
 
     def start(self, weights: Sequence[Array], data: Data, alpha: float) -> Data:
-        """Take up these weights, and return the data with their sample weights in scale.
+        """Load these weights, and return the data with scaled sample weights.
 
-        A row's weight counts against the mean of all that were seen. Against its own batch's,
-        a batch of one row would ignore it.
+        Each sample weight is divided by the mean of all those seen so far. If it were divided by
+        its batch's mean, a batch of one row would ignore it.
         """
         for parameter, w in zip(self.network.weights, weights, strict=True):
             assign(parameter, w.astype(self.dtype))
@@ -222,13 +236,13 @@ class Descent:
         return runner.run(data, order[None], size, np.empty((1, 0), int), padding=padding)
 
     def weights(self, snapshot: Snapshot | None = None) -> list[Array]:
-        """As they are now, or as they were."""
+        """The weights of a snapshot, or else the present ones."""
         return [snapshot.arrays[w] if snapshot else w.numpy() for w in self.network.weights]
 
 
 def lbfgs(
-    start: Sequence[Array], activation: str, loss: Loss, data: Data, alpha: float, **options: Any
-) -> tuple[list[Array], list[float], Any]:
+    start: Sequence[Array], activation: str, loss: Loss, data: Data, alpha: float, **options: float
+) -> tuple[list[Array], list[float], optimize.OptimizeResult]:
     """SciPy's L-BFGS on all the rows: the weights, each iteration's loss, and SciPy's result."""
     rows, ends = len(data.y), np.cumsum([w.size for w in start])[:-1]
     total = rows if data.weight is None else float(data.weight.sum(dtype=float))
@@ -237,12 +251,12 @@ def lbfgs(
         parts = np.split(theta.astype(data.x.dtype), ends)
         return [part.reshape(w.shape) for part, w in zip(parts, start, strict=True)]
 
-    def share(weights: list[Any], x: Any, *targets: Any) -> Any:
+    def part_of_objective(weights: list[Numbers], x: Numbers, *targets: Numbers) -> Numbers:
         """These rows' part of the objective."""
-        penalty = 0.5 * alpha * len(x) / rows * squared_length(weights)
+        penalty = 0.5 * alpha * len(x) / rows * squared_norm(weights)
         return (loss.total(forward(weights, activation, x), *targets) + penalty) / total
 
-    compiled = ag.jit(ag.value_and_grad(share))
+    compiled = ag.jit(ag.value_and_grad(part_of_objective))
 
     def objective(theta: Array) -> tuple[float, Array]:
         weights, value, gradient = unpack(theta), 0.0, np.zeros_like(theta)
@@ -253,10 +267,10 @@ def lbfgs(
             gradient += np.concatenate(parts, axis=None)
         return value, gradient
 
-    def shown(result: Any) -> float:
+    def shown(result: optimize.OptimizeResult) -> float:
         if loss.shown == 1:
             return float(result.fun)
-        penalty = 0.5 * alpha * squared_length(unpack(result.x)) / total
+        penalty = 0.5 * alpha * squared_norm(unpack(result.x)) / total
         return float(loss.shown * (result.fun - penalty) + penalty)
 
     curve: list[float] = []

@@ -1,8 +1,10 @@
 """scikit-learn's own checks, the perceptron estimators, and the missing extras."""
 
+import ast
 import inspect
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -58,6 +60,15 @@ def test_a_rule_estimator_is_its_rule(name):
     assert estimator.intercept_.shape == (planes,)
     assert (estimator.converged_, estimator.updates_) == (rule.converged_, rule.updates_)
     assert estimator.predict(x).tolist() == y.tolist()
+
+
+def test_only_public_names_of_scikit_learn_are_used():
+    hooks = {"_validate_params", "_parameter_constraints"}
+    for path in Path(ours.__file__).parent.glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            assert not {getattr(node, "attr", None), getattr(node, "id", None)} & hooks, path
+            if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("sklearn"):
+                assert not any("._" in f"{node.module}.{x.name}" for x in node.names), path
 
 
 def test_a_rule_warns_with_scikit_learns_class():

@@ -55,7 +55,7 @@ def test_partial_fit_goes_on_after_another_kind_of_fit(first):
 @pytest.mark.parametrize("solver", ["adam", "sgd", "lbfgs"])
 def test_a_refit_compiles_nothing(solver, monkeypatch):
     modules, load = [], machine_code.load
-    monkeypatch.setattr(solvers, "_spares", {})
+    monkeypatch.setattr(solvers, "_cache", {})
     monkeypatch.setattr(machine_code, "_remembered", {})
     monkeypatch.setattr(machine_code, "load", lambda *a: modules.append(a) or load(*a))
     first = classifier(solver=solver).fit(X, Y)
@@ -89,6 +89,13 @@ def test_a_copy_trains_on_alike_and_alone(model, duplicate):
     twin.partial_fit(X, Y)
     assert not np.array_equal(twin.coefs_[0], model.coefs_[0])
     np.testing.assert_array_equal(twin.coefs_[0], model.partial_fit(X, Y).coefs_[0])
+
+
+def test_a_new_precision_keeps_the_optimizer_state():
+    model, twin = (classifier(precision="float32").fit(X, Y) for _ in range(2))
+    model.set_params(precision="auto").partial_fit(X, Y)
+    np.testing.assert_allclose(model.coefs_[0], twin.partial_fit(X, Y).coefs_[0], atol=1e-5)
+    assert not np.array_equal(model.coefs_[0], model.coefs_[0].astype("float32"))
 
 
 def test_edited_weights_are_used():
@@ -166,12 +173,17 @@ def test_a_likelihood_with_no_mean_does_not_predict(monkeypatch):
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (classifier(solver="newton"), "'solver' parameter"),
+        (classifier(solver="newton"), "solver must be one of"),
+        (classifier(batch_size=0), "batch_size must be"),
+        (classifier(momentum=1.5), "momentum must be"),
+        (classifier(alpha=-1), "alpha must be"),
+        (classifier(shuffle="no"), "shuffle must be"),
+        (classifier(class_weight="even"), "class_weight must be"),
         (classifier(hidden_layer_sizes=(4, 0)), "hidden_layer_sizes"),
         (classifier(class_weight={5: 1}), r"labels among \[0, 1, 2\]"),
         (classifier(class_weight={0: -1}), "0 or more"),
         (classifier(class_weight=dict.fromkeys(range(3), 0)), "weight is zero"),
-        (MLPRegressor(likelihood="laplace"), "'likelihood' parameter"),
+        (MLPRegressor(likelihood="laplace"), "likelihood must be"),
         (MLPRegressor(likelihood=nn.Laplace, loss="poisson"), "one of them"),
         (MLPRegressor(5, early_stopping=True, validation_fraction=0.01), "too small"),
         (MLPRegressor(5, solver="sgd", learning_rate_init=1e6), "lower learning_rate_init"),
@@ -198,10 +210,12 @@ def test_refused_targets():
     [
         (lambda m: m.partial_fit(X, Y + 1), "y has"),
         (lambda m: m.partial_fit(X, Y, classes=[0, 1]), "not the same"),
-        (lambda m: m.partial_fit(X * 1e39, Y), "non-finite"),
+        (lambda m: m.partial_fit(np.sign(X) * 1.7e308, Y), "non-finite"),
+        (lambda m: m.fit(X, Y, sample_weight=Y - 1), "none negative"),
+        (lambda m: m.fit(pd.DataFrame(X).assign(town="Oslo"), Y), "column 'town'"),
         (lambda m: m.fit(X[:, :2], X[:, 0]), "Unknown label type"),
         (lambda m: m.set_params(warm_start=True).fit(X, Y % 2), "warm_start needs them all"),
-        (lambda m: m.set_params(hidden_layer_sizes=6).partial_fit(X, Y), "start afresh"),
+        (lambda m: m.set_params(hidden_layer_sizes=6).partial_fit(X, Y), "start again"),
     ],
 )
 def test_a_refused_call_loses_nothing(mistake, message):

@@ -31,7 +31,7 @@ def pair(target, **options):
     options = defaults | {"learning_rate_init": 0.02, "random_state": 0} | options
     if not options.keys() <= getattr(neural_network, name)().get_params().keys():
         pytest.skip("this scikit-learn lacks the parameter")
-    mine = getattr(ours, name)(precision="float64", **options)
+    mine = getattr(ours, name)(**options)
     return mine, getattr(neural_network, name)(**options)
 
 
@@ -110,6 +110,17 @@ def test_warm_start(early_stopping):
     assert_same_fit(mine, theirs)
 
 
+def test_warm_start_with_early_stopping_moves_on_to_another_target():
+    options = {"warm_start": True, "early_stopping": True, "validation_fraction": 0.2}
+    mine, theirs = (m.fit(X, X[:, 0]) for m in pair("real", **options))
+    before = mine.score(X, -X[:, 0])
+    for _ in range(10):
+        mine.fit(X, -X[:, 0]), theirs.fit(X, -X[:, 0])
+    assert mine.score(X, -X[:, 0]) > before + 1
+    theirs.n_iter_ = mine.n_iter_  # older versions count on from the last call
+    assert_same_fit(mine, theirs, tolerance=1e-6)
+
+
 @pytest.mark.parametrize("solver", ["adam", "sgd"])
 def test_partial_fit(solver):
     mine, theirs = pair("classes", solver=solver, learning_rate="invscaling")
@@ -137,9 +148,23 @@ def test_a_weight_repeats_a_row(solver):
     assert_same_fit(mine, theirs)
 
 
-def test_mini_batches_run_in_float32_and_keep_the_datas_dtype():
+def test_float64_features_near_1e12():  # their squared gradients overflow in float32
+    x = 1e12 * np.random.default_rng(0).normal(size=(400, 3))
+    y = x @ [1.0, -2.0, 0.5]
+    options = {"batch_size": "auto", "hidden_layer_sizes": 20, "max_iter": 100}
+    mine, theirs = (m.fit(x, y).score(x, y) for m in pair("real", **options))
+    assert mine == pytest.approx(theirs, abs=1e-6) and mine > 0.99
+
+
+def test_float32_stays_float32():
+    mine, theirs = (m.fit(X.astype("float32"), TARGETS["real"]) for m in pair("real"))
+    assert mine.coefs_[0].dtype == mine.predict(X.astype("float32")).dtype == np.float32
+    assert_same_fit(mine, theirs, tolerance=1e-4)
+
+
+def test_training_in_float32_on_request_keeps_the_datas_dtype():
     mine, theirs = pair("classes")
-    mine.set_params(precision="auto")
+    mine.set_params(precision="float32")
     assert_same_fit(*(m.fit(X, TARGETS["classes"]) for m in (mine, theirs)), tolerance=1e-4)
     assert mine.coefs_[0].dtype == mine.predict_proba(X).dtype == np.float64
     np.testing.assert_array_equal(mine.coefs_[0], mine.coefs_[0].astype("float32"))
