@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..checks import Array
+from ..migration import publish as _publish
 from .idx_files import idx
 from .shapes import circles, moons, spirals
 
@@ -71,3 +72,6 @@ def alice() -> str:
 def _embedded(name: str) -> tuple[Array, Array]:
     with np.load(Path(__file__).with_name(f"{name}.npz"), allow_pickle=False) as file:
         return file["x"], file["y"].astype(np.int64)
+
+
+_publish(__name__)

@@ -1,5 +1,6 @@
 """Learning without gradients: perceptron rules, their guarantees, and networks built by hand."""
 
+from ..migration import publish as _publish
 from .adaline import Adaline
 from .animation import Animation, animate
 from .guarantees import (
@@ -41,3 +42,5 @@ __all__ = [
     "pac_potential",
     "search_hidden_labels",
 ]
+
+_publish(__name__)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from ..checks import choice, real
 from .history import NO_EXAMPLE, History, Recorder, weighted_sums
-from .inputs import check_choice, check_positive
 from .rule import Rule, Run, epoch_orders
 
 
@@ -37,21 +38,36 @@ class AdalineHistory(History):
 class Adaline(Rule):
     """Widrow and Hoff's delta rule, which approaches the least-squares fit to labels of ±1.
 
-    With the constant 1 appended to x, and R the longest such x:
+    With the constant 1 appended to x, and R the largest norm of such an x:
 
-    | mode         | update                     | default lr    |
-    |--------------|----------------------------|---------------|
-    | "online"     | w += lr (y − w·x) x        | 0.1 / R²      |
-    | "normalised" | w += lr (y − w·x) x / ‖x‖² | 0.1           |
-    | "batch"      | w += lr mean((y − w·x) x)  | 1 / mean ‖x‖² |
+    ============ ========================== =============
+    mode         update                     default lr
+    ============ ========================== =============
+    "online"     w += lr (y − w·x) x        0.1 / R²
+    "normalised" w += lr (y − w·x) x / ‖x‖² 0.1
+    "batch"      w += lr mean((y − w·x) x)  1 / mean ‖x‖²
+    ============ ========================== =============
 
-    The normalised rule needs lr < 2, and its limit weights each example by 1/‖x‖². One example at
-    a time, a fixed step ends a little off the limit: the smaller the step, the nearer. So the
-    default is halved whenever the weights come to rest. An `lr` that you give stays fixed.
+    Least squares does not aim to separate the classes. So `settled_` says whether the weights
+    stopped moving, and `converged_` also needs every training example to be classified correctly.
 
-    The weights have `settled_` once two epochs in a row move them by at most `tol` of their length.
-    Least squares does not aim to separate, so `converged_` also needs every training example to
-    be classified correctly. `shuffle` and `seed` are as in `Perceptron`.
+    Parameters
+    ----------
+    mode : {"online", "normalised", "batch"}, default "online"
+        The update. The limit of the normalised rule weights each example by 1/‖x‖².
+    lr : float, optional
+        A fixed step size, below 2 for the normalised rule. With one example at a time, a fixed
+        step ends a little away from the limit. So the default is halved whenever the weights rest.
+    tol : float, default 1e-4
+        The weights have settled when two epochs in a row move them by at most `tol` × their norm.
+    max_epochs, shuffle, seed, max_history
+        As in `Perceptron`.
+
+    Examples
+    --------
+    >>> x, y = [[-1.0], [1.0]], [0, 1]
+    >>> nn.perceptron.Adaline(mode="batch").fit(x, y).coef_.round(3)
+    array([1.])
     """
 
     def __init__(
@@ -73,10 +89,10 @@ class Adaline(Rule):
         self.seed = seed
         self.max_history = max_history
 
-    def _learn(self, x: np.ndarray, y: np.ndarray, label: Any) -> Run:
-        squared_lengths = np.vecdot(x, x) + 1
-        lr = self._step_size(squared_lengths)
-        shares = 1 / squared_lengths if self.mode == "normalised" else np.ones_like(y)
+    def _learn(self, x: np.ndarray, y: np.ndarray, label: Hashable) -> Run:
+        squared_norms = np.vecdot(x, x) + 1
+        lr = self._step_size(squared_norms)
+        scales = 1 / squared_norms if self.mode == "normalised" else np.ones_like(y)
         weights = np.zeros(x.shape[1] + 1, x.dtype)
         recorder = Recorder(self.max_history, weights)
         was_still = False
@@ -88,14 +104,14 @@ class Adaline(Rule):
                     recorder.record(NO_EXAMPLE, weights)
                 else:
                     for i in range(len(x)) if order is None else order:
-                        delta_update(x[i], y[i], weights, lr * shares[i])
+                        delta_update(x[i], y[i], weights, lr * scales[i])
                         recorder.record(i, weights)
-                move, length = weights - before, np.linalg.norm(weights)
-                still = bool(np.linalg.norm(move) <= self.tol * length)
-            if not np.isfinite(length):
+                move, norm = weights - before, np.linalg.norm(weights)
+                still = bool(np.linalg.norm(move) <= self.tol * norm)
+            if not np.isfinite(norm):
                 raise ValueError(
                     f"Adaline diverged: lr={lr:g} is too large for these inputs. Use less than "
-                    f"2/R² = {2 / squared_lengths.max():.3g}, or leave lr=None."
+                    f"2/R² = {2 / squared_norms.max():.3g}, or leave lr=None."
                 )
             if settled := still and was_still:
                 break
@@ -114,20 +130,19 @@ class Adaline(Rule):
                 f"its weights settled, but misclassify {errors} of {len(x)} examples. Expect this "
                 "if no plane separates the classes; otherwise Perceptron will find one."
             )
-        return Run(weights, AdalineHistory(label, *recorder.columns(), settled=settled), failure)
+        return Run(weights, AdalineHistory(label, *recorder.arrays(), settled=settled), failure)
 
-    def _step_size(self, squared_lengths: np.ndarray) -> float:
+    def _step_size(self, squared_norms: np.ndarray) -> float:
         defaults = {
-            "online": 0.1 / squared_lengths.max(),
+            "online": 0.1 / squared_norms.max(),
             "normalised": 0.1,
-            "batch": 1 / squared_lengths.mean(),  # no curvature of the error exceeds mean ‖x‖²
+            "batch": 1 / squared_norms.mean(),  # no curvature of the error exceeds mean ‖x‖²
         }
-        check_choice("mode", self.mode, defaults)
-        if self.tol != 0:
-            check_positive("tol", self.tol)
+        default = choice("mode", self.mode, defaults)
+        real("tol", self.tol)
         if self.lr is None:
-            return float(defaults[self.mode])
-        check_positive("lr", self.lr)
+            return float(default)
+        real("lr", self.lr, zero=False)
         if self.mode == "normalised" and self.lr >= 2:
             raise ValueError(f"The normalised rule is stable only for 0 < lr < 2, got {self.lr}.")
         return float(self.lr)

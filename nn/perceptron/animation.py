@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..checks import real, whole
 from .history import NO_EXAMPLE, History
-from .inputs import check_count, check_positive
 from .kozinec import KozinecHistory
 from .pla import PocketHistory
 from .rule import Rule, history_of
@@ -32,13 +32,34 @@ PLAYER_SIZE = (4.2, 5.0)  # with the legend underneath, so that it can be read o
 def animate(
     run: Rule | History, x: ArrayLike, y: ArrayLike, *, max_frames: int = 40, fps: float = 2
 ) -> Animation:
-    """Replay the run of a rule that was fitted on `x`, with two features, and `y`.
+    """Show a rule's boundary and weight vector after each update.
 
-    A frame is an update. A run with more than `max_frames` is sampled evenly, start to end.
+    Parameters
+    ----------
+    run : Rule or History
+        A rule that was fitted on two features and two classes, or one history.
+    x, y : array_like, shapes (n, 2) and (n,)
+        The examples and the labels that it was fitted on.
+    max_frames : int, default 40
+        A longer run is sampled evenly, from its start to its end.
+    fps : float, default 2
+        Frames per second.
+
+    Returns
+    -------
+    Animation
+        A notebook shows it as a player.
+
+    Examples
+    --------
+    >>> x, y = [[-1.0, 0.0], [1.0, 1.0]], [0, 1]
+    >>> animation = nn.perceptron.animate(nn.perceptron.Perceptron().fit(x, y), x, y)
+    >>> animation
+    <Animation: 3 frames of 2 updates>
     """
     history = history_of(run)
-    check_count("max_frames", max_frames, least=2)
-    check_positive("fps", fps)
+    whole("max_frames", max_frames, least=2)
+    real("fps", fps, zero=False)
     if (features := history.weights.shape[-1] - 1) != 2:
         raise ValueError(
             f"animate draws a plane and needs 2 features, but the rule was fitted on {features}. "
@@ -70,7 +91,28 @@ class Animation:
         return len(self._steps)
 
     def frame(self, index: int, ax: Axes | None = None, *, legend: bool = True) -> Axes:
-        """Draw one frame (−1 is the last) on `ax`, or on a new figure."""
+        """Draw one frame.
+
+        Parameters
+        ----------
+        index : int
+            Which frame. −1 is the last.
+        ax : matplotlib Axes, optional
+            Where to draw. By default, on a new figure.
+        legend : bool, default True
+            Whether to draw the legend.
+
+        Returns
+        -------
+        matplotlib Axes
+
+        Examples
+        --------
+        >>> x, y = [[-1.0, 0.0], [1.0, 1.0]], [0, 1]
+        >>> animation = nn.perceptron.animate(nn.perceptron.Perceptron().fit(x, y), x, y)
+        >>> animation.frame(-1).get_title()
+        'Update 2 of 2: 0 wrong'
+        """
         if not -len(self) <= index < len(self):
             raise IndexError(f"There is no frame {index}: use 0 to {len(self) - 1}.")
         if ax is None:
@@ -141,7 +183,13 @@ class Animation:
         return [(self._centre - w * (w @ self._centre + b) / (w @ w), w) for w, b in units]
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write a looping ".gif", or an ".html" player with buttons that step through frames."""
+        """Write the animation to a file.
+
+        Parameters
+        ----------
+        path : str or path
+            A name that ends in ".gif" for a looping picture, or in ".html" for a player.
+        """
         path = Path(path)
         if path.suffix.lower() == ".gif":
             path.write_bytes(self._gif)
@@ -151,7 +199,19 @@ class Animation:
             raise ValueError(f"An animation is saved as .gif or .html, got {path.name!r}.")
 
     def player(self) -> Player:
-        """The HTML of a player that can pause and step. It shows itself in a notebook."""
+        """Draw all the frames for a player that can pause and step.
+
+        Returns
+        -------
+        Player
+            Its HTML, which a notebook shows.
+
+        Examples
+        --------
+        >>> x, y = [[-1.0, 0.0], [1.0, 1.0]], [0, 1]
+        >>> animation = nn.perceptron.animate(nn.perceptron.Perceptron().fit(x, y), x, y)
+        >>> player = animation.player()
+        """
         from matplotlib import rc_context
 
         from autograd_core.extend import Player
@@ -183,10 +243,10 @@ class Animation:
             pixels = BytesIO()
             figure.savefig(pixels, format="png", dpi=DPI)
             images.append(Image.open(pixels).convert("RGB"))
-        # With one palette for all frames, each need store only the pixels that changed.
+        # With one palette for all frames, each frame stores only the pixels that changed.
         palette = images[-1].quantize(64, method=Image.Quantize.FASTOCTREE)
         first, *rest = [im.quantize(palette=palette, dither=Image.Dither.NONE) for im in images]
-        pauses = [1000 / self._fps] * len(rest) + [max(2000, 1000 / self._fps)]  # dwell on the end
+        pauses = [1000 / self._fps] * len(rest) + [max(2000, 1000 / self._fps)]  # pause at the end
         gif = BytesIO()
         first.save(gif, "GIF", save_all=True, append_images=rest, duration=pauses, loop=0)
         return gif.getvalue()

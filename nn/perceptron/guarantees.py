@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..checks import real
 from .history import History
-from .inputs import check_positive, read_two_classes, with_one
+from .inputs import read_two_classes, with_one
 from .kozinec import KozinecHistory
 from .pla import PocketHistory
 from .rule import Rule, history_of
@@ -20,9 +21,23 @@ class NotSeparableError(ValueError):
 
 @dataclass(frozen=True, eq=False)
 class MistakeBound:
-    """The `radius` R, the `margin` γ, the `bound` (R/γ)² and the unit `separator` that attains γ.
+    """What `mistake_bound` found. All is measured with the constant 1 appended to x.
 
-    All are measured with the constant 1 appended to x, so the separator's last entry is its bias.
+    Attributes
+    ----------
+    radius : float
+        R, the largest norm of an example.
+    margin : float
+        γ, the best margin of a unit vector.
+    bound : float
+        (R/γ)².
+    separator : ndarray, shape (features + 1,)
+        The unit vector that has the margin γ. Its last entry is the bias.
+
+    Examples
+    --------
+    >>> round(nn.perceptron.mistake_bound([[-1.0], [1.0]], [0, 1]).margin, 6)
+    1.0
     """
 
     radius: float
@@ -32,25 +47,40 @@ class MistakeBound:
 
 
 def mistake_bound(x: ArrayLike, y: ArrayLike) -> MistakeBound:
-    """The most updates that `Perceptron` can make on these examples, in any order.
+    """Find the most updates that `Perceptron` can make on these examples, in any order.
 
-    γ is not the SVM's margin: the bias counts towards the separator's length, so γ is smaller.
-    Raises `NotSeparableError` if no plane separates the two classes.
+    γ is smaller than the SVM's margin, because the bias counts towards the separator's norm. If no
+    plane separates the two classes, it raises `NotSeparableError`.
+
+    Parameters
+    ----------
+    x : array_like, shape (n, features)
+        The examples, one in each row.
+    y : array_like, shape (n,)
+        Their labels, of two classes.
+
+    Returns
+    -------
+    MistakeBound
+        The bound (R/γ)², with R, γ and the best separator.
+
+    Examples
+    --------
+    >>> round(nn.perceptron.mistake_bound([[-1.0], [1.0]], [0, 1]).bound, 6)
+    2.0
     """
     from scipy.optimize import nnls
 
     rows, signs = read_two_classes(x, y, "mistake_bound")
     points = signs[:, None] * with_one(rows)  # a separator has w·p > 0 for every such p
     radius = float(np.linalg.norm(points, axis=1).max())
-    # The best separator points at the spot of their convex hull that is nearest the origin. Its
-    # shares of the points are, up to scale, the u >= 0 that minimise ‖Σ uᵢpᵢ‖² + (Σ uᵢ − 1)².
+    # The best separator points at the place in their convex hull that is nearest to the origin.
+    # Up to scale, that place is Σ uᵢpᵢ for the u >= 0 that minimise ‖Σ uᵢpᵢ‖² + (Σ uᵢ − 1)².
     system = with_one(points / radius).T
-    shares, _ = nnls(
-        system, np.append(np.zeros(len(system) - 1), 1), maxiter=30 * sum(system.shape)
-    )
-    # Summing the shares would cancel away a thin margin. The points that have a share all lie
-    # exactly on the margin, and solving for that keeps the digits.
-    support = points[shares > 0]
+    u, _ = nnls(system, np.append(np.zeros(len(system) - 1), 1), maxiter=30 * sum(system.shape))
+    # Computing that sum would lose the digits of a thin margin. The points with uᵢ > 0 all lie
+    # exactly on the margin, so solve for the w that puts them there.
+    support = points[u > 0]
     w = np.linalg.lstsq(support, np.ones(len(support)))[0]
     separator = w / (np.linalg.norm(w) or 1)
     margin = float((points @ separator).min())
@@ -65,9 +95,23 @@ def mistake_bound(x: ArrayLike, y: ArrayLike) -> MistakeBound:
 
 @dataclass(frozen=True, eq=False)
 class Potential:
-    """A potential's `values` after each number of `updates` that a history kept.
+    """A quantity whose fall along a run proves that the rule converges.
 
-    `least_drop` is the fall that the theory guarantees at every update, or None if it may rise.
+    Attributes
+    ----------
+    updates : ndarray, shape (steps,)
+        The number of updates at each step that the history kept.
+    values : ndarray, shape (steps,)
+        The potential at those steps.
+    least_drop : float or None
+        The fall that the theory guarantees at every update, or None if the potential may rise.
+
+    Examples
+    --------
+    >>> x, y = [[-1.0], [1.0]], [0, 1]
+    >>> rule = nn.perceptron.Perceptron().fit(x, y)
+    >>> nn.perceptron.classic_potential(rule, x, y).drops.round(6)
+    array([2., 2.])
     """
 
     updates: np.ndarray
@@ -81,9 +125,27 @@ class Potential:
 
 
 def classic_potential(run: Rule | History, x: ArrayLike, y: ArrayLike) -> Potential:
-    """‖w* − w‖² along a perceptron's run on `x` and `y`, which falls by at least R² an update.
+    """Follow ‖w* − w‖² along a perceptron's run. It falls by at least R² at each update.
 
-    w* is the best separator, scaled to length R²/γ.
+    The target w* is the best separator, scaled to the norm R²/γ.
+
+    Parameters
+    ----------
+    run : Perceptron, Pocket or History
+        A rule that was fitted on two classes, or one history.
+    x, y : array_like, shapes (n, features) and (n,)
+        The examples and the labels that it was fitted on.
+
+    Returns
+    -------
+    Potential
+
+    Examples
+    --------
+    >>> x, y = [[-1.0], [1.0]], [0, 1]
+    >>> rule = nn.perceptron.Perceptron().fit(x, y)
+    >>> nn.perceptron.classic_potential(rule, x, y).values.round(6)
+    array([4., 2., 0.])
     """
     history, rows, signs = _perceptron_run(run, x, y)
     best = mistake_bound(rows, signs)
@@ -99,11 +161,32 @@ def pac_potential(
     separator: tuple[ArrayLike, float] | None = None,
     alpha: float | None = None,
 ) -> Potential:
-    """‖αw* − w‖² + (αθ* − θ)² along a perceptron's run, with the threshold θ = −bias kept apart.
+    """Follow ‖αw* − w‖² + (αθ* − θ)² along a perceptron's run, where θ is minus the bias.
 
-    `separator` is any (w*, θ*) with y(w*·x − θ*) >= δ > 0 on every example. With n the largest
-    ‖x‖², the potential falls by at least 2αδ − (n + 1) an update. By default α is (n + 1)/δ and
-    the separator is the best one; this is then the classic potential in other letters.
+    With n the largest ‖x‖², it falls by at least 2αδ − (n + 1) at each update. With the defaults it
+    equals the classic potential.
+
+    Parameters
+    ----------
+    run : Perceptron, Pocket or History
+        A rule that was fitted on two classes, or one history.
+    x, y : array_like, shapes (n, features) and (n,)
+        The examples and the labels that it was fitted on.
+    separator : (array_like of shape (features,), float), optional
+        Any (w*, θ*) with y(w*·x − θ*) >= δ > 0 on every example. By default, the best one.
+    alpha : float, optional
+        The scale α. By default it is (n + 1)/δ.
+
+    Returns
+    -------
+    Potential
+
+    Examples
+    --------
+    >>> x, y = [[-1.0], [1.0]], [0, 1]
+    >>> rule = nn.perceptron.Perceptron().fit(x, y)
+    >>> nn.perceptron.pac_potential(rule, x, y, separator=([1.0], 0.0)).values
+    array([4., 2., 0.])
     """
     history, rows, signs = _perceptron_run(run, x, y)
     if separator is None:
@@ -123,14 +206,30 @@ def pac_potential(
             f"has {delta:.3g}. Mind that θ is minus the bias, or leave separator=None."
         )
     alpha = (n + 1) / delta if alpha is None else alpha
-    check_positive("alpha", alpha)
+    real("alpha", alpha, zero=False)
     w, theta = history.weights[:, :-1].astype(float), -history.weights[:, -1].astype(float)
     values = ((alpha * w_star - w) ** 2).sum(1) + (alpha * theta_star - theta) ** 2
     return Potential(history.updates, values, 2 * alpha * delta - (n + 1))
 
 
 def kozinec_potential(run: Rule | History) -> Potential:
-    """‖w‖ − m along a `Kozinec` run. It can rise; only ‖w‖, the history's `norm`, always falls."""
+    """Follow ‖w‖ − m along a `Kozinec` run. It can rise; only the history's `norm` always falls.
+
+    Parameters
+    ----------
+    run : Kozinec or History
+        A fitted rule, or its history.
+
+    Returns
+    -------
+    Potential
+
+    Examples
+    --------
+    >>> rule = nn.perceptron.Kozinec().fit([[-1.0], [2.0], [1.0]], [0, 1, 1])
+    >>> nn.perceptron.kozinec_potential(rule).values
+    array([1., 0.])
+    """
     history = history_of(run)
     if not isinstance(history, KozinecHistory):
         raise TypeError(f"kozinec_potential needs a run of Kozinec, got {run!r}.")

@@ -1,22 +1,25 @@
-"""Turn what users bring into arrays, or say what is wrong with it."""
+"""Turn the user's data into arrays, or say what is wrong with them."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Collection
-from numbers import Integral, Real
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
-from ..checks import plain
+from ..checks import in_column_order, is_frame, numeric, plain
 
 
-def read_rows(x: ArrayLike, features: int | None = None) -> np.ndarray:
-    """`x` as a finite matrix in row order. float32 stays as it is; the rest becomes float64."""
+def read_rows(
+    x: ArrayLike, features: int | None = None, columns: list[str] | None = None
+) -> np.ndarray:
+    """`x` as a finite matrix in row order. float32 stays as it is; the rest becomes float64.
+
+    Of a DataFrame it takes the named `columns`, in that order.
+    """
+    x = in_column_order("x", x, columns)
     try:
-        rows = plain("x", x)
+        rows = numeric("x", x) if is_frame(x) else plain("x", x)
         if rows.dtype.kind not in "biufO":
             raise TypeError(f"its dtype is {rows.dtype}")
         rows = np.asarray(rows, np.float32 if rows.dtype == np.float32 else np.float64, order="C")
@@ -43,6 +46,7 @@ def read_rows(x: ArrayLike, features: int | None = None) -> np.ndarray:
 
 
 def read_labels(y: ArrayLike, examples: int) -> np.ndarray:
+    """`y` as a vector with one label for each example."""
     labels = plain("y", y)
     if labels.shape != (examples,):
         raise ValueError(
@@ -81,7 +85,7 @@ def find_classes(labels: np.ndarray, who: str, *, only_two: bool) -> np.ndarray:
     return classes
 
 
-def to_signs(labels: np.ndarray, positive: Any, dtype: Any = np.float64) -> np.ndarray:
+def to_signs(labels: np.ndarray, positive: Hashable, dtype: DTypeLike = np.float64) -> np.ndarray:
     """+1 for the positive class and −1 for the rest."""
     return np.where(labels == positive, 1, -1).astype(dtype)
 
@@ -96,18 +100,3 @@ def read_two_classes(x: ArrayLike, y: ArrayLike, who: str) -> tuple[np.ndarray, 
 def with_one(x: np.ndarray) -> np.ndarray:
     """`x` with the constant input 1 appended, whose weight is the bias."""
     return np.column_stack([x, np.ones(len(x), x.dtype)])
-
-
-def check_count(name: str, value: Any, least: int = 1) -> None:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number, at least {least}, got {value!r}.")
-
-
-def check_positive(name: str, value: Any) -> None:
-    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
-        raise ValueError(f"{name} must be a finite number above 0, got {value!r}.")
-
-
-def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
-    if value not in tuple(choices):
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}.")

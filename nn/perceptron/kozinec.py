@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from ..checks import real, whole
 from .history import History, Recorder
-from .inputs import check_count, check_positive
 from .rule import Rule, Run
 
-ROUNDING = 1e-14  # lengths below this share of the longest input are noise
+ROUNDING = 1e-14  # a norm below this fraction of the largest input's norm is rounding error
 
 
 @dataclass(repr=False, eq=False)
@@ -27,13 +28,27 @@ class KozinecHistory(History):
 class Kozinec(Rule):
     """Schlesinger and Kozinec's rule, which finds the plane of widest margin between two classes.
 
-    It keeps a point in each class's convex hull; w joins them, and the plane cuts w in half. Each
-    update takes the example that reaches furthest towards the other class, and moves its class's
-    point towards it so as to shorten w. It stops when the plane separates the classes and
-    `margin_`, ‖w‖/2, is within `epsilon` above the best margin; or when the hulls prove to
-    overlap; or after `max_updates`. If the plane does not separate, `margin_` is 0.
+    It keeps a point in each class's convex hull. w joins the two points, and the plane cuts w in
+    half. Each update takes the example that reaches furthest towards the other class, and moves its
+    class's point towards it so that w gets shorter. It stops if the hulls turn out to overlap.
 
-    The history also has `positive`, `negative`, `norm` and `gap`. The work is done in float64.
+    After `fit`, `margin_` is ‖w‖/2, or 0 if the plane does not separate the classes. The history
+    also has `positive`, `negative`, `norm` and `gap`. The work is done in float64.
+
+    Parameters
+    ----------
+    epsilon : float, default 1e-3
+        It stops when the plane separates and `margin_` is at most this much above the best margin.
+    max_updates : int, default 100000
+        The largest number of updates.
+    max_history : int, default 1000
+        The largest number of steps that `history_` keeps.
+
+    Examples
+    --------
+    >>> x, y = [[-1.0], [1.0]], [0, 1]
+    >>> nn.perceptron.Kozinec().fit(x, y).margin_
+    1.0
     """
 
     _only_two_classes = True
@@ -45,9 +60,9 @@ class Kozinec(Rule):
         self.max_updates = max_updates
         self.max_history = max_history
 
-    def _learn(self, x: np.ndarray, y: np.ndarray, label: Any) -> Run:
-        check_positive("epsilon", self.epsilon)
-        check_count("max_updates", self.max_updates)
+    def _learn(self, x: np.ndarray, y: np.ndarray, label: Hashable) -> Run:
+        real("epsilon", self.epsilon, zero=False)
+        whole("max_updates", self.max_updates)
         x = x.astype(np.float64, copy=False)
         noise = ROUNDING * np.sqrt(np.vecdot(x, x).max())
         hulls = HullPoints(x, y, x[y.argmax()], x[y.argmin()])
@@ -73,7 +88,7 @@ class Kozinec(Rule):
                 break
             recorder.record(hulls.worst, *closer.state())
             hulls = closer
-        return Run(hulls.weights, KozinecHistory(label, *recorder.columns()), failure)
+        return Run(hulls.weights, KozinecHistory(label, *recorder.arrays()), failure)
 
     def _summarise(self, runs: list[Any]) -> None:
         norm, gap = runs[0].history.norm[-1], runs[0].history.gap[-1]
@@ -113,5 +128,5 @@ class HullPoints:
 
 def nearest_on_segment(start: np.ndarray, end: np.ndarray, target: np.ndarray) -> np.ndarray:
     along = end - start
-    share = (target - start) @ along / (along @ along or 1)
-    return start + min(max(share, 0), 1) * along
+    fraction = (target - start) @ along / (along @ along or 1)
+    return start + min(max(fraction, 0), 1) * along

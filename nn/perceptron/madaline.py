@@ -1,8 +1,8 @@
-"""MADALINE: hidden threshold units under a fixed vote, trained by least disturbance."""
+"""MADALINE: hidden threshold units under a fixed vote, trained by the smallest change."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, combinations
 from typing import Any
@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..checks import choice, real, whole
 from .history import History, Recorder, weighted_sums
-from .inputs import check_choice, check_count, check_positive
 from .rule import Rule, Run
 
 
 def deciding_sum(z: np.ndarray, needed: int) -> np.ndarray:
-    """The `needed`-th largest of the units' sums: above 0 just when that many units vote yes."""
+    """The `needed`-th largest of the units' sums: above 0 exactly when that many units vote yes."""
     return np.sort(z, axis=-1)[..., -needed]
 
 
@@ -25,26 +25,45 @@ class MadalineHistory(History):
     """One attempt, with `weights` of shape (steps, hidden, features + 1)."""
 
     needed: int = field(kw_only=True)  # yes votes for the positive class
-    attempts: int = field(kw_only=True)  # made in all, this one among them
+    attempts: int = field(kw_only=True)  # how many were made in total
 
     def _scores(self, x: np.ndarray, step: int) -> np.ndarray:
         return deciding_sum(super()._scores(x, step), self.needed)
 
 
 class Madaline(Rule):
-    """A layer of `hidden` threshold units under a fixed `vote`: "majority", "or" or "and".
+    """A layer of threshold units under a fixed vote, for two classes.
 
-    On a mistake, both rules look at the units that voted wrongly, least |z| first. To flip one
-    is to take the normalised delta step that puts its sum z at `push` on the other side of 0.
+    On a mistake it looks at the units that voted wrongly, smallest |z| first, and flips some of
+    them. This is greedy and can get stuck, so it tries again from new random weights. `coef_` (one
+    row for each unit), `intercept_`, `updates_` and `history_` are those of the attempt with the
+    fewest errors. `restarts_` counts the restarts that were used.
 
-    - Rule 1 flips the fewest units that turn the vote.
-    - Rule 2 tries flipping them singly and then in pairs, and keeps the first flip that lowers
-      the number of training errors.
+    Parameters
+    ----------
+    hidden : int, default 3
+        The number of units.
+    rule : {1, 2}, default 2
+        Rule 1 flips the fewest units that change the vote. Rule 2 tries single units and then
+        pairs, and keeps the first flip that lowers the number of training errors.
+    seed : int, optional
+        The seed of the random weights and of the order of the rows.
+    vote : {"majority", "or", "and"}, default "majority"
+        How many units must say yes. A tied majority says no.
+    push : float, default 0.1
+        A flip is the normalised delta step that puts a unit's sum z this far past 0.
+    restarts : int, default 20
+        The largest number of attempts after the first.
+    max_epochs : int, default 100
+        An attempt ends after this many epochs, or when an epoch changes nothing.
+    max_history : int, default 1000
+        The largest number of steps that `history_` keeps.
 
-    Both are greedy and can stall. An attempt ends when an epoch changes nothing, or after
-    `max_epochs`; up to `restarts` more begin from new random weights. `coef_` (a row a unit),
-    `intercept_`, `updates_` and `history_` are those of the attempt that ended with the fewest
-    errors, and `restarts_` counts the restarts used. It takes two classes. A tied majority says no.
+    Examples
+    --------
+    >>> bits = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    >>> nn.perceptron.Madaline(seed=0).fit(bits, [0, 1, 1, 0]).predict(bits)
+    array([0, 1, 1, 0])
     """
 
     _only_two_classes = True
@@ -71,18 +90,35 @@ class Madaline(Rule):
         self.max_history = max_history
 
     def decision_function(self, x: ArrayLike) -> np.ndarray:
-        """The sum of the unit that decides the vote: above 0 for the second class."""
+        """Compute the sum z of the unit that decides the vote.
+
+        Parameters
+        ----------
+        x : array_like, shape (n, features)
+            The examples. A DataFrame is matched by name to the columns that `fit` saw.
+
+        Returns
+        -------
+        ndarray, shape (n,)
+            Above 0 for the second class.
+
+        Examples
+        --------
+        >>> x, y = [[-1.0], [1.0]], [0, 1]
+        >>> nn.perceptron.Madaline(seed=0).fit(x, y).decision_function(x) > 0
+        array([False,  True])
+        """
         return deciding_sum(super().decision_function(x), self.history_.needed)
 
-    def _learn(self, x: np.ndarray, y: np.ndarray, label: Any) -> Run:
-        check_count("hidden", self.hidden)
-        check_choice("rule", self.rule, (1, 2))
-        check_positive("push", self.push)
-        check_count("restarts", self.restarts, least=0)
-        check_count("max_epochs", self.max_epochs)
+    def _learn(self, x: np.ndarray, y: np.ndarray, label: Hashable) -> Run:
+        whole("hidden", self.hidden)
+        if self.rule not in (1, 2):
+            raise ValueError(f"rule must be 1 or 2, got {self.rule!r}.")
+        real("push", self.push, zero=False)
+        whole("restarts", self.restarts, least=0)
+        whole("max_epochs", self.max_epochs)
         votes = {"majority": self.hidden // 2 + 1, "or": 1, "and": self.hidden}
-        check_choice("vote", self.vote, votes)
-        needed = votes[self.vote]
+        needed = choice("vote", self.vote, votes)
 
         generator = np.random.default_rng(self.seed)
         fewest, attempts = len(x) + 1, 0
@@ -93,13 +129,13 @@ class Madaline(Rule):
             for i in units.train(self.rule, self.max_epochs, generator):
                 recorder.record(i, units.weights)
             if (errors := units.errors(units.weights)) < fewest:
-                fewest, weights, columns = errors, units.weights, recorder.columns()
+                fewest, weights, steps = errors, units.weights, recorder.arrays()
         failure = (
             f"with restarts={self.restarts} and max_epochs={self.max_epochs}, its best attempt "
             f"misclassifies {fewest} of {len(x)} examples. Standardise x, or try more restarts "
             "or hidden units."
         )
-        history = MadalineHistory(label, *columns, needed=needed, attempts=attempts)
+        history = MadalineHistory(label, *steps, needed=needed, attempts=attempts)
         return Run(weights, history, failure if fewest else None)
 
     def _summarise(self, runs: list[Any]) -> None:
@@ -154,7 +190,7 @@ class Units:
         return False
 
     def flipped(self, i: int, units: list[int]) -> np.ndarray:
-        """The nearest weights under which these units vote rightly on example i."""
+        """The nearest weights under which these units vote correctly on example i."""
         example, weights = np.append(self.x[i], 1), self.weights.copy()
         deltas = self.push * self.y[i] - weights[units] @ example
         weights[units] += np.outer(deltas, example) / (example @ example)

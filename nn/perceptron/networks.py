@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
-from ..checks import plain
+from ..checks import choice, column_names, plain, real, whole
 from ..modules import MLP, Linear, Module, Sequential, Threshold
-from .inputs import check_choice, check_count, check_positive, read_rows
+from .inputs import read_rows
 from .polygons import half_planes
 
+if TYPE_CHECKING:
+    from autograd_core.extend import Picture
+
+Model = TypeVar("Model", bound=Module)
 GATES = ("and", "or", "not", "nand", "nor", "majority", "xor", "xnor")
 
 
@@ -24,11 +28,29 @@ class Layer(NamedTuple):
 
 
 class ThresholdNetwork:
-    """Layers of units that each give 1 where w·x >= θ and 0 elsewhere, with weights set by hand.
+    """Layers of units that give 1 where w·x >= θ and 0 elsewhere, with weights set by hand.
 
-    `layers` holds a pair (weights, thresholds) for each layer, with one row of weights a unit.
-    `bits` says that the inputs are 0 or 1, as those of every later layer are; `soften` uses it.
+    Parameters
+    ----------
+    layers : iterable of (weights, thresholds)
+        For each layer, arrays of shapes (units, inputs) and (units,).
+    bits : bool, default False
+        Whether the inputs are 0 or 1, as those of every later layer are. `soften` uses this.
+
+    Attributes
+    ----------
+    columns : list of str or None
+        The names of the inputs, if the network was made from a DataFrame. Later DataFrames are
+        matched to them by name.
+
+    Examples
+    --------
+    >>> both = nn.perceptron.ThresholdNetwork([([[1, 1]], [2])])
+    >>> both.predict([[0, 1], [1, 1]])
+    array([0, 1])
     """
+
+    columns: list[str] | None = None
 
     def __init__(self, layers: Iterable[tuple[ArrayLike, ArrayLike]], *, bits: bool = False):
         self.bits = bits
@@ -49,15 +71,28 @@ class ThresholdNetwork:
 
     @classmethod
     def gate(cls, name: str, inputs: int | None = None) -> Self:
-        """The gate "and", "or", "not", "nand", "nor", "majority", "xor" or "xnor".
+        """Build a logic gate. It is one unit, except for "xor" and "xnor", which need two layers.
 
-        It has two `inputs` by default, and "not" has one. Each gate is one unit, but for "xor"
-        (an odd number of ones) and "xnor", which no single unit can compute.
+        Parameters
+        ----------
+        name : {"and", "or", "not", "nand", "nor", "majority", "xor", "xnor"}
+            The gate. "xor" gives 1 for an odd number of ones.
+        inputs : int, optional
+            The number of inputs. By default two, and one for "not".
+
+        Returns
+        -------
+        ThresholdNetwork
+
+        Examples
+        --------
+        >>> nn.perceptron.ThresholdNetwork.gate("xor").predict([[0, 1], [1, 1]])
+        array([1, 0])
         """
         name = str(name).lower()
-        check_choice("name", name, GATES)
+        choice("name", name, dict.fromkeys(GATES))
         n = (1 if name == "not" else 2) if inputs is None else inputs
-        check_count("inputs", n)
+        whole("inputs", n)
         if name == "not" and n != 1:
             raise ValueError(f'"not" takes one input, got {n}. For more, use "nor" or "nand".')
         ones = np.ones(n)
@@ -77,7 +112,24 @@ class ThresholdNetwork:
 
     @classmethod
     def from_truth_table(cls, rows: ArrayLike, outputs: ArrayLike) -> Self:
-        """Any Boolean function: one unit for each true row, then OR. Rows left out give 0."""
+        """Build any Boolean function, from one unit for each true row and then an OR.
+
+        Parameters
+        ----------
+        rows : array_like of 0 and 1, shape (n, inputs)
+            The inputs. A row that is left out gives 0.
+        outputs : array_like of 0 and 1, shape (n,)
+            The result for each row.
+
+        Returns
+        -------
+        ThresholdNetwork
+
+        Examples
+        --------
+        >>> nn.perceptron.ThresholdNetwork.from_truth_table([[0, 1], [1, 0]], [1, 1])
+        <ThresholdNetwork 2-2-1>
+        """
         table, results = read_rows(rows), plain("outputs", outputs)
         if results.shape != (len(table),):
             raise ValueError(
@@ -91,15 +143,30 @@ class ThresholdNetwork:
             raise ValueError(
                 f"The row {[int(bit) for bit in min(both)]} has both outputs, 0 and 1. Keep one."
             )
-        # Weights of +1 on a row's ones and −1 on its zeros reach its count of ones on it alone.
+        # Weights of +1 on a row's ones and −1 on its zeros: only that row reaches the threshold.
         detectors = (2 * true - 1, true.sum(axis=1)) if len(true) else (0 * table[:1], np.ones(1))
-        return cls([detectors, (np.ones(len(detectors[0])), 1)], bits=True)
+        network = cls([detectors, (np.ones(len(detectors[0])), 1)], bits=True)
+        network.columns = column_names(rows)
+        return network
 
     @classmethod
     def from_polygons(cls, polygons: Iterable[ArrayLike]) -> Self:
-        """A union of convex polygons: one unit an edge, AND for each polygon, and OR of several.
+        """Build a union of convex polygons: a unit for each edge, an AND for each polygon, an OR.
 
-        A polygon is its vertices (x, y) in order, in either winding. Its boundary is inside.
+        Parameters
+        ----------
+        polygons : iterable of array_like, each of shape (vertices, 2)
+            The vertices of each polygon, in order in either direction. The boundary is inside.
+
+        Returns
+        -------
+        ThresholdNetwork
+
+        Examples
+        --------
+        >>> triangle = nn.perceptron.ThresholdNetwork.from_polygons([[(0, 0), (2, 0), (0, 2)]])
+        >>> triangle.predict([[0.5, 0.5], [2, 2]])
+        array([1, 0])
         """
         edges = [half_planes(vertices, f"Polygon {k}") for k, vertices in enumerate(polygons)]
         if not edges:
@@ -118,46 +185,121 @@ class ThresholdNetwork:
         return [self.layers[0].weights.shape[1], *(len(layer.weights) for layer in self.layers)]
 
     def activations(self, x: ArrayLike) -> list[np.ndarray]:
-        """What every unit gives on each row of `x`: an array of 0 and 1 for each layer."""
-        outputs = [read_rows(x, self.sizes[0])]
+        """Compute the output of every unit.
+
+        Parameters
+        ----------
+        x : array_like, shape (n, inputs)
+            The examples.
+
+        Returns
+        -------
+        list of ndarray
+            For each layer, 0s and 1s in shape (n, units).
+
+        Examples
+        --------
+        >>> xor = nn.perceptron.ThresholdNetwork.gate("xor")
+        >>> xor.activations([[1, 1]])
+        [array([[1, 1]]), array([[0]])]
+        """
+        outputs = [read_rows(x, self.sizes[0], self.columns)]
         for weights, thresholds in self.layers:
             outputs.append((np.vecdot(outputs[-1][:, None], weights) >= thresholds).astype(int))
         return outputs[1:]
 
     def predict(self, x: ArrayLike) -> np.ndarray:
-        """0 or 1 for each row of `x`; a column for each unit, if the last layer has several."""
+        """Compute the output of the last layer.
+
+        Parameters
+        ----------
+        x : array_like, shape (n, inputs)
+            The examples.
+
+        Returns
+        -------
+        ndarray of 0 and 1
+            Shape (n,), or (n, units) if the last layer has several units.
+
+        Examples
+        --------
+        >>> xor = nn.perceptron.ThresholdNetwork.gate("xor")
+        >>> xor.predict([[1, 0]])
+        array([1])
+        """
         outputs = self.activations(x)[-1]
         return outputs[:, 0] if self.sizes[-1] == 1 else outputs
 
     def to_module(self) -> Sequential:
-        """The same network as `nn.Linear` and `nn.Threshold` layers, with biases of −θ."""
+        """Build the same network from `nn.Linear` and `nn.Threshold` layers, with biases of −θ.
+
+        Returns
+        -------
+        Sequential
+
+        Examples
+        --------
+        >>> xor = nn.perceptron.ThresholdNetwork.gate("xor")
+        >>> len(xor.to_module())
+        4
+        """
         modules: list[Module] = []
         for weights, thresholds in self.layers:
             linear = Linear(weights.shape[1], len(weights), dtype="float64")
             linear.load_state_dict({"weight": weights, "bias": 0 - thresholds})
             modules += [linear, Threshold()]
-        return Sequential(*modules)
+        return self._with_columns(Sequential(*modules))
 
-    def draw(self, **options: Any) -> Any:
-        """A picture of the units and their weights. The options are those of `nn.draw_network`."""
+    def draw(self, **options: Any) -> Picture:
+        """Draw the units and their weights.
+
+        Parameters
+        ----------
+        **options
+            `inputs`, `outputs` and `max_units`, as in `nn.draw_network`.
+
+        Returns
+        -------
+        Picture
+
+        Examples
+        --------
+        >>> picture = nn.perceptron.ThresholdNetwork.gate("and").draw(inputs=["a", "b"])
+        """
         from ..plots.diagram import draw_network
 
         return draw_network(self.to_module(), **options)
 
-    def soften(self, steepness: float = 10.0, *, dtype: Any = "float32") -> MLP:
-        """An `nn.MLP` with σ(steepness·z) in place of each step, to train by gradient descent.
+    def soften(self, steepness: float = 10.0, *, dtype: DTypeLike = "float32") -> MLP:
+        """Build an MLP with σ(steepness·z) in place of each step, to train by gradient descent.
 
-        Its output is a logit, above 0 for 1. The steeper it is, the closer it follows this
-        network, and the smaller its gradients are away from the boundaries.
+        Parameters
+        ----------
+        steepness : float, default 10
+            A steeper MLP follows this network more closely, but has smaller gradients away from the
+            boundaries.
+        dtype : data type, default "float32"
+            The type of its weights.
+
+        Returns
+        -------
+        MLP
+            Its output is a logit, which is above 0 for class 1.
+
+        Examples
+        --------
+        >>> xor = nn.perceptron.ThresholdNetwork.gate("xor")
+        >>> nn.predict(xor.soften(), [[1, 0], [1, 1]]).ravel() > 0
+        array([ True, False])
         """
-        check_positive("steepness", steepness)
+        real("steepness", steepness, zero=False)
         state = {}
         for k, (weights, thresholds) in enumerate(self.layers):
             if k or self.bits:
                 # On bits, whole weights give whole sums. Set the step halfway between two of
                 # them, or a sum that just reaches its threshold would soften to σ(0) = ½.
-                whole = (weights == weights.round()).all(axis=1)
-                thresholds = np.where(whole, np.ceil(thresholds) - 0.5, thresholds)
+                is_whole = (weights == weights.round()).all(axis=1)
+                thresholds = np.where(is_whole, np.ceil(thresholds) - 0.5, thresholds)
             else:  # make z the distance from the boundary, so that all edges are equally soft
                 lengths = np.linalg.norm(weights, axis=1)
                 lengths[lengths == 0] = 1
@@ -166,6 +308,12 @@ class ThresholdNetwork:
             state[f"{2 * k}.bias"] = -steepness * thresholds
         model = MLP(self.sizes, activation="sigmoid", dtype=dtype)
         model.load_state_dict(state)
+        return self._with_columns(model)
+
+    def _with_columns(self, model: Model) -> Model:
+        """The model, which now takes a DataFrame's columns by this network's names."""
+        if self.columns is not None:
+            model.column_names = {"x": list(self.columns)}
         return model
 
     def __repr__(self) -> str:

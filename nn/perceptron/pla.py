@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -57,9 +56,25 @@ def separates(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> bool:
 class Perceptron(Rule):
     """Rosenblatt's rule: start from zero and, on each mistake y(w·x) <= 0, add yx to w.
 
-    It stops after an epoch with no mistake, or after `max_epochs`. Rows are taken in the order
-    given, unless there is a `seed` or `shuffle` is true: then each epoch has a new random order.
-    There is no learning rate, because from zero it would only rescale w.
+    It stops after an epoch with no mistake. There is no learning rate, because from zero it would
+    only rescale w. See `Rule` for the methods and the fitted attributes.
+
+    Parameters
+    ----------
+    max_epochs : int, default 1000
+        The largest number of passes over the data.
+    shuffle : bool, optional
+        Whether each epoch takes the rows in a new random order. By default, if `seed` is given.
+    seed : int, optional
+        The seed of those orders.
+    max_history : int, default 1000
+        The largest number of steps that `history_` keeps.
+
+    Examples
+    --------
+    >>> bits = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    >>> nn.perceptron.Perceptron().fit(bits, [0, 0, 0, 1]).predict(bits)
+    array([0, 0, 0, 1])
     """
 
     def __init__(
@@ -75,7 +90,7 @@ class Perceptron(Rule):
         self.seed = seed
         self.max_history = max_history
 
-    def _learn(self, x: np.ndarray, y: np.ndarray, label: Any) -> Run:
+    def _learn(self, x: np.ndarray, y: np.ndarray, label: Hashable) -> Run:
         weights = np.zeros(x.shape[1] + 1, x.dtype)
         recorder = Recorder(self.max_history, weights)
         for i in pla(x, y, weights, epoch_orders(len(x), self.max_epochs, self.shuffle, self.seed)):
@@ -84,7 +99,7 @@ class Perceptron(Rule):
             f"it still makes mistakes at max_epochs={self.max_epochs}. If mistake_bound(x, y) "
             "finds the classes separable, raise max_epochs; if not, use Pocket."
         )
-        history = History(label, *recorder.columns())
+        history = History(label, *recorder.arrays())
         return Run(weights, history, None if separates(x, y, weights) else failure)
 
 
@@ -101,9 +116,20 @@ class Pocket(Perceptron):
 
     It is for data that no plane separates. Each update costs a pass over all the data. The
     history's `weights` are the running ones; it also has `pocket` and `pocket_errors`.
+
+    Parameters
+    ----------
+    max_epochs, shuffle, seed, max_history
+        As in `Perceptron`.
+
+    Examples
+    --------
+    >>> x, y = [[-1.0], [1.0]], [0, 1]
+    >>> nn.perceptron.Pocket().fit(x, y).history_.pocket_errors
+    array([1, 1, 0])
     """
 
-    def _learn(self, x: np.ndarray, y: np.ndarray, label: Any) -> Run:
+    def _learn(self, x: np.ndarray, y: np.ndarray, label: Hashable) -> Run:
         weights = np.zeros(x.shape[1] + 1, x.dtype)
         positive = y > 0
         pocket, fewest = weights.copy(), np.count_nonzero(positive)
@@ -118,4 +144,4 @@ class Pocket(Perceptron):
             f"{fewest} of {len(x)} examples. Expect this if no plane separates the classes; "
             "otherwise raise max_epochs."
         )
-        return Run(pocket, PocketHistory(label, *recorder.columns()), failure if fewest else None)
+        return Run(pocket, PocketHistory(label, *recorder.arrays()), failure if fewest else None)

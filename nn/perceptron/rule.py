@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import inspect
 import warnings
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..checks import column_names, whole
 from .history import History, weighted_sums
-from .inputs import check_count, find_classes, read_labels, read_rows, to_signs
+from .inputs import find_classes, read_labels, read_rows, to_signs
 
 
 class ConvergenceWarning(UserWarning):
@@ -27,23 +28,36 @@ class Run(NamedTuple):
 
 
 class Rule:
-    """The interface of every learning rule: `fit`, `predict`, `score` and `decision_function`.
+    """The base class of the learning rules, with `fit`, `predict` and `score`.
 
-    After `fit`:
+    Attributes
+    ----------
+    classes_ : ndarray
+        The sorted labels. Of two, the second is the positive one.
+    coef_ : ndarray, shape (features,), or (k, features) for k > 2 classes
+        The weights.
+    intercept_ : float, or ndarray of shape (k,)
+        The bias.
+    converged_ : bool
+        Whether the rule stopped by its own test, with every training example classified correctly.
+        If not, `fit` has given a `ConvergenceWarning`.
+    updates_ : int
+        The number of changes made to the weights.
+    history_ : History, or a list of k
+        The steps of the run.
+    columns_ : list of str or None
+        The names of the columns, if the rule was fitted on a DataFrame.
 
-    - `classes_` holds the sorted labels. Of two, the second is the positive one.
-    - `coef_` has shape (features,) and `intercept_` is a float. With k > 2 classes they have
-      shapes (k, features) and (k,).
-    - `converged_` says that the rule ended by its own test, with every training example on the
-      right side. If not, `fit` has issued a `ConvergenceWarning`.
-    - `updates_` counts the changes made to the weights.
-    - `history_` is a `History`, or a list of one for each of k > 2 classes.
+    Examples
+    --------
+    >>> isinstance(nn.perceptron.Perceptron(), nn.perceptron.Rule)
+    True
     """
 
     _only_two_classes: ClassVar[bool] = False
     max_history: int
 
-    def _learn(self, x: np.ndarray, y: np.ndarray, label: Any) -> Run:
+    def _learn(self, x: np.ndarray, y: np.ndarray, label: Hashable) -> Run:
         """The rule itself, on labels of ±1 where +1 stands for `label`."""
         raise NotImplementedError
 
@@ -51,15 +65,37 @@ class Rule:
         """Set any fitted attributes that only this rule has."""
 
     def fit(self, x: ArrayLike, y: ArrayLike) -> Self:
-        """Learn afresh from the rows of `x` and their labels `y`."""
+        """Learn from the examples and their labels, starting from new weights.
+
+        Parameters
+        ----------
+        x : array_like, shape (n, features)
+            The examples. The rule remembers the column names of a DataFrame.
+        y : array_like, shape (n,)
+            Their labels.
+
+        Returns
+        -------
+        self
+            The fitted rule.
+
+        Examples
+        --------
+        >>> x, y = [[-1.0], [1.0]], [0, 1]
+        >>> rule = nn.perceptron.Perceptron().fit(x, y)
+        >>> rule.coef_, rule.intercept_
+        (array([2.]), 0.0)
+        """
         name = type(self).__name__
-        check_count("max_history", self.max_history, least=2)
+        whole("max_history", self.max_history, least=2)
         rows = read_rows(x)
         labels = read_labels(y, len(rows))
         classes = find_classes(labels, name, only_two=self._only_two_classes)
         two = len(classes) == 2
         positives = classes[1:].tolist() if two else classes.tolist()
         runs = [self._learn(rows, to_signs(labels, c, rows.dtype), c) for c in positives]
+        for run in runs:
+            run.history.columns = column_names(x)
 
         weights = runs[0].weights if two else np.array([run.weights for run in runs])
         failed = [run for run in runs if run.failure]
@@ -76,19 +112,79 @@ class Rule:
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
+    @property
+    def columns_(self) -> list[str] | None:
+        """The names of the columns, if the rule was fitted on a DataFrame."""
+        return (self.history_[0] if isinstance(self.history_, list) else self.history_).columns
+
     def decision_function(self, x: ArrayLike) -> np.ndarray:
-        """Scores: above 0 for the second of two classes, or a column for each of more."""
+        """Compute the score w·x + b of each example.
+
+        Parameters
+        ----------
+        x : array_like, shape (n, features)
+            The examples. A DataFrame is matched by name to the columns that `fit` saw.
+
+        Returns
+        -------
+        ndarray, shape (n,) or (n, k)
+            With two classes, a score above 0 means the second. With more, the largest score wins.
+
+        Examples
+        --------
+        >>> x, y = [[-1.0], [1.0]], [0, 1]
+        >>> rule = nn.perceptron.Perceptron().fit(x, y)
+        >>> rule.decision_function([[3.0]])
+        array([6.])
+        """
         require_fitted(self)
         weights = np.concatenate([self.coef_, np.expand_dims(self.intercept_, -1)], axis=-1)
-        return weighted_sums(read_rows(x, self.coef_.shape[-1]), weights)
+        return weighted_sums(read_rows(x, self.coef_.shape[-1], self.columns_), weights)
 
     def predict(self, x: ArrayLike) -> np.ndarray:
-        """The label of each row. A score of exactly 0 goes to the first of two classes."""
+        """Predict the label of each example. A score of exactly 0 gives the first of two classes.
+
+        Parameters
+        ----------
+        x : array_like, shape (n, features)
+            The examples. A DataFrame is matched by name to the columns that `fit` saw.
+
+        Returns
+        -------
+        ndarray, shape (n,)
+            Entries of `classes_`.
+
+        Examples
+        --------
+        >>> x, y = [[-1.0], [1.0]], [0, 1]
+        >>> rule = nn.perceptron.Perceptron().fit(x, y)
+        >>> rule.predict([[3.0], [-2.0]])
+        array([1, 0])
+        """
         scores = self.decision_function(x)
         return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(1)]
 
     def score(self, x: ArrayLike, y: ArrayLike) -> float:
-        """The fraction of rows whose label is predicted correctly."""
+        """Compute the fraction of the examples whose label is predicted correctly.
+
+        Parameters
+        ----------
+        x : array_like, shape (n, features)
+            The examples. A DataFrame is matched by name to the columns that `fit` saw.
+        y : array_like, shape (n,)
+            Their labels.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> x, y = [[-1.0], [1.0]], [0, 1]
+        >>> rule = nn.perceptron.Perceptron().fit(x, y)
+        >>> rule.score(x, y)
+        1.0
+        """
         predicted = self.predict(x)
         labels = read_labels(y, len(predicted))
         known = self.classes_.tolist()
@@ -132,7 +228,7 @@ def epoch_orders(
     examples: int, epochs: int, shuffle: bool | None, seed: int | None
 ) -> Iterator[np.ndarray | None]:
     """The order of the rows in each epoch; None leaves them as they came."""
-    check_count("max_epochs", epochs)
+    whole("max_epochs", epochs)
     if shuffle is None:
         shuffle = seed is not None
     generator = np.random.default_rng(seed) if shuffle else None

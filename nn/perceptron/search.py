@@ -1,4 +1,4 @@
-"""Train hidden threshold units with PLA in the only way there is: guess their labels."""
+"""Train hidden threshold units with PLA, by trying every choice of their labels."""
 
 from __future__ import annotations
 
@@ -9,17 +9,31 @@ from itertools import product, repeat
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .inputs import check_count, read_two_classes
+from ..checks import column_names, whole
+from .inputs import read_two_classes
 from .networks import Layer, ThresholdNetwork
 from .pla import pla, separates
 
 
 @dataclass(frozen=True, eq=False)
 class HiddenLabelSearch:
-    """How many labellings a search `tried` of the `total`, and what it found.
+    """What `search_hidden_labels` found.
 
-    `labels` has a 0 or 1 for each example and hidden unit. The `network` gives 1 for the second
-    of the two classes. Both are None if no labelling worked.
+    Attributes
+    ----------
+    tried, total : int
+        How many labellings were tried, and how many there are.
+    labels : ndarray of 0 and 1, shape (n, hidden), or None
+        The labelling that worked, if one did.
+    network : ThresholdNetwork or None
+        The network that was learned from it. It gives 1 for the second of the two classes.
+
+    Examples
+    --------
+    >>> bits, xor = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    >>> search = nn.perceptron.search_hidden_labels(bits, xor)
+    >>> search.found, search.tried, search.total
+    (True, 24, 256)
     """
 
     tried: int
@@ -36,14 +50,35 @@ class HiddenLabelSearch:
 def search_hidden_labels(
     x: ArrayLike, y: ArrayLike, hidden: int = 2, *, max_epochs: int = 200, limit: int = 2**20
 ) -> HiddenLabelSearch:
-    """Try each labelling of a hidden layer until PLA can learn it, and learn `y` from it.
+    """Try each labelling of a hidden layer until the perceptron rule can learn every unit.
 
-    H units on N examples have 2^(NH) labellings; more than `limit` are refused. A unit counts as
-    unlearnable if PLA has not learned it in `max_epochs`.
+    Parameters
+    ----------
+    x : array_like, shape (n, features)
+        The examples, one in each row.
+    y : array_like, shape (n,)
+        Their labels, of two classes.
+    hidden : int, default 2
+        The number of hidden units. H units on n examples have 2^(nH) labellings.
+    max_epochs : int, default 200
+        A unit that is not learned in this many epochs counts as impossible to learn.
+    limit : int, default 2**20
+        A search with more labellings than this is refused.
+
+    Returns
+    -------
+    HiddenLabelSearch
+
+    Examples
+    --------
+    >>> bits, xor = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    >>> search = nn.perceptron.search_hidden_labels(bits, xor)
+    >>> search.network.predict(bits)
+    array([0, 1, 1, 0])
     """
     rows, signs = read_two_classes(x, y, "search_hidden_labels")
     for name, value in (("hidden", hidden), ("max_epochs", max_epochs), ("limit", limit)):
-        check_count(name, value)
+        whole(name, value)
     bits = len(rows) * int(hidden)
     if bits >= int(limit).bit_length():
         raise ValueError(
@@ -66,7 +101,7 @@ def search_hidden_labels(
     @cache
     def output_unit(table: frozenset[tuple[tuple[int, ...], float]]) -> np.ndarray | None:
         codes, targets = zip(*sorted(table), strict=True)
-        if len(set(codes)) < len(codes):  # two classes share a code, and no unit can part them
+        if len(set(codes)) < len(codes):  # two classes share a code, and no unit can separate them
             return None
         return learn(np.array(codes, float), np.array(targets))
 
@@ -77,5 +112,6 @@ def search_hidden_labels(
         if output is not None and all(hidden_unit(column) is not None for column in columns):
             layers = [np.array([hidden_unit(column) for column in columns]), output[None]]
             network = ThresholdNetwork(Layer(w[:, :-1], 0 - w[:, -1]) for w in layers)
+            network.columns = column_names(x)
             return HiddenLabelSearch(tried, 2**bits, np.array(columns).T, network)
     return HiddenLabelSearch(tried, 2**bits)
