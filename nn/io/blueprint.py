@@ -14,22 +14,24 @@ from autograd_core.extend import Op
 
 from .. import modules
 from ..modules import Module, Parameter, Sequential
-from ..optim.optimizer import is_setting
+from ..optim.saving import is_setting
 
 MOST_LAYERS = 10_000  # counting a shared one wherever it is used
-MOST_TIES = 16  # a model may have this many times the file's numbers before its ties are made
+# The arguments that are lengths of the weight. The user may have replaced it by another size.
+WEIGHT_AXES = {"out_features": 0, "in_features": 1, "out_channels": 0, "in_channels": 1}
+WEIGHT_AXES |= {"count": 0, "width": 1, "features": 0}
 
 
 class ForeignLayer(ValueError):
-    """The model has a part that is code of the user's."""
+    """A part of the model is the user's own class or function."""
 
 
-def _layer_class(name: Any) -> Any:
+def _layer_class(name: str) -> type[Module] | None:
     cls = getattr(modules, name) if name in modules.__all__ else None
     return cls if isinstance(cls, type) and issubclass(cls, Module) and cls is not Module else None
 
 
-def _is_activation(x: Any) -> bool:
+def _is_activation(x: object) -> bool:
     return isinstance(x, Op) and x.kind == "elementwise" and getattr(ag, x.name, None) is x
 
 
@@ -74,19 +76,21 @@ def describe(model: Module) -> list[dict[str, Any]]:
     return entries
 
 
-def _argument(layer: Module, name: str) -> Any:
+def _argument(layer: Module, name: str) -> object:
     if name == "dtype":
         return next((x.dtype.name for _, x in _tensors(layer) if x.dtype.kind == "f"), "float32")
+    shape = getattr(vars(layer).get("weight"), "shape", ())
+    if WEIGHT_AXES.get(name, len(shape)) < len(shape):
+        return shape[WEIGHT_AXES[name]]
     value = getattr(layer, name)
     return value is not None and value is not False if name == "bias" else value
 
 
-def build(entries: Any, numbers: int) -> Module:
+def build(entries: list[dict[str, Any]], numbers: int) -> Module:
     """The model that `describe` gave, if the file's count of numbers is enough to fill it."""
     if len(entries) > MOST_LAYERS:
         raise ValueError(f"it lists more than {MOST_LAYERS:,} layers")
-    has_ties = any(entry.get("tied") for entry in entries)
-    room: float = numbers * (MOST_TIES if has_ties else 1)
+    room: float = numbers
     layers: list[Any] = []
     uses: list[int] = []
     for entry in entries:
@@ -101,15 +105,15 @@ def build(entries: Any, numbers: int) -> Module:
             vars(layer)["layers"] = tuple(layers[i] for i in entry["layers"])
         else:
             arguments = _checked(cls, entry["arguments"])
-            room -= _size(cls, arguments)
+            tied = {name: dict(_tensors(layers[i]))[x] for name, (i, x) in entry["tied"].items()}
+            room -= _size(cls, arguments) - min(sum(x.size for x in tied.values()), numbers)
             if not room >= 0:
                 raise ValueError(f"its layers need more than the {numbers:,} numbers that it holds")
             layer = cls(**arguments)
             own = dict(_tensors(layer))
             for name in entry["frozen"]:
                 own[name].requires_grad = False
-            for name, (position, theirs) in entry["tied"].items():
-                shared = dict(_tensors(layers[position]))[theirs]
+            for name, shared in tied.items():
                 if shared.shape != own[name].shape:
                     raise ValueError(f"it ties {name} to an array of another shape")
                 vars(layer)[name] = shared
@@ -143,6 +147,5 @@ def _size(cls: Any, arguments: dict[str, Any]) -> float:
         return 0.0
     sizes = {name: np.array(x, float) for name, x in arguments.items() if not isinstance(x, str)}
     with np.errstate(all="ignore"):
-        return abs(
-            float(np.asarray(cls._size(**sizes)).tolist())
-        )  # NumPy 2.0 takes [1] for a float
+        size = np.asarray(cls._size(**sizes)).tolist()  # a list is then a TypeError in any NumPy
+    return abs(float(size))

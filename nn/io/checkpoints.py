@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import os
-import stat
-from contextlib import suppress
-from functools import partial
+import zlib
 from pathlib import Path
 from typing import Any, overload
 
@@ -14,100 +13,174 @@ import numpy as np
 from autograd_core import Tensor
 from autograd_core.extend import assign
 
-from ..checks import real, warn, whole
-from ..modules.loading import changes_for, loose_state, matched
+from ..checks import Array
+from ..modules.loading import load_arrays, matched
 from ..modules.module import Module, RandomKey
-from ..optim.optimizer import Optimizer, is_setting
-from ..probability.arithmetic import numbers
+from ..modules.state import State
+from ..optim.optimizer import Optimizer
+from .blueprint import ForeignLayer, build, describe
+from .decoding import Decoder
+from .encoding import EXTRA, encode
+from .files import damaged, read_safetensors, write_atomically
 
-VERSION = 1
+VERSION = 2
 METADATA_KEY = "autograd_core"
 OPTIMIZER = "__optimizer__."  # in front of the keys of the optimizer's arrays
-NONSENSE = (LookupError, TypeError, AttributeError, OverflowError, RecursionError)  # in the notes
+MALFORMED = (LookupError, TypeError, AttributeError, OverflowError, RecursionError)
+
+Notes = dict[str, Any]  # the JSON object in a file's metadata
 
 
 def save(path: str | os.PathLike[str], model: Module, optimizer: Optimizer | None = None) -> None:
-    """Write the model's arrays, and any optimizer's state. A failure spares an older file."""
-    import json
+    """Write a model's state to a file: its weights, and all else that its attributes hold.
 
+    If this fails, an older file at `path` stays as it was.
+
+    Parameters
+    ----------
+    path : str or path
+        The file, by convention with the ending ".safetensors".
+    model : Module
+        An attribute that cannot be saved, such as an open file, is a `TypeError` that names it.
+    optimizer : Optimizer, optional
+        Pass it to save its state too, so that training can go on later.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     nn.save(f"{folder}/line.safetensors", nn.Linear(2, 1))
+    ...     print(nn.load(f"{folder}/line.safetensors"))
+    Linear(2, 1)
+    """
     from safetensors.numpy import save as serialise
 
-    from .blueprint import ForeignLayer, describe
-
     _require_module("save", model)
-    loose, containers = loose_state(model)
-    if containers:
-        warn(
-            f"the arrays in {', '.join(containers)} have changed since they were set, and are not "
-            "saved. Keep each in an nn.Buffer, and assign to that."
-        )
-    tensors = model._saved() | loose
-    notes: dict[str, Any] = {
-        "version": VERSION,
-        "random_keys": {name: key.item() for name, key in _random_keys(model).items()},
-        "plain_arrays": [key for key, x in loose.items() if not isinstance(x, Tensor)],
-    }
+    table, arrays = encode(model)
+    notes: Notes = {"version": VERSION, "state": table, "checksum": _checksum(table)}
     try:
         notes["layers"] = describe(model)
     except ForeignLayer as error:
         notes["foreign_layer"] = str(error)
     if optimizer is not None:
-        tensors |= _memories(optimizer)
-        notes["optimizer"] = {
-            "type": type(optimizer).__name__,
-            "steps": optimizer.steps,
-            "parameters": _parameter_keys(model, optimizer),
-            "settings": {name: getattr(optimizer, name) for name in _setting_names(optimizer)},
-        }
-        # What the optimizer trains outside the model, such as a loss's deviation, is its state.
-        tensors |= _outsiders(model, optimizer)
+        state = optimizer.state_dict()
+        outside = {key: x.numpy() for key, x in _outside_the_model(model, optimizer).items()}
+        arrays |= {OPTIMIZER + key: x for key, x in (state.pop("arrays") | outside).items()}
+        notes["optimizer"] = state | _identity(model, optimizer)
     # safetensors writes an array's memory as it lies, so it has to lie in C order.
-    arrays = {key: np.asarray(numbers(tensor), order="C") for key, tensor in tensors.items()}
-    text = json.dumps(notes, default=lambda number: number.item())
-    _write_atomically(Path(path), serialise(arrays, {METADATA_KEY: text}))
+    arrays = {key: np.asarray(array, order="C") for key, array in arrays.items()}
+    text = json.dumps(notes, default=lambda number: number.item(), separators=(",", ":"))
+    write_atomically(Path(path), serialise(arrays, {METADATA_KEY: text}))
 
 
 @overload
 def load(path: str | os.PathLike[str]) -> Module: ...
 @overload
 def load(
-    path: str | os.PathLike[str], model: Module, optimizer: Optimizer | None = None
+    path: str | os.PathLike[str],
+    model: Module,
+    optimizer: Optimizer | None = None,
+    *,
+    weights_only: bool = False,
 ) -> None: ...
 def load(
-    path: str | os.PathLike[str], model: Module | None = None, optimizer: Optimizer | None = None
+    path: str | os.PathLike[str],
+    model: Module | None = None,
+    optimizer: Optimizer | None = None,
+    *,
+    weights_only: bool = False,
 ) -> Module | None:
-    """Read a checkpoint into the model, and the optimizer if given. On an error nothing changes.
+    """Read a checkpoint, so that the model gives what it gave when it was saved.
 
-    With no model it builds and returns the one that was saved, if that was made of nn's own layers.
+    If a name or a shape does not fit, a `ValueError` names it, and nothing is changed.
+
+    Parameters
+    ----------
+    path : str or path
+        A file that `nn.save` wrote, or a safetensors file of a torch model's `state_dict`.
+    model : Module, optional
+        The model to load into. Without one, `load` builds the model that was saved. That works if
+        it was made only of nn's own layers.
+    optimizer : Optimizer, optional
+        An optimizer like the saved one, on this model's parameters. It gets the saved state.
+    weights_only : bool
+        Give the model only the arrays of its `state_dict`, and keep its other attributes, such as
+        a new dropout rate.
+
+    Returns
+    -------
+    Module or None
+        The new model, if none was given.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> old, new = nn.Linear(2, 1, seed=0), nn.Linear(2, 1, seed=1)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     nn.save(f"{folder}/line.safetensors", old)
+    ...     nn.load(f"{folder}/line.safetensors", new)
+    >>> new.weight.tolist() == old.weight.tolist()
+    True
     """
     if model is not None or optimizer is not None:
         _require_module("load", model)
-    arrays, notes = _read(Path(path))
-    theirs = {key: arrays.pop(key) for key in list(arrays) if key.startswith(OPTIMIZER)}
+    path = Path(path)
+    arrays, notes = _read(path)
+    keys = [key for key in arrays if key.startswith(OPTIMIZER)]
+    optimizer_arrays = {key.removeprefix(OPTIMIZER): arrays.pop(key) for key in keys}
     target = _rebuilt(path, notes, arrays) if model is None else model
+    before = State(target, [] if optimizer is None else optimizer.parameters)
     try:
-        changes = changes_for(target, arrays, set(notes.get("plain_arrays", ())))
-        saved_keys = notes["random_keys"]
-        for name, key in _random_keys(target).items():
-            if name in saved_keys:
-                changes.append(partial(assign, key, np.array(int(saved_keys[name]), np.int64)))
+        if notes["version"] == 1:
+            _load_version_1(target, notes, arrays)
+        elif weights_only:
+            load_arrays(target, {key: x for key, x in arrays.items() if not key.startswith(EXTRA)})
+        else:
+            Decoder(notes["state"], arrays, rebuilding=model is None).load(target)
         if optimizer is not None:
-            settings = _settings(notes.get("optimizer"), target, optimizer)
-            changes += [partial(setattr, optimizer, *pair) for pair in settings.items()]
-            tensors = _memories(optimizer) | _outsiders(target, optimizer)
-            changes += [partial(assign, *pair) for pair in matched(tensors, theirs, "optimizer")]
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
-    except NONSENSE as error:
-        raise _damaged(path, error) from None
-    for change in changes:
-        change()
+            _load_optimizer(target, optimizer, notes.get("optimizer"), optimizer_arrays)
+    except BaseException as error:
+        before.restore()
+        if isinstance(error, ValueError):
+            raise ValueError(f"{path}: {error}") from None
+        if isinstance(error, MALFORMED):
+            raise damaged(path, error) from None
+        raise
     return target if model is None else None
 
 
-def _rebuilt(path: Any, notes: dict[str, Any], arrays: dict[str, Any]) -> Module:
-    from .blueprint import build
+def _read(path: Path) -> tuple[dict[str, Array], Notes]:
+    arrays, metadata = read_safetensors(path)
+    if METADATA_KEY not in metadata:  # a file from another program holds only weights
+        return arrays, {"version": 1, "random_keys": {}}
+    try:
+        notes = json.loads(metadata[METADATA_KEY])
+        is_later = notes["version"] > VERSION
+        if notes["version"] == VERSION and notes["checksum"] != _checksum(notes["state"]):
+            raise ValueError("the model's attributes do not match their checksum")
+    except (ValueError, *MALFORMED) as error:
+        raise damaged(path, error) from None
+    if is_later:
+        raise ValueError(
+            f"{path} has format version {notes['version']}, and this release reads up to "
+            f"{VERSION}. Upgrade autograd-core."
+        )
+    return arrays, notes
 
+
+def _checksum(table: object) -> int:
+    return zlib.crc32(json.dumps(table).encode())
+
+
+def _load_version_1(model: Module, notes: Notes, arrays: dict[str, Array]) -> None:
+    load_arrays(model, arrays, notes.get("plain_arrays"))
+    saved = notes["random_keys"]
+    for key, tensor in model._tensors().items():
+        if isinstance(tensor, RandomKey) and key in saved:
+            assign(tensor, np.array(int(saved[key]), tensor.dtype))
+
+
+def _rebuilt(path: Path, notes: Notes, arrays: dict[str, Array]) -> Module:
     if "layers" not in notes:
         reason = "lists no layers, only weights"
         if "foreign_layer" in notes:
@@ -115,133 +188,50 @@ def _rebuilt(path: Any, notes: dict[str, Any], arrays: dict[str, Any]) -> Module
         raise ValueError(f"{path} {reason}. Build the model, and call nn.load(path, model).")
     try:
         return build(notes["layers"], sum(array.size for array in arrays.values()))
-    except (ValueError, *NONSENSE) as error:
+    except (ValueError, *MALFORMED) as error:
         raise ValueError(
             f"{path} describes no model that can be built: {error}. Copy the file again, or build "
             "the model and call nn.load(path, model)."
         ) from None
 
 
-def _require_module(action: str, model: Any) -> None:
+def _require_module(action: str, model: object) -> None:
     if not isinstance(model, Module):
         raise TypeError(f"{action} takes the path and then a Module, got {type(model).__name__}.")
 
 
-def _random_keys(model: Module) -> dict[str, Tensor]:
-    return {name: x for name, x in model._tensors().items() if isinstance(x, RandomKey)}
-
-
-def _memories(optimizer: Optimizer) -> dict[str, Tensor]:
-    return {OPTIMIZER + key: tensor for key, tensor in optimizer._state().items()}
-
-
-def _parameter_keys(model: Module, optimizer: Optimizer) -> list[str | None]:
-    keys = {tensor: key for key, tensor in model._saved().items()}
-    return [keys.get(parameter) for parameter in optimizer.parameters]
-
-
-def _outsiders(model: Module, optimizer: Optimizer) -> dict[str, Tensor]:
+def _identity(model: Module, optimizer: Optimizer) -> Notes:
+    """The optimizer's class, and the model's key for each of its parameters, or None."""
+    keys = {id(tensor): key for key, tensor in model._saved().items()}
     return {
-        f"{OPTIMIZER}{position}.parameter": optimizer.parameters[position]
-        for position, key in enumerate(_parameter_keys(model, optimizer))
-        if key is None
+        "type": type(optimizer).__name__,
+        "parameters": [keys.get(id(parameter)) for parameter in optimizer.parameters],
     }
 
 
-def _setting_names(optimizer: Optimizer) -> list[str]:
-    """Those that the class lists, and whatever other plain values a subclass keeps."""
-    own = [name for name, x in vars(optimizer).items() if is_setting(x)]
-    return sorted({*optimizer._settings, *own} - {"steps", "schedule"})
+def _outside_the_model(model: Module, optimizer: Optimizer) -> dict[str, Tensor]:
+    """What else the optimizer trains, such as a loss's standard deviation."""
+    keys = _identity(model, optimizer)["parameters"]
+    return {f"{i}.parameter": p for i, p in enumerate(optimizer.parameters) if keys[i] is None}
 
 
-def _settings(saved: Any, model: Module, optimizer: Optimizer) -> dict[str, Any]:
-    """The attributes to give the optimizer, if the saved one was of its kind."""
+def _load_optimizer(
+    model: Module, optimizer: Optimizer, saved: Notes | None, arrays: dict[str, Array]
+) -> None:
     if saved is None:
         raise ValueError(
             "the file has no optimizer state. Load it without the optimizer, or write it with "
             "nn.save(path, model, optimizer)."
         )
-    kind, keys = type(optimizer).__name__, _parameter_keys(model, optimizer)
-    if (saved["type"], saved["parameters"]) != (kind, keys):
+    ours = _identity(model, optimizer)
+    if any(saved[name] != ours[name] for name in ours):
         raise ValueError(
-            f"the file has the state of {saved['type']} for {saved['parameters']}, and got {kind} "
-            f"for {keys}. Build the optimizer as it was, or load without it."
+            f"the file has the state of {saved['type']} for {saved['parameters']}, and got "
+            f"{ours['type']} for {ours['parameters']}. Build the optimizer as it was, or load "
+            "without it."
         )
-    given = saved["settings"]
-    names = [name for name in _setting_names(optimizer) if name in given]
-    values = {name: given[name] for name in (*optimizer._settings, *names)}
-    values = {name: tuple(x) if isinstance(x, list) else x for name, x in values.items()}
-    return values | {
-        "lr": real("lr", given.get("lr", optimizer.lr)),
-        "steps": whole("steps", saved["steps"], 0),
-    }
-
-
-def _read(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
-    import json
-
-    from safetensors import SafetensorError, safe_open
-
-    try:
-        if not stat.S_ISREG(path.stat().st_mode):
-            raise FileNotFoundError
-        path.open("rb").close()  # safetensors would report any failure as a missing file
-    except (FileNotFoundError, NotADirectoryError):
-        raise FileNotFoundError(f"there is no file {path}. Name one that nn.save wrote.") from None
-    except PermissionError:
-        raise PermissionError(
-            f"cannot load {path}: no permission to read it. Change that, or load a copy."
-        ) from None
-    try:
-        with safe_open(path, framework="numpy") as file:
-            text = (file.metadata() or {}).get(METADATA_KEY)
-            # A file from another program holds only arrays.
-            notes: Any = json.loads(text) if text else {"version": 1, "random_keys": {}}
-            version = int(notes["version"])
-            keys = file.keys() if version <= VERSION else []
-            arrays = {key: file.get_tensor(key) for key in keys}
-    except (SafetensorError, ValueError, *NONSENSE) as error:
-        raise _damaged(path, error) from None
-    if version > VERSION:
-        raise ValueError(
-            f"{path} has format version {version}, and this release reads up to {VERSION}. "
-            "Upgrade autograd-core."
-        )
-    return arrays, notes
-
-
-def _damaged(path: Any, error: Exception) -> ValueError:
-    return ValueError(
-        f"{path} is truncated, damaged or not a safetensors file of NumPy's types ({error}). Copy "
-        "it again, or write it with nn.save or safetensors.torch.save_file. Nothing was changed."
-    )
-
-
-def _write_atomically(path: Path, content: bytes) -> None:
-    """Write beside the target and then rename, so that a crash never leaves half a file."""
-    target = path.resolve()  # write through a link, not over it
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"cannot save {path}: there is no folder {path.parent}. Make it.")
-    if target.is_dir():
-        raise IsADirectoryError(f"cannot save {path}: it is a folder. Name a file in it.")
-    if path.exists() and not path.is_file():
-        raise OSError(f"cannot save {path}: it is a pipe or a device. Name an ordinary file.")
-    # A rename asks only the folder's permission, and would replace a file that is protected.
-    mode = target.stat().st_mode if target.exists() else None
-    if mode is not None and not (mode & 0o222 and os.access(target, os.W_OK)):
-        raise PermissionError(f"cannot save {path}: it is read-only. Name another file.")
-    draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
-    try:
-        with draft.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        if mode is not None:
-            draft.chmod(mode)
-        draft.replace(target)
-    except OSError as error:
-        reason = f"cannot save {path}: {error.strerror or error}. Nothing was changed"
-        raise OSError(error.errno, reason) from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+    outside = _outside_the_model(model, optimizer)
+    theirs = {key: arrays.pop(key) for key in outside if key in arrays}
+    for tensor, array in matched(outside, theirs, "optimizer"):
+        assign(tensor, array)
+    optimizer.load_state_dict(saved | {"arrays": arrays})  # last, since it cannot be rolled back

@@ -12,7 +12,7 @@ from autograd_core import extend
 
 from ..modules.module import evaluating
 from ..training.examples import apply_model, examples
-from .checkpoints import _write_atomically
+from .files import write_atomically
 
 
 def export_onnx(path: str | os.PathLike[str], model: Callable[..., Any], example: Any) -> None:
@@ -34,7 +34,7 @@ def export_onnx(path: str | os.PathLike[str], model: Callable[..., Any], example
 
     with evaluating(model):
         content = extend.to_onnx(partial(_outputs, model, data.structure), data.arrays, names)
-    _write_atomically(Path(path), content)
+    write_atomically(Path(path), content)
 
 
 def _outputs(model: Callable[..., Any], structure: Any, *arrays: Any) -> Any:

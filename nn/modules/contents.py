@@ -24,7 +24,6 @@ Contents = dict[Any, object]  # by an attribute's name, a position or a dict's k
 
 PLAIN = frozenset({type(None), bool, int, float, str})
 SEQUENCES = (list, tuple, deque)
-COLLECTIONS = (dict, set, frozenset, *SEQUENCES)
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 LIBRARIES = ("nn", "autograd_core", "numpy", "scipy")
 
@@ -51,7 +50,7 @@ def contents(x: Any) -> Contents | None:
     if _is_plain_object(x):
         return _fields(x)
     wrapped = getattr(x, "__dict__", {}).get("__wrapped__")  # as in ag.jit(f)
-    return None if package_of(wrapped) in ("builtins", *LIBRARIES) else {"__wrapped__": wrapped}
+    return None if wrapped is None or contents(wrapped) is None else {"__wrapped__": wrapped}
 
 
 def walk(

@@ -47,7 +47,7 @@ class Linear(Module):
         self.bias = Parameter(np.zeros(out_features), dtype) if bias else None
 
     def forward(self, x: Any) -> Tensor:
-        product = matmul_t(rows(self, x, self.weight, self.in_features), self.weight)
+        product = matmul_t(rows(self, x, self.weight, self.weight.shape[1]), self.weight)
         return product if self.bias is None else product + self.bias
 
     @staticmethod

@@ -1,122 +1,149 @@
-"""Puts arrays into a model: all are checked before any is changed."""
+"""Puts named arrays into a model: from a `state_dict`, from torch, or from a version 1 file."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
-from functools import partial
+from collections.abc import Collection, Mapping
+from inspect import unwrap
 from typing import Any
 
 import numpy as np
 
 from autograd_core import LostGradientError, Tensor
-from autograd_core.extend import as_array, assign, is_differentiating, shape_of
+from autograd_core.extend import as_array, assign, is_differentiating
 
 from ..checks import Array
-from .attributes import EMPTY, TENSOR, assigned_names, fingerprint, is_numbers
-from .module import Module, first_values
+from .module import Module, every_key, join, made_later, remember_shapes
+from .normalization import BatchNorm
+from .parameters import is_declared
 
-Change = Callable[[], Any]
+MOST_LISTED = 6  # misfits in one error
 
 
-def changes_for(
-    model: Module, arrays: Mapping[str, Any], plain: Collection[str] = ()
-) -> list[Change]:
-    """What gives the model these arrays. Those under the `plain` keys were not Tensors."""
+def load_arrays(
+    model: Module, arrays: Mapping[str, object], plain: Collection[str] | None = None
+) -> None:
+    """Check every array, and then copy them in. `plain` has the keys that were not Tensors."""
     if is_differentiating() and any(getattr(x, "requires_grad", False) for x in arrays.values()):
         raise LostGradientError(
             "loading copies numbers into the model, so no gradient would reach these tensors. "
             "To differentiate in the weights, call nn.functional_call(model, weights, x)."
         )
-    owners = _owners(model)
-    later = {name for owner in owners.values() for name in assigned_names(owner)[1]}
-    tensors, arrays, changes = model._saved(), dict(arrays), list[Change]()
-    for key in {*tensors, *arrays}:
-        if key in tensors and (type(tensors[key]) is not Tensor or tensors[key].requires_grad):
-            continue  # a parameter or a buffer
-        path, _, name = key.rpartition(".")
-        if path in owners and not hasattr(type(owner := owners[path]), name):
-            old = vars(owner).get(name)
-            fits = is_numbers(old) and old.shape == shape_of(arrays.get(key))
-            if fits or key in plain or name in later:
-                tensors.pop(key, None)
-                if key in arrays:
-                    is_plain = key in plain or (fits and name not in later)
-                    changes.append(_rebinding(owner, name, arrays.pop(key), is_plain))
-        elif _is_collected(owners, path):  # such as a list of activations: take what has a place
-            shapes = [shape_of(side[key]) for side in (tensors, arrays) if key in side]
-            if len(shapes) < 2 or shapes[0] != shapes[1]:
-                tensors.pop(key, None)
-                arrays.pop(key, None)
-    return changes + [partial(assign, *pair) for pair in matched(tensors, arrays, "model")]
+    given = {key: as_array(x.numpy() if isinstance(x, Tensor) else x) for key, x in arrays.items()}
+    tensors = dict(every_key(model))
+    attributes = []
+    for path, owner in model._parts():
+        if isinstance(owner, Module):
+            remember_shapes(owner)
+            found = _plain_attributes(path, owner, tensors, given, plain)
+            attributes += [(owner, name, value) for name, value in found.items()]
+            if isinstance(owner, BatchNorm):  # torch's older files lack this counter
+                given.setdefault(join(path, "num_batches_tracked"), np.array(0))
+    for tensor, array in matched(tensors, given, "model"):
+        assign(tensor, array)
+    for owner, name, value in attributes:
+        setattr(owner, name, value)
 
 
-def _owners(model: Module) -> dict[str, Module]:
-    return {key: part for key, part in model._parts() if isinstance(part, Module)}
+def _plain_attributes(
+    path: str,
+    owner: Module,
+    tensors: dict[str, Tensor],
+    given: dict[str, Array],
+    plain: Collection[str] | None,
+) -> dict[str, object]:
+    """New values for the attributes that are NumPy arrays, or that `forward` makes.
 
-
-def _rebinding(owner: Module, name: str, array: Any, is_plain: bool) -> Change:
-    array = _numbers(array)
-    return partial(setattr, owner, name, array.copy() if is_plain else Tensor(array))
-
-
-def _is_collected(owners: dict[str, Module], key: str) -> bool:
-    """Whether the key names a container that starts empty, and that holds nothing to train."""
-    path, _, name = key.rpartition(".")
-    if path not in owners or first_values(owners[path]).get(name) != EMPTY:
-        return False
-    held = vars(owners[path]).get(name) or ()
-    parts = held.values() if isinstance(held, dict) else held
-    return all(type(part) is Tensor and (part.op or not part.requires_grad) for part in parts)
-
-
-def loose_state(model: Module) -> tuple[dict[str, Array | Tensor], list[str]]:
-    """State that `state_dict` lacks, by its keys; and the keys of containers with more of it.
-
-    That is each array that has changed since it was set, and each result of `forward` that took
-    the place of a starting value.
+    Their keys are taken out of `tensors` and `given`. The keys that remain must match exactly.
     """
-    found: dict[str, Array | Tensor] = {}
-    containers = []
-    for path, owner in _owners(model).items():
-        first = first_values(owner)
-        for name, x in vars(owner).items():
-            key, was = f"{path}.{name}" if path else name, first.get(name)
-            if isinstance(x, Tensor):
-                had_numbers = was == TENSOR or isinstance(was, tuple)
-                if x.op and had_numbers and name in assigned_names(owner)[0]:
-                    found[key] = x
-            elif is_numbers(x) and fingerprint(x) != was:
-                found[key] = x
-            elif isinstance(was, list) and was and fingerprint(x) != was:
-                containers.append(key)
-    return found, containers
+    later, values = made_later(owner), dict[str, object]()
+    names = {*vars(owner), *_names_in_code(owner), *(key.rpartition(".")[2] for key in plain or ())}
+    for name in names:
+        key, old = join(path, name), vars(owner).get(name)
+        if name in owner.not_saved or (key not in given and isinstance(old, list | dict)):
+            if name in owner.not_saved or name in later or not old:
+                values |= _collected(owner, name, key, tensors, given)
+            continue
+        if hasattr(type(owner), name) or is_declared(old):
+            continue
+        if name in later:
+            tensors.pop(key, None)
+        if key in given and key not in tensors:
+            was_plain = key in (plain or ())
+            is_array = isinstance(old, np.ndarray | Tensor)
+            is_free = not is_array and name in _names_in_code(owner)
+            fits = is_array and np.shape(old) == given[key].shape
+            if was_plain or is_free or fits or name in later:
+                stays_plain = was_plain or (plain is None and isinstance(old, np.ndarray))
+                values[name] = (np.array if stays_plain else Tensor)(given.pop(key))
+    return values
 
 
-def _numbers(x: Any) -> Array:
-    return as_array(x.numpy() if isinstance(x, Tensor) else x)
+def _collected(
+    owner: Module, name: str, key: str, tensors: dict[str, Tensor], given: dict[str, Array]
+) -> dict[str, object]:
+    """The new value of a list or a dict of Tensors that starts empty, and that `forward` fills."""
+    if name in owner.not_saved:
+        for inner in [k for k in given if k == key or k.startswith(key + ".")]:
+            del given[inner]
+        return {}
+    old = vars(owner)[name]
+    held = dict(every_key(old, key))
+    keys = [k for k in given if k.rpartition(".")[0] == key]
+    if any(map(is_declared, held.values())) or not (held or keys):
+        return {}
+    for inner in held:
+        del tensors[inner]
+    items = {k.rpartition(".")[2]: Tensor(given.pop(k)) for k in keys}
+    if isinstance(old, dict):
+        return {name: items}
+    return {name: [items[i] for i in sorted(items, key=int)]}
+
+
+def _names_in_code(module: Module) -> set[str]:
+    """The attributes that the user's methods name. nn's own layers make none in `forward`."""
+    theirs = [cls for cls in type(module).__mro__ if not cls.__module__.startswith("nn.")]
+    methods: list[Any] = [
+        x for cls in theirs for name, x in vars(cls).items() if name != "__init__"
+    ]
+    codes = [getattr(unwrap(method), "__code__", None) for method in methods if callable(method)]
+    return {name for code in codes if code is not None for name in code.co_names}
 
 
 def matched(
-    tensors: Mapping[str, Tensor], arrays: Mapping[str, Any], owner: str
-) -> list[tuple[Tensor, Any]]:
-    """Each tensor with a copy of the array to put in it, or an error that lists every misfit."""
-    given = {key: _numbers(x) for key, x in arrays.items()}
-    misfits = [
-        f"{key!r} of shape {array.shape} has no place in the {owner}"
-        for key, array in given.items()
-        if key not in tensors
+    tensors: Mapping[str, Tensor], given: Mapping[str, Array], owner: str
+) -> list[tuple[Tensor, Array]]:
+    """Each Tensor with a copy of its new array, or an error that lists what does not fit.
+
+    A Tensor that has several keys needs an array under at least one of them.
+    """
+    misfits, found = [], dict[int, tuple[str, Tensor]]()
+    for key, array in given.items():
+        if key not in tensors:
+            misfits.append(f"{key!r} of shape {array.shape} has no place in the {owner}")
+            continue
+        first, tensor = found.setdefault(id(tensors[key]), (key, tensors[key]))
+        if array.shape != tensor.shape:
+            misfits.append(f"{key!r} has shape {array.shape}, and the {owner} needs {tensor.shape}")
+        elif would_round(array, tensor):
+            misfits.append(f"{key!r} has numbers that the {owner}'s {tensor.dtype} cannot hold")
+        elif first != key and not np.array_equal(array, given[first], equal_nan=True):
+            misfits.append(f"{first!r} and {key!r} differ, and the {owner} shares them")
+    misfits += [
+        f"{key!r} of shape {tensor.shape} is missing"
+        for key, tensor in tensors.items()
+        if id(tensor) not in found
     ]
-    for key, tensor in tensors.items():
-        if key not in given:
-            misfits.append(f"{key!r} of shape {tensor.shape} is missing")
-        elif given[key].shape != tensor.shape:
-            misfits.append(
-                f"{key!r} has shape {given[key].shape}, and the {owner} needs {tensor.shape}"
-            )
+    if len(misfits) > MOST_LISTED:
+        misfits[MOST_LISTED:] = [f"and {len(misfits) - MOST_LISTED} more"]
     if misfits:
-        more = [f"and {len(misfits) - 6} more"] if len(misfits) > 6 else []
         raise ValueError(
-            f"the arrays do not fit the {owner}: {'; '.join(misfits[:6] + more)}. Build the "
-            f"{owner} as it was when they were saved. Nothing was changed."
+            f"the arrays do not fit the {owner}: {'; '.join(misfits)}. Build the {owner} as it was "
+            "when they were saved. Nothing was changed."
         )
-    return [(x, np.array(given[key], x.dtype, order="C")) for key, x in tensors.items()]
+    return [(x, np.array(given[key], x.dtype, order="C")) for key, x in found.values()]
+
+
+def would_round(array: Array, tensor: Tensor) -> bool:
+    """Whether the Tensor holds integers or booleans, and the array has other numbers."""
+    with np.errstate(invalid="ignore"):
+        return tensor.dtype.kind != "f" and not np.array_equal(array.astype(tensor.dtype), array)

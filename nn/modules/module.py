@@ -7,62 +7,27 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from autograd_core import Tensor, Value, ops
-from autograd_core.extend import Operand, as_array, assign, begin_group, end_group, read
+from autograd_core import Tensor
+from autograd_core.extend import begin_group, end_group
 
+from ..checks import Array
 from . import modes
-from .attributes import fingerprint
 from .modes import Training
-
-
-class Parameter(Tensor):
-    """A tracked Tensor that stays one of its module's parameters while it is frozen."""
-
-    __slots__ = ()
-
-    def __init__(self, data: Any, dtype: Any = None) -> None:
-        super().__init__(data, requires_grad=True, dtype=dtype)
-
-
-class Buffer(Tensor):
-    """A module's state: a Tensor that is saved with it, and never trained.
-
-    >>> mean = Buffer([0.0, 0.0])
-    >>> mean.assign(0.9 * mean + 0.1 * np.array([1.0, 2.0]))
-    >>> mean
-    Buffer([0.1, 0.2])
-    """
-
-    __slots__ = ()
-
-    def __init__(self, data: Any, dtype: Any = None) -> None:
-        super().__init__(data, dtype=dtype)
-
-    def assign(self, value: Any) -> None:
-        """Replace the entries, eagerly or in compiled code. No graph is kept, and no gradient."""
-        value = read(value) if isinstance(value, Tensor | Value) else value  # type: ignore[arg-type]
-        value = value if isinstance(value, Operand) else as_array(value).copy()
-        if value.shape not in (self.shape, ()):
-            raise ValueError(
-                f"assign: the buffer has shape {self.shape} and the value {value.shape}. Reshape "
-                "the value, or make the buffer in that shape."
-            )
-        if value.dtype.kind == "f" and self.dtype.kind != "f":
-            raise TypeError(
-                f"assign: a buffer of {self.dtype} would round floats. Make it from floats, as in "
-                "nn.Buffer(0.0)."
-            )
-        assign(self, ops.astype(ops.broadcast_to(value, self.shape), self.dtype))
+from .parameters import Buffer as Buffer
+from .parameters import Parameter as Parameter
+from .parameters import RandomKey as RandomKey
+from .parameters import is_parameter
 
 
 class Scratch:
-    """Has room for what is derived from it, such as compiled code. Copies and pickles lack that."""
+    """An object with a cache, such as for compiled code. Copies and pickles leave the cache out."""
 
     __slots__ = ("__dict__", "__weakref__", "_scratch")
     _scratch: dict[Any, Any]
 
-    def __getstate__(self) -> Any:
+    def __getstate__(self) -> object:
         state = super().__getstate__()
         if isinstance(state, tuple):
             state[1].pop("_scratch", None)
@@ -71,6 +36,7 @@ class Scratch:
 
 
 def scratch(owner: Scratch) -> dict[Any, Any]:
+    """The owner's cache."""
     try:
         return owner._scratch
     except AttributeError:
@@ -81,13 +47,32 @@ def scratch(owner: Scratch) -> dict[Any, Any]:
 class Module(Scratch):
     """A layer or a network. Subclass it, keep its parts in attributes, and define `forward`.
 
-    Modules and Tensors are found in attributes, also inside lists, tuples and dicts. A tracked
-    Tensor is a parameter. Any other Tensor is state: it is saved, but not trained.
+    A module finds other modules and Tensors in its attributes, also inside lists, tuples and
+    dicts. A `Parameter`, or any Tensor with `requires_grad=True`, is trained.
+
+    Attributes
+    ----------
+    training : bool
+        True in training mode, which is how a module starts. False in evaluation mode.
+    not_saved : tuple of str
+        The names of attributes that are not part of the model's state, such as an open log file.
+        Checkpoints and rolling back leave them alone.
+
+    Examples
+    --------
+    >>> class Scale(nn.Module):
+    ...     def __init__(self):
+    ...         self.gain = nn.Parameter(2.0)
+    ...
+    ...     def forward(self, x):
+    ...         return self.gain * x
+    >>> Scale()(np.ones(2)).tolist()
+    [2.0, 2.0]
     """
 
     training = Training()
     not_saved: tuple[str, ...] = ()
-    column_names: dict[str, list[str]] | None = None
+    _column_names: dict[str, list[str]] | None = None  # of the DataFrames that `fit` was given
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -98,45 +83,64 @@ class Module(Scratch):
         forward: Callable[..., Any]  # a subclass may take any inputs
     else:
 
-        def forward(self, x: Any) -> Any:
-            """The output for a batch, which has one example a row."""
+        def forward(self, x: Tensor) -> Tensor:
+            """The output for a batch x, which has one example in each row."""
             raise NotImplementedError(f"{type(self).__name__} needs a method forward(self, x).")
 
-    def __call__(self, *inputs: Any, **options: Any) -> Tensor:
+    def __call__(self, *inputs: object, **options: object) -> Tensor:
+        if "shapes" not in scratch(self):
+            remember_shapes(self)
         start = begin_group()  # so that a picture can show this call as one box
         return end_group(start, self.forward(*inputs, **options), type(self).__name__, "module")
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name not in vars(self) and name != "training":
-            first_values(self)[name] = fingerprint(value)
+    def __setattr__(self, name: str, value: object) -> None:
         super().__setattr__(name, value)
-        if isinstance(value, _PARTS) and not getattr(value, "parents", ()):
-            for key, tensor in self._tensors().items():
-                tensor.name = key
+        # Name the new Tensors for pictures. A shared one keeps the name that it has here.
+        for key, x in _collect(self._key(name), value, {id(self)}):
+            if isinstance(x, Tensor) and not (x.name and _is_at(self, x.name, x)):
+                x.name = key
 
-    def _attributes(self) -> Iterable[tuple[Any, Any]]:
+    def _attributes(self) -> Iterable[tuple[str | int, object]]:
         return vars(self).items()
 
     def _key(self, name: str) -> str:
         """What an attribute adds to the keys of the Tensors in it."""
         return name
 
-    def _parts(self) -> list[tuple[str, Any]]:
+    def _parts(self) -> list[tuple[str, Module | Tensor]]:
         """Every module and Tensor inside under its dotted key, once, starting with this one."""
-        found: list[tuple[str, Any]] = []
-        _collect("", self, found, set())
-        return found
+        return list(_collect("", self, set()))
 
     def _tensors(self) -> dict[str, Tensor]:
         return {key: part for key, part in self._parts() if isinstance(part, Tensor)}
 
     def modules(self) -> list[Module]:
-        """This module and all those inside it."""
+        """List this module and all those inside it.
+
+        Returns
+        -------
+        list of Module
+
+        Examples
+        --------
+        >>> nn.Sequential(nn.Linear(2, 3), nn.ReLU()).modules()[1:]
+        [Linear(2, 3), ReLU()]
+        """
         return [part for _, part in self._parts() if isinstance(part, Module)]
 
     def named_parameters(self) -> list[tuple[str, Tensor]]:
-        """Each parameter with its key, frozen ones too."""
-        named = [(key, tensor) for key, tensor in self._tensors().items() if _is_parameter(tensor)]
+        """List the parameters with their keys, frozen ones too.
+
+        Returns
+        -------
+        list of (str, Tensor)
+
+        Examples
+        --------
+        >>> [key for key, _ in nn.MLP([2, 1]).named_parameters()]
+        ['0.weight', '0.bias']
+        """
+        named = [(key, tensor) for key, tensor in self._tensors().items() if is_parameter(tensor)]
         for key, tensor in named:
             # A layer that was appended to a list has not been told its full key yet.
             if tensor.name is None or key.endswith("." + tensor.name):
@@ -144,105 +148,142 @@ class Module(Scratch):
         return named
 
     def parameters(self) -> list[Tensor]:
-        """The parameters, frozen ones too. A shared one is listed once."""
+        """List the parameters, frozen ones too. A shared one is listed once.
+
+        Returns
+        -------
+        list of Tensor
+
+        Examples
+        --------
+        >>> [p.shape for p in nn.Linear(2, 3).parameters()]
+        [(3, 2), (3,)]
+        """
         return [tensor for _, tensor in self.named_parameters()]
 
     def zero_grad(self) -> None:
-        """Forget every parameter's gradient."""
+        """Set every parameter's `grad` to None, since `backward` adds to what is there."""
         for parameter in self.parameters():
             parameter.grad = None
 
     def train(self, mode: bool = True) -> Self:
-        """Switch dropout on, here and in every module inside. This is how a module starts."""
+        """Put this module and all inside it in training mode, where dropout is on.
+
+        Parameters
+        ----------
+        mode : bool
+            False gives evaluation mode.
+
+        Returns
+        -------
+        Module
+            This module.
+
+        Examples
+        --------
+        >>> nn.Dropout().train(False).training
+        False
+        """
         for module in self.modules():
             module.training = bool(mode)
         return self
 
     def eval(self) -> Self:
-        """Switch dropout off, here and in every module inside."""
+        """Put this module and all inside it in evaluation mode, and return it: `train(False)`."""
         return self.train(False)
 
     def freeze(self) -> Self:
-        """Stop training this module's parameters."""
+        """Stop training this module's parameters. A frozen `BatchNorm` also keeps its statistics.
+
+        Returns
+        -------
+        Module
+            This module.
+
+        Examples
+        --------
+        >>> nn.Linear(2, 3).freeze().weight.requires_grad
+        False
+        """
         for parameter in self.parameters():
             if type(parameter) is Tensor:
-                parameter.__class__ = Parameter  # untracked, it would pass for state
+                parameter.__class__ = Parameter  # or it would no longer count as a parameter
             parameter.requires_grad, parameter.grad = False, None
         return self
 
     def unfreeze(self) -> Self:
-        """Train this module's parameters again."""
+        """Train this module's parameters again, and return the module. This undoes `freeze`."""
         for parameter in self.parameters():
             parameter.requires_grad = True
         return self
 
     def _saved(self) -> dict[str, Tensor]:
-        return {key: x for key, x in self._tensors().items() if not isinstance(x, RandomKey)}
+        """The Tensors of `state_dict`. A shared one is under its first key."""
+        first: dict[int, tuple[str, Tensor]] = {}
+        for key, tensor in every_key(self):
+            first.setdefault(id(tensor), (key, tensor))
+        return dict(first.values())
 
-    def state_dict(self) -> dict[str, np.ndarray[Any, Any]]:
-        """A copy of every parameter and state array, under keys such as "0.weight"."""
+    def state_dict(self) -> dict[str, Array]:
+        """Copy the parameters, the buffers and the other Tensors. `nn.save` keeps all attributes.
+
+        Returns
+        -------
+        dict of str to ndarray
+            The arrays, under keys such as "0.weight".
+
+        Examples
+        --------
+        >>> list(nn.Linear(2, 3).state_dict())
+        ['weight', 'bias']
+        """
         return {key: tensor.numpy() for key, tensor in self._saved().items()}
 
-    def load_state_dict(self, arrays: Mapping[str, Any]) -> None:
-        """Copy in the arrays of a `state_dict`. If any does not fit, nothing changes."""
-        from .loading import changes_for
+    def load_state_dict(self, arrays: Mapping[str, ArrayLike | Tensor]) -> None:
+        """Copy arrays into the model. If any key or shape does not fit, nothing changes.
 
-        for change in changes_for(self, arrays):
-            change()
+        Parameters
+        ----------
+        arrays : dict of str to array_like
+            An array for each key of `state_dict`, in the same shape.
+
+        Examples
+        --------
+        >>> line = nn.Linear(1, 1)
+        >>> line.load_state_dict({"weight": [[2.0]], "bias": [1.0]})
+        >>> line([3.0]).tolist()
+        [7.0]
+        """
+        from .loading import load_arrays
+
+        load_arrays(self, arrays)
 
     def summary(self) -> str:
-        """A table of the layers, with the shapes and the number of their parameters."""
-        named = self.named_parameters()
-        rows = [("key", "layer", "shapes", "parameters")]
-        for key, title, own in _outline("", self, ()):
-            if key or own:
-                frozen = any(not p.requires_grad for p in own)
-                shapes = " ".join(str(p.shape) for p in own) + " frozen" * frozen
-                rows.append((key, title, shapes, f"{sum(p.size for p in own):,}"))
-        a, b, c, d = (max(map(len, column)) for column in zip(*rows, strict=True))
-        lines = [f"{r[0]:<{a}}  {r[1]:<{b}}  {r[2]:<{c}}  {r[3]:>{d}}" for r in rows]
-        total = sum(p.size for _, p in named)
-        trainable = sum(p.size for _, p in named if p.requires_grad)
-        return "\n".join([*lines, f"{total:,} parameters, {trainable:,} trainable"])
+        """Make a table of the layers, with the shapes and the number of their parameters.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> print(nn.MLP([2, 3]).summary())
+        key  layer         shapes       parameters
+        0    Linear(2, 3)  (3, 2) (3,)           9
+        9 parameters, 9 trainable
+        """
+        from .outline import table
+
+        return table(self)
 
     def _settings(self) -> str:
         """The arguments to show in `repr`."""
         return ""
 
-    def _title(self) -> str:
-        return f"{type(self).__name__}({self._settings()})"
-
     def __repr__(self) -> str:
-        lines = [f"  {key}: {title}" for key, title, _ in _outline("", self, ()) if key]
-        return "\n".join([f"{type(self).__name__}(", *lines, ")"]) if lines else self._title()
+        from .outline import listing
 
-
-class RandomKey(Tensor):
-    """The state of a layer's random numbers. `fit` seeds it, and `state_dict` leaves it out."""
-
-    __slots__ = ()
-
-
-_PARTS = (Module, Tensor, list, tuple, dict)
-
-
-def _is_parameter(tensor: Tensor) -> bool:
-    return tensor.requires_grad or isinstance(tensor, Parameter)
-
-
-def _collect(key: str, value: Any, found: list[tuple[str, Any]], seen: set[int]) -> None:
-    if id(value) in seen:
-        return
-    seen.add(id(value))
-    if isinstance(value, Tensor):
-        if value.op is None:  # a result that `forward` kept is not the module's to train or save
-            found.append((key, value))
-        return
-    if isinstance(value, Module):
-        found.append((key, value))
-    for longer_key, part in _inside(key, value):
-        if isinstance(part, _PARTS):
-            _collect(longer_key, part, found, seen)
+        return listing(self)
 
 
 def join(key: str, name: object) -> str:
@@ -250,38 +291,81 @@ def join(key: str, name: object) -> str:
     return f"{key}.{name}" if key and name != "" else f"{key}{name}"
 
 
-def _inside(key: str, value: Any) -> list[tuple[str, Any]]:
-    """What a module or a container holds, under keys that go on from its own."""
+def inside(key: str, value: object) -> list[tuple[str, Any]]:
+    """What a module, a list, a tuple or a dict holds, under keys that continue its own."""
+    return [(join(key, name), part) for name, part in _items(value)]
+
+
+def _items(value: object) -> Iterable[tuple[object, object]]:
     if isinstance(value, Module):
-        held = value._attributes()
-    else:
-        held = value.items() if isinstance(value, dict) else enumerate(value)
-    return [(f"{key}.{name}" if key else str(name), part) for name, part in held]
+        return value._attributes()
+    if isinstance(value, dict):
+        return value.items()
+    return enumerate(value) if isinstance(value, list | tuple) else ()
 
 
-def _outline(key: str, value: Any, above: tuple[int, ...]) -> Iterator[tuple[str, str, list[Any]]]:
-    """The key, title and own parameters of each layer, at every place where it is used."""
-    if not isinstance(value, Module | list | tuple | dict):
-        if callable(value):
-            yield key, getattr(value, "__name__", None) or repr(value), []
+_HOLDERS = (Module, list, tuple, dict)
+
+
+def _collect(key: str, value: object, seen: set[int]) -> Iterator[tuple[str, Module | Tensor]]:
+    """The modules and Tensors in a value, each once. Results of ops are left out."""
+    if id(value) in seen:
+        return
+    seen.add(id(value))
+    if isinstance(value, Module) or (isinstance(value, Tensor) and value.op is None):
+        yield key, value
+    for name, part in _items(value):
+        if isinstance(part, (Tensor, *_HOLDERS)):
+            yield from _collect(join(key, name), part, seen)
+
+
+def _is_at(value: object, key: str, tensor: Tensor) -> bool:
+    """Whether the dotted key leads from the value to the tensor."""
+    for step in key.split("."):
+        if isinstance(value, Module) and step in vars(value):
+            value = vars(value)[step]
+        elif step.isdecimal() or isinstance(value, dict):
+            value = next((part for name, part in _items(value) if str(name) == step), None)
+        else:
+            return False
+    return value is tensor
+
+
+def every_key(
+    value: object, key: str = "", above: tuple[int, ...] = ()
+) -> Iterator[tuple[str, Tensor]]:
+    """The Tensors that are saved. A shared one comes under each of its keys, as in torch."""
+    if isinstance(value, Tensor):
+        if value.op is None and not isinstance(value, RandomKey):
+            yield key, value
     elif id(value) not in above:  # a layer may refer back to its network
-        inside = _inside(key, value)
-        own = [part for _, part in inside if isinstance(part, Tensor) and _is_parameter(part)]
-        if isinstance(value, Module):
-            yield key, value._title(), own
-        elif own:
-            yield key, type(value).__name__, own
-        for longer_key, part in inside:
-            yield from _outline(longer_key, part, (*above, id(value)))
+        left_out = value.not_saved if isinstance(value, Module) else ()
+        for name, part in _items(value):
+            if name not in left_out and isinstance(part, (Tensor, *_HOLDERS)):
+                yield from every_key(part, join(key, name), (*above, id(value)))
 
 
-def first_values(module: Module) -> dict[str, Any]:
-    """The fingerprint of each attribute as it was first set."""
-    return scratch(module).setdefault("first", {})
+def remember_shapes(module: Module) -> None:
+    """Note the shapes in a module's attributes as it was built: before its first call or load."""
+    if "shapes" not in scratch(module):
+        scratch(module)["shapes"] = {name: _shapes(x) for name, x in vars(module).items()}
+
+
+def made_later(module: Module) -> set[str]:
+    """The attributes that are new or have changed shape since then, such as kept activations."""
+    built = scratch(module).get("shapes")
+    if built is None:
+        return set()
+    return {name for name, x in vars(module).items() if built.get(name, "new") != _shapes(x)}
+
+
+def _shapes(x: object, above: tuple[int, ...] = ()) -> object:
+    if isinstance(x, list | tuple | dict) and id(x) not in above:
+        return [_shapes(part, (*above, id(x))) for _, part in _items(x)]
+    return x.shape if isinstance(x, Tensor | np.ndarray) else None
 
 
 @contextmanager
-def evaluating(model: Any) -> Iterator[None]:
-    """No graph and no dropout, for a while and in this thread alone."""
+def evaluating(model: object) -> Iterator[None]:
     with modes.evaluating():
         yield

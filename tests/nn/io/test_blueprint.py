@@ -64,6 +64,32 @@ def test_sharing_freezing_and_the_mode_come_back_and_it_trains_on(path):
     assert_same_weights(twin, model)
 
 
+def test_many_layers_tied_to_one_weight(path):
+    layers = [nn.Linear(40, 40, seed=0) for _ in range(40)]
+    for layer in layers:
+        layer.weight = layers[0].weight
+    nn.save(path, model := nn.Sequential(*layers))
+    assert_same_weights(twin := nn.load(path), model)
+    assert twin[-1].weight is twin[0].weight
+
+
+@pytest.mark.parametrize("shape", [(1, 2), (9, 4), (3, 7)])
+def test_a_weight_that_was_replaced_by_another_size(path, shape):
+    model, x = nn.Sequential(nn.Linear(4, 3)), np.ones(shape[1])
+    model[0].weight = nn.Parameter(np.full(shape, 2.0))
+    model[0].bias = nn.Parameter(np.ones(shape[0]))
+    nn.save(path, model)
+    assert nn.predict(nn.load(path), x).tolist() == [2 * shape[1] + 1] * shape[0]
+
+
+def test_attributes_that_the_user_attached_come_back_if_they_are_plain_data(path):
+    model = network()
+    model.labels, model.history = np.array(["cat", "dog", "owl"]), nn.History()
+    nn.save(path, model)
+    twin = nn.load(path)
+    assert twin.labels.tolist() == ["cat", "dog", "owl"] and not hasattr(twin, "history")
+
+
 class Linear(nn.Linear):
     pass
 
@@ -101,7 +127,6 @@ def doubling(layers):
         (sized("a", 10**12), "no model"),
         (sized([1], 10**12), "no model"),
         (sized(-4, 6), "whole number"),
-        (sized(4, 5), r"needs \(5, 4\)"),
         (sized(4, 6, init="he"), "does not take"),
         (sized(4, 6, dtype="V1000000000"), "does not take"),
         (first(layer="functional_call"), "not a layer"),

@@ -1,9 +1,13 @@
 import json
 import os
+import struct
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 import autograd_core as ag
@@ -136,7 +140,7 @@ def write_notes(text):
         (write_other(optimizer=lambda model: None), "no optimizer state"),
         (write_other(optimizer=lambda model: nn.SGD(model.parameters())), "SGD.*got Adam"),
         (write_other(optimizer=lambda model: nn.Adam(model.parameters()[::-1])), "as it was"),
-        (write_notes('{"version": 2}'), "version 2.*Upgrade"),
+        (write_notes('{"version": 3}'), "version 3.*Upgrade"),
         (write_notes('{"version": 1}'), "damaged"),
         (write_notes("[1"), "damaged"),
     ],
@@ -203,76 +207,96 @@ def test_a_file_that_may_not_be_read_is_named_as_that(path, monkeypatch):
         nn.load(path, network())
 
 
-class Keeping(nn.Module):
-    def __init__(self, seed=0):
-        self.net, self.seen, self.table = network(seed), [], np.arange(3.0)
-
-    def forward(self, x):
-        self.out = self.net(x)
-        self.seen.append(self.out.detach())
-        return self.out
-
-
-@pytest.mark.parametrize("run", [lambda model, x: model(x), nn.predict])
-@pytest.mark.parametrize("used", [False, True])
-def test_stored_activations_do_not_stop_a_load(path, run, used):
-    model, other = Keeping(), Keeping(seed=1)
-    run(model, X)
-    if used:
-        nn.predict(other, X[:3])
-        nn.predict(other, X[:3])
-    nn.save(path, model)
-    assert "table" not in load_file(path)  # it has not changed
-    nn.load(path, other)
-    assert_same_weights(other.net, model.net)
-    other.load_state_dict(model.state_dict())
+def test_the_next_save_removes_what_a_killed_one_left(path):
+    script = "import os, sys, nn; os.fsync = lambda _: os._exit(9); nn.save(sys.argv[1], nn.ReLU())"
+    assert subprocess.run([sys.executable, "-c", script, path], check=False).returncode == 9
+    (leftover,) = path.parent.iterdir()
+    nn.save(other := path.with_name("other"), network())
+    assert leftover.exists()
+    nn.save(path, network())
+    assert {*path.parent.iterdir()} == {path, other}
 
 
-def test_an_older_file_with_stored_activations_loads_and_other_strays_do_not(path):
-    weights = Keeping().state_dict()
-    save_file(weights | {"out": X}, path)
-    nn.load(path, model := Keeping(seed=1))
-    assert_same_weights(model.net, network())
-    save_file(weights | {"gain": X}, path)
-    with pytest.raises(ValueError, match=r"'gain' .* has no place"):
-        nn.load(path, Keeping())
+def test_a_save_survives_another_one_to_the_same_path(path, monkeypatch):
+    def interrupted(descriptor):
+        monkeypatch.undo()
+        nn.save(path, network(seed=1))
+
+    monkeypatch.setattr(os, "fsync", interrupted)
+    nn.save(path, network(seed=2))
+    assert_same_weights(nn.load(path), network(seed=2))
+    assert list(path.parent.iterdir()) == [path]
 
 
-class Averaging(nn.Module):
-    def __init__(self, start, move):
-        self.net, self.mean, self.move = network(), start, move
-
-    def forward(self, x):
-        z = self.net(x)
-        if self.training:
-            self.mean = self.move(self.mean, z.mean(0))
-        return z if self.training else z - self.mean
+def edited(path, old, new):
+    with safe_open(path, "numpy") as file:
+        text = file.metadata()["autograd_core"]
+    assert old in text
+    save_file(load_file(path), path, {"autograd_core": text.replace(old, new)})
 
 
 @pytest.mark.parametrize(
-    ("start", "move"),
+    ("old", "new", "message"),
     [
-        (lambda: np.zeros(3), lambda old, new: 0.9 * old + 0.1 * new.numpy()),
-        (lambda: np.zeros(3), lambda old, new: np.add(old, new.numpy(), out=old)),
-        (lambda: np.zeros(3), lambda old, new: 0.9 * old + 0.1 * new.detach()),
-        (lambda: ag.Tensor(np.zeros(3)), lambda old, new: 0.9 * old + 0.1 * new),
-        (lambda: None, lambda old, new: new.numpy()),
+        ('"clip_norm":null', '"clip_norm":-1', "clip_norm"),
+        ('"betas":[0.9,0.999]', '"betas":"x"', "betas"),
+        ("0.25", "5.0", "checksum"),
     ],
-    ids=["rebound", "in place", "becomes a Tensor", "keeps its graph", "starts as None"],
 )
-def test_state_in_a_plain_attribute_is_saved(path, start, move):
-    model, fresh = Averaging(start(), move), Averaging(start(), move)
-    train(model, X, Y)
-    nn.save(path, model)
-    nn.load(path, fresh)
-    assert type(fresh.mean) is type(model.mean)
-    np.testing.assert_array_equal(nn.predict(fresh, X), nn.predict(model, X))
+def test_an_edited_setting_is_refused(path, old, new, message):
+    write_other(lambda: network(dropout=0.25))(path)
+    edited(path, old, new)
+    model = network(seed=1, dropout=0.5)
+    with pytest.raises(ValueError, match=message):
+        nn.load(path, model, nn.Adam(model.parameters()))
+    assert_same_weights(model, network(seed=1, dropout=0.5))
+    assert model[2].p == 0.5
 
 
-def test_changed_arrays_in_a_container_are_told(path):
+def test_resuming_without_the_schedule_is_refused(path):
+    write_other(optimizer=lambda m: nn.Adam(m.parameters(), schedule=nn.StepSchedule(5)))(path)
     model = network()
-    model.statistics = {"mean": np.zeros(3)}
-    nn.save(path, model)
-    model.statistics["mean"] += 1
-    with pytest.warns(RuntimeWarning, match=r"statistics.*nn\.Buffer"):
-        nn.save(path, model)
+    with pytest.raises(ValueError, match="StepSchedule"):
+        nn.load(path, model, nn.Adam(model.parameters()))
+
+
+def tied():
+    layers = [nn.Linear(3, 3, bias=False, seed=seed) for seed in (0, 1)]
+    layers[1].weight = layers[0].weight
+    return nn.Sequential(*layers)
+
+
+@pytest.mark.parametrize("keys", [["0.weight"], ["1.weight"], ["0.weight", "1.weight"]])
+def test_a_tied_weight_loads_under_either_name_or_both(path, keys):
+    save_file({key: np.eye(3) for key in keys}, path)
+    nn.load(path, model := tied())
+    assert model[1].weight is model[0].weight and model[0].weight.tolist() == np.eye(3).tolist()
+
+
+def test_two_different_weights_do_not_fit_one_tied_weight(path):
+    untied = nn.Sequential(*(nn.Linear(3, 3, bias=False, seed=seed) for seed in (2, 3)))
+    for write in (lambda: nn.save(path, untied), lambda: save_file(untied.state_dict(), path)):
+        write()
+        with pytest.raises(ValueError, match="differ, and the model shares them"):
+            nn.load(path, model := tied())
+        assert_same_weights(model, tied())
+
+
+def test_a_tied_weight_is_written_under_each_name_as_torch_expects(path):
+    nn.save(path, tied())
+    assert sorted(load_file(path)) == ["0.weight", "1.weight"]
+
+
+def test_bfloat16_is_widened_exactly(path):
+    header = json.dumps({"weight": {"dtype": "BF16", "shape": [1, 3], "data_offsets": [0, 6]}})
+    numbers = struct.pack("<3H", 0x3F80, 0xC000, 0x4049)
+    path.write_bytes(struct.pack("<Q", len(header)) + header.encode() + numbers)
+    nn.load(path, model := nn.Linear(3, 1, bias=False))
+    assert model.weight.tolist() == [[1, -2, 3.140625]]
+
+
+def test_batch_norm_loads_without_its_counter(path):
+    keys = ("weight", "bias", "running_mean", "running_var")
+    save_file({key: np.full(2, 4.0) for key in keys}, path)
+    nn.load(path, model := nn.BatchNorm(2, eps=0))
+    assert nn.predict(model, [[6.0, 0.0]]).tolist() == [[8, -4]]
