@@ -7,19 +7,17 @@ import math
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 import autograd_core as ag
 import nn
 
-from .checks import real, whole
-
-Array = np.ndarray[Any, Any]
+from .checks import Array, real, whole
 
 
 def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    """The options on the command line."""
     parser = argparse.ArgumentParser(
         prog="python -m nn",
         description="Train a multilayer perceptron, and print its accuracy on held-out images.",
@@ -47,6 +45,7 @@ def stratified_split(x: Array, y: Array, seed: int) -> tuple[Array, Array, Array
 
 
 def run(options: argparse.Namespace) -> None:
+    """Train, write the two pictures, and print the test accuracy."""
     epochs, size = whole("--epochs", options.epochs), whole("--batch-size", options.batch_size)
     hidden = [whole("--hidden", width) for width in options.hidden]
     seed, lr = whole("--seed", options.seed, least=0), real("--lr", options.lr, zero=False)
@@ -61,7 +60,7 @@ def run(options: argparse.Namespace) -> None:
     model = nn.MLP(sizes, seed=seed)
     schedule = nn.CosineSchedule(epochs * math.ceil(len(x) / size))
     optimizer = nn.Adam(model.parameters(), lr, schedule=schedule)
-    test = (x_test, y_test)  # only watched: nothing is chosen by it
+    test = (x_test, y_test)  # only for the plot: no choice depends on it
     history = nn.fit(
         model, nn.cross_entropy, optimizer, x, y, epochs, size, seed=seed, validation=test
     )
@@ -85,6 +84,7 @@ def run(options: argparse.Namespace) -> None:
 
 
 def save_curve(history: nn.History, path: Path) -> None:
+    """Write the learning curves to an image file."""
     from matplotlib.figure import Figure  # without pyplot, so that no window system is needed
 
     figure = Figure(layout="constrained")
@@ -93,6 +93,7 @@ def save_curve(history: nn.History, path: Path) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
     try:
         run(parse(arguments))
     except (OSError, ValueError, MemoryError, nn.DivergenceError) as error:

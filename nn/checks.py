@@ -18,10 +18,11 @@ from autograd_core.extend import NUMBERS, Operand, as_array
 
 T = TypeVar("T")
 Array = np.ndarray[Any, Any]
+TUPLE_RULE = "A tuple means several arrays, never rows. Join rows with np.array(rows)."
 
 
 def is_library(frame: FrameType) -> bool:
-    """Whether the frame runs code of ours or of NumPy's, and not the user's."""
+    """Whether the frame runs this library's code or NumPy's, and not the user's."""
     return frame.f_globals.get("__name__", "").partition(".")[0] in ("nn", "autograd_core", "numpy")
 
 
@@ -33,14 +34,14 @@ def warn(message: str) -> None:
     warnings.warn(message, RuntimeWarning, stacklevel=level)
 
 
-def whole(name: str, value: Any, least: int = 1) -> int:
-    """A setting that counts something."""
+def whole(name: str, value: object, least: int = 1) -> int:
+    """A setting that must be an integer of at least `least`."""
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, got {value!r}.")
     return int(value)
 
 
-def real(name: str, value: Any, *, below: float = math.inf, zero: bool = True) -> float:
+def real(name: str, value: object, *, below: float = math.inf, zero: bool = True) -> float:
     """A setting between 0 and `below`, as a Python float, which never widens float32."""
     if not isinstance(value, Real) or not 0 <= float(value) < below or not (zero or value):
         interval = f"{'[' if zero else '('}0, {below:g})"
@@ -48,7 +49,7 @@ def real(name: str, value: Any, *, below: float = math.inf, zero: bool = True) -
     return float(value)
 
 
-def choice(name: str, value: Any, options: Mapping[str, T]) -> T:
+def choice(name: str, value: object, options: Mapping[str, T]) -> T:
     """The option that a setting names."""
     if not isinstance(value, str) or value not in options:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}; got {value!r}.")
@@ -69,7 +70,7 @@ def refuse_gaps(name: str, data: Any) -> None:
     columns = getattr(data, "columns", None)
     dtypes = [data.dtype] if columns is None else data.dtypes
     if all(isinstance(dtype, np.dtype) for dtype in dtypes):
-        return  # these mark a gap with NaN, which stays NaN
+        return  # NumPy's types mark a missing value with NaN, which stays NaN
     for row, *column in np.argwhere(np.asarray(data.isna()))[:1].tolist():
         place = f"row {row}"
         if columns is not None:
@@ -110,7 +111,7 @@ def numeric(name: str, data: Any) -> Array:
         return _frame_as_array(name, data)
     try:
         array = np.asarray(data)
-        data = array if isinstance(data, np.ndarray) else data  # a mask here hides nothing
+        data = array if isinstance(data, np.ndarray) else data  # drops an empty mask
         return as_array(array.astype(float) if array.dtype == object else data)
     except LostGradientError:
         raise
@@ -190,7 +191,9 @@ def operand(x: Any) -> Any:
     """x in a form that ops take: lists and pandas objects become arrays."""
     if isinstance(x, Operand) or type(x) in NUMBERS:
         return x
-    if isinstance(x, list | tuple):  # perhaps of Tensors, and then their own error is the best
+    if isinstance(x, tuple) and any(getattr(part, "ndim", 0) for part in x):
+        raise TypeError(f"expected one array, got a tuple of {len(x)} arrays. {TUPLE_RULE}")
+    if isinstance(x, list | tuple):  # `as_array` has the right error for a list of Tensors
         refuse_gaps("an argument", x)
         return as_array(x)
     return numeric("an argument", x) if hasattr(x, "shape") else as_array(x)

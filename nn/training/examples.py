@@ -1,6 +1,6 @@
-"""Users' data as arrays with one example a row: checked, and never copied whole.
+"""Turns a user's data into checked arrays with one example a row, and gives them to a model.
 
-x and y may each be several arrays, in a tuple or a dict.
+x and y may each be several arrays, in a tuple or a dict. A tuple never stands for rows.
 """
 
 from __future__ import annotations
@@ -8,67 +8,88 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from autograd_core import Tensor
-from autograd_core.extend import Variable, flatten, map_leaves, read, shape_of, unflatten
+from autograd_core import Tensor, ops
+from autograd_core.extend import Variable, flatten, map_leaves, read, unflatten
 
-from ..checks import Array, numeric
-from ..modules.layers import Sequential
+from ..checks import TUPLE_RULE, Array, column_names, like, numeric
 from ..modules.module import Module
+from .columns import Columns, by_name, remembered_columns
 
-Loss = Callable[..., Any]
-MOST_INPUTS = 16  # a longer tuple of arrays of one shape is rows, unless y shows that it is not
+Function: TypeAlias = Callable[..., Any]  # a model, a loss or a metric
+Data: TypeAlias = "ArrayLike | Tensor | tuple[Data | None, ...] | Mapping[str, Data | None]"
 
 
 class Examples(NamedTuple):
+    """Inputs, targets and perhaps sample weights, all with the same number of rows."""
+
     arrays: tuple[Any, ...]  # those of x, of y, and perhaps weights, whose mean over `rows` is 1
-    rows: Array  # the rows that count: a split takes no copies of the arrays
-    structure: Any  # how the arrays nest in (x, y, weights)
+    rows: Array  # the rows that are used, so that a split needs no copies of the arrays
+    structure: Any  # how the arrays are nested in (x, y, weights)
+    columns: Columns = MappingProxyType({})  # the known column names of x and y
 
     @staticmethod
-    def of(x: Any, y: Any, weights: Any = None) -> Examples:
+    def of(x: Any, y: Any, weights: Array | None = None) -> Examples:
         """All the rows of arrays that have been checked."""
         arrays, structure = flatten((x, y, weights))
         return Examples(tuple(arrays), np.arange(arrays[0].shape[0]), structure)
 
     @property
     def is_weighted(self) -> bool:
+        """Whether there are sample weights."""
         return unflatten(self.structure, self.arrays)[2] is not None
 
     def only(self, rows: Array) -> Examples:
+        """The same data, of which only these rows are used."""
         if not self.is_weighted:
             return self._replace(rows=rows)
         *others, weights = self.arrays
-        return Examples((*others, weights / weights[rows].mean()), rows, self.structure)
+        return self._replace(arrays=(*others, weights / weights[rows].mean()), rows=rows)
 
-    def batch(self, rows: Any) -> tuple[Any, Any, Any]:
+    def batch(self, rows: Array | slice) -> tuple[Any, Any, Any]:
         """(x, y, weights or None) of these rows."""
         return unflatten(self.structure, [array[rows] for array in self.arrays])
 
 
 def examples(
-    x: Any, y: Any, sample_weight: Any = None, prefix: str = "", model: Any = None
+    x: Data,
+    y: Data | None,
+    sample_weight: Data | None = None,
+    prefix: str = "",
+    model: Function | None = None,
+    columns: Columns | None = None,
 ) -> Examples:
-    """Check that the data are finite numbers, with as many targets and weights as inputs."""
-    named: dict[str, Array] = {}
+    """Check that the data are finite numbers, with as many targets and weights as inputs.
+
+    DataFrames are put in the order of `columns`, which by default are those that the model knows.
+    `prefix` goes before "x" and "y" in error messages.
+    """
+    lengths: dict[str, int] = {}
+    columns = dict(remembered_columns(model) if columns is None else columns)
 
     def checked(name: str, data: Any) -> Array:
-        named[name] = array = table(name, data)
-        first = next(iter(named))
-        if len(array) != len(named[first]):
+        array = table(name, data)
+        lengths[name], first = len(array), next(iter(lengths), name)
+        if len(array) != lengths[first]:
+            hint = f" {TUPLE_RULE}" if "[" in first + name else ""
             raise ValueError(
-                f"{first} has {len(named[first])} rows and {name} has {len(array)}. Give each "
-                "example one row in both."
+                f"{first} has {lengths[first]} rows and {name} has {len(array)}. Give each "
+                f"example one row in both.{hint}"
             )
         require_finite(name, array, getattr(data, "columns", None))
+        if names := column_names(data):
+            columns[name.removeprefix(prefix)] = names
         return array
 
-    x, y = map_batch(checked, model, x, y, prefix)
+    x, y = map_batch(checked, model, x, y, prefix, columns)
     if sample_weight is None:
-        return Examples.of(x, y)
+        return Examples.of(x, y)._replace(columns=columns)
     weights = checked(prefix + "sample_weight", sample_weight)
     if weights.ndim != 1 or weights.min() < 0 or not weights.any():
         raise ValueError(
@@ -76,92 +97,63 @@ def examples(
             f"{weights.max()}. Give {len(weights)} weights, none negative and at least one "
             "positive."
         )
-    return Examples.of(x, y, weights).only(np.flatnonzero(weights))
+    return Examples.of(x, y, weights)._replace(columns=columns).only(np.flatnonzero(weights))
 
 
 def map_batch(
-    f: Callable[[str, Any], Any], model: Any, x: Any, y: Any, prefix: str = ""
+    f: Callable[[str, Any], Any],
+    model: Function | None,
+    x: Data,
+    y: Data | None,
+    prefix: str = "",
+    columns: Columns | None = None,
 ) -> tuple[Any, Any]:
-    """x and y with `f(name, array)` in place of each of their arrays. y may be None."""
+    """x and y with `f(name, array)` in place of each array. See `examples` for the rest."""
+    known = remembered_columns(model) if columns is None else columns
 
-    def mapped(name: str, data: Any, several: bool) -> Any:
-        if not several:
-            return f(name, data)
-        pairs = data.items() if isinstance(data, Mapping) else enumerate(data)
-        parts = {
-            key: None if part is None else mapped(f"{name}[{key!r}]", part, _is_several(part))
-            for key, part in pairs
-        }
-        return parts if isinstance(data, Mapping) else getattr(data, "_make", tuple)(parts.values())
+    def mapped(key: str, data: Any) -> Any:
+        if isinstance(data, Mapping):
+            return {name: mapped(f"{key}[{name!r}]", part) for name, part in data.items()}
+        if isinstance(data, tuple):
+            parts = [mapped(f"{key}[{i}]", part) for i, part in enumerate(data)]
+            return getattr(data, "_make", tuple)(parts)  # a named tuple keeps its class
+        if data is None:
+            return None
+        reader = model if key[0] == "x" else None
+        return f(prefix + key, by_name(prefix + key, data, known.get(key), reader))
 
-    if isinstance(x, tuple | list) and _takes_several(model):
-        x, several = x if isinstance(x, tuple) else tuple(x), True
-    else:
-        several = _is_several(x, y) and not (_is_stack(x) and _takes_one_array(model))
-    are_pairs = isinstance(x, tuple) and not several and isinstance(y, tuple) and len(x) == len(y)
-    x = mapped(prefix + "x", x, several)
-    if not (arrays := flatten(x)[0]):
-        raise ValueError(f"{prefix}x has no rows: it is {x!r}. Pass one an example.")
-    several = not are_pairs and _is_several(y, arrays[0])
-    return x, None if y is None else mapped(prefix + "y", y, several)
-
-
-def _is_several(data: Any, other: Any = None) -> bool:
-    """Whether `data` is several arrays. A tuple may also be rows, as `zip(*pairs)` gives them."""
-    if not isinstance(data, tuple):
-        return isinstance(data, Mapping)
-    if any(isinstance(part, Mapping) for part in data):
-        return True
-    if not any(getattr(part, "ndim", 0) for part in data):
-        return False
-    if not _is_stack(data):
-        return True
-    if hasattr(other, "__len__") and shape_of(other) != () and not _is_several(other):
-        return len(data[0]) == len(other) or len(data) != len(other)
-    return len(data) <= MOST_INPUTS
-
-
-def _is_stack(data: Any) -> bool:
-    shapes = {getattr(part, "shape", None) for part in data}
-    return isinstance(data, tuple) and len(shapes) == 1 and None not in shapes
-
-
-def _takes_one_array(model: Any) -> bool:
-    while type(model) is Sequential and len(model):
-        model = model[0]
-    return type(model).__module__.startswith("nn.")
+    x = mapped("x", x)
+    if not flatten(x)[0]:
+        raise ValueError(f"{prefix}x has no rows: it is {x!r}. Pass one row for each example.")
+    return x, mapped("y", y)
 
 
 def _parameters(model: Any) -> list[inspect.Parameter]:
+    """The parameters in the signature of the model's `forward`, or of the function."""
     is_usual = isinstance(model, Module) and type(model).__call__ is Module.__call__
     try:
         return list(inspect.signature(model.forward if is_usual else model).parameters.values())
-    except (TypeError, ValueError):  # it does not say
+    except (TypeError, ValueError):  # native code may have no signature
         return []
 
 
-def _takes_several(model: Any) -> bool:
-    return sum(p.default is p.empty and p.kind < p.VAR_POSITIONAL for p in _parameters(model)) > 1
-
-
-def apply_model(model: Callable[..., Any], x: Any) -> Any:
-    """The model's output. Several inputs go to as many arguments, or else all to the one."""
+def apply_model(model: Function, x: Any) -> Any:
+    """The model's output. Several inputs go to as many arguments, or else all to its only one."""
     if not isinstance(x, tuple | dict):
         return model(as_input(x))
     x, parameters = map_leaves(as_input, x), _parameters(model)
     kinds = [p.kind for p in parameters]
+    positional = [p for p in parameters if p.kind < p.VAR_POSITIONAL]
     if isinstance(x, dict):
-        is_named = x.keys() <= {p.name for p in parameters} or kinds == [_Kind.VAR_KEYWORD]
-        return model(**x) if is_named or _takes_several(model) else model(x)
-    places = sum(kind < _Kind.VAR_POSITIONAL for kind in kinds)
-    has_room = 1 < len(x) <= places or _Kind.VAR_POSITIONAL in kinds
+        is_named = x.keys() <= {p.name for p in parameters}
+        takes_any_name = kinds == [inspect.Parameter.VAR_KEYWORD]
+        needs_several = sum(p.default is p.empty for p in positional) > 1
+        return model(**x) if is_named or takes_any_name or needs_several else model(x)
+    has_room = 1 < len(x) <= len(positional) or inspect.Parameter.VAR_POSITIONAL in kinds
     return model(*x) if has_room else model(x)
 
 
-_Kind = inspect.Parameter
-
-
-def loss_of(loss: Loss, output: Any, y: Any, sample_weight: Any = None) -> Any:
+def loss_of(loss: Function, output: Any, y: Any, sample_weight: Any = None) -> Any:
     """The loss of a model's output."""
     is_ours = str(getattr(loss, "__module__", "")).startswith("nn.probability")
     if is_ours and isinstance(output, tuple | dict):
@@ -174,7 +166,7 @@ def loss_of(loss: Loss, output: Any, y: Any, sample_weight: Any = None) -> Any:
     return loss(output, y, sample_weight=sample_weight)
 
 
-def batch_loss(model: Any, loss: Loss, x: Any, y: Any, sample_weight: Any = None) -> Any:
+def batch_loss(model: Function, loss: Function, x: Any, y: Any, sample_weight: Any = None) -> Any:
     """The loss of a batch, as one tracked number."""
     value = loss_of(loss, apply_model(model, x), y, sample_weight)
     if not isinstance(value, Variable) or value.size != 1:
@@ -190,8 +182,27 @@ def batch_loss(model: Any, loss: Loss, x: Any, y: Any, sample_weight: Any = None
     return value
 
 
+@dataclass
+class _Weighted:
+    """A loss in which a row's weight counts against all the data, not only against its batch.
+
+    A loss divides by its batch's total weight, so a batch of one row would ignore its weight.
+    """
+
+    loss: Function
+
+    def __call__(self, output: Any, target: Any, sample_weight: Array) -> Tensor:
+        value = loss_of(self.loss, output, target, sample_weight)
+        return value * ops.mean(like(sample_weight, value))
+
+
+def weighted(loss: Function, data: Examples) -> Function:
+    """The loss for batches of these data, which may have sample weights."""
+    return _Weighted(loss) if data.is_weighted else loss
+
+
 def as_input(rows: Any) -> Tensor:
-    """Rows as a Tensor, which has no half precision."""
+    """The rows as a Tensor. Tensors have no float16, so that becomes float32."""
     if isinstance(rows, Tensor):
         return rows
     return Tensor(rows, dtype="float32" if getattr(rows, "dtype", None) == np.float16 else None)
@@ -201,7 +212,8 @@ def table(name: str, data: Any) -> Array:
     """An array, a list, a Tensor or a pandas object as an array of at least one row."""
     array = read(data) if isinstance(data, Tensor) else numeric(name, data)
     if not array.ndim or not len(array):
-        raise ValueError(f"{name} has no rows: its shape is {array.shape}. Pass one an example.")
+        hint = TUPLE_RULE if "[" in name else "Pass one row for each example."
+        raise ValueError(f"{name} has no rows: its shape is {array.shape}. {hint}")
     return array
 
 
@@ -226,6 +238,7 @@ def joined(parts: list[Any]) -> Any:
 
 
 def require_finite(name: str, array: Array, columns: Any = None) -> None:
+    """Raise an error with the row and the column of the first NaN or infinity, if any."""
     if array.dtype.kind != "f":
         return
     for piece in pieces(len(array), array):

@@ -2,19 +2,34 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from ..checks import choice
 from .canvas import axes, literal
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 
 class History:
-    """One number an epoch in each list.
+    """The record of a `fit`. Each list has one number for each epoch.
 
-    `loss` is the mean over the epoch's batches, each taken before its update. `val_loss` and
-    `metrics` (with keys such as "accuracy" and "val_accuracy") are taken at the epoch's end.
-    `best_epoch` indexes the epoch whose weights early stopping restored. `stopped` is None,
-    "patience", "callback" or "diverged".
+    Attributes
+    ----------
+    loss : list of float
+        The mean loss of the epoch's batches, each measured before its update.
+    val_loss : list of float
+        The loss on the validation data at the end of the epoch.
+    metrics : dict of lists
+        The metrics at the end of the epoch, under keys such as "accuracy" and "val_accuracy".
+    best_epoch : int or None
+        The index of the epoch that early stopping went back to. It is None without `patience`, and
+        if the best epoch belongs to an earlier `fit`.
+    stopped : None, "patience", "callback" or "diverged"
+        Why training ended early.
+    threshold : float or None
+        The value above which a single output means class 1, if the loss determines it.
     """
 
     threshold: float | None = None
@@ -26,10 +41,11 @@ class History:
         self.best_epoch: int | None = None
         self.stopped: str | None = None
 
-    def _record(self, scores: dict[str, float]) -> None:
+    def _record(self, losses: Sequence[float], scores: dict[str, float]) -> None:
+        self.loss += losses
         for name, score in scores.items():
-            if name in ("loss", "val_loss"):
-                getattr(self, name).append(score)
+            if name == "val_loss":
+                self.val_loss.append(score)
             else:
                 self.metrics.setdefault(name, []).append(score)
 
@@ -37,8 +53,20 @@ class History:
         curves = {"loss": self.loss, "val_loss": self.val_loss, **self.metrics}
         return ", ".join(f"{name}={curve[-1]:.4g}" for name, curve in curves.items() if curve)
 
-    def plot(self, ax: Any = None, *, metric: str = "loss") -> Any:
-        """Draw the learning curves of the loss or a metric, and return the matplotlib axes."""
+    def plot(self, ax: Axes | None = None, *, metric: str = "loss") -> Axes:
+        """Draw the learning curves for the training data and the validation data.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw. By default a new figure is made.
+        metric : str
+            "loss", or the name of a metric.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         curves = {"loss": self.loss, "val_loss": self.val_loss, **self.metrics}
         choice("metric", metric, {name: name for name in curves if not name.startswith("val_")})
         ax = axes(ax)

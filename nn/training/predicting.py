@@ -1,77 +1,81 @@
-"""A model's outputs as arrays: eagerly at first, and compiled once it is asked again and again."""
+"""A model's outputs as arrays."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from importlib.util import find_spec
-from typing import Any
+from functools import partial
 
-from numpy import ndarray
+import numpy as np
 
 from autograd_core import Tensor, extend, ops
 from autograd_core.extend import flatten, map_leaves, read, unflatten
 
 from ..checks import Array
-from ..modules.module import Module, evaluating, scratch
+from ..modules.modes import evaluating
+from ..modules.module import Module, scratch
 from ..probability.arithmetic import numbers
-from .examples import apply_model, examples, joined, pieces
+from .examples import Data, Function, apply_model, examples, joined, pieces
 
-# Calls in a row, on one shape, before compiling. Whoever predicts row by row will go on doing so,
-# while a batch has to repay the compiler first.
-CALLS_OF_A_ROW, CALLS_OF_A_BATCH = 32, 4096
+SMALL = 2048  # an array of at most this many entries is never cut into pieces
 
 
-def predict(model: Callable[..., Any], x: Any) -> Array:
-    """The model's outputs as an array: in evaluation mode, with no graph, a few rows at a time.
+def predict(model: Function, x: Data, compile: bool = False) -> Array:
+    """Compute the model's outputs in evaluation mode, without recording a graph.
 
-    x may be a tuple or a dict of arrays, and several outputs come back as the model nests them.
-    A Module that is asked about small arrays of one shape again and again is compiled for it.
+    Large inputs are run a few rows at a time. Several threads may predict with one model.
+
+    Parameters
+    ----------
+    model : Module or callable
+        Every module that runs is in evaluation mode, also inside a plain function.
+    x : array_like of shape (examples, ...), or a tuple or dict of those
+        The inputs. If the model was fitted on a DataFrame, columns are taken by name.
+    compile : bool
+        Whether to run a Module as native code. The first call for each shape is slow, and later
+        calls are much faster on small inputs. The results may differ in their last digits.
+
+    Returns
+    -------
+    array of shape (examples, ...)
+        If the model returns a tuple or a dict of outputs, so does `predict`.
+
+    Examples
+    --------
+    >>> nn.predict(nn.MLP([4, 8, 3], dropout=0.5), np.ones((5, 4))).shape
+    (5, 3)
     """
-    if type(x) is not ndarray or not isinstance(model, Module):
-        return _eagerly(model, x)
-    try:
-        compiled = model._scratch[x.shape]
-    except (AttributeError, KeyError):
-        output = _eagerly(model, x)
-        _count_call(model, x)
-        return output
-    if compiled is not None:
-        try:
-            return compiled(x)
-        except Exception:  # Python decides: either it raises too, or this model stays eager
-            pass
-    output = _eagerly(model, x)
-    model._scratch[x.shape] = None
-    return output
-
-
-def _eagerly(model: Callable[..., Any], x: Any) -> Any:
+    outputs = _compiled(model) if compile else partial(_outputs, model)
+    if compile and type(x) is np.ndarray and x.dtype.kind == "f" and x.ndim and 0 < x.size <= SMALL:
+        return outputs(x)  # the compiled code checks the entries, faster than `examples` does
     data = examples(x, None, model=model)
-    x = unflatten(data.structure, data.arrays)[0]
-    with evaluating(model):
-        if flatten(x)[1] is None and x.ndim == 1:  # perhaps one example, which must not be cut up
-            return map_leaves(numbers, apply_model(model, x))
-        parts = (data.batch(rows)[0] for rows in pieces(len(data.rows), *data.arrays))
-        return joined([map_leaves(numbers, apply_model(model, part)) for part in parts])
+    whole = unflatten(data.structure, data.arrays)[0]
+    if flatten(whole)[1] is None and whole.ndim == 1:  # perhaps one example, so it must not be cut
+        return outputs(whole)
+    parts = pieces(len(data.rows), *data.arrays)
+    return joined([outputs(data.batch(rows)[0]) for rows in parts])
 
 
-def _count_call(model: Module, x: Array) -> None:
-    shelf = scratch(model)
-    shape, calls = shelf.get("calls", (None, 0))
-    shelf["calls"] = x.shape, (calls := calls + 1 if shape == x.shape else 1)
-    if calls < (CALLS_OF_A_ROW if x.ndim == 1 or len(x) == 1 else CALLS_OF_A_BATCH):
-        return
-    is_one_piece = next(pieces(len(x), x)).stop >= len(x)
-    if "predict" not in shelf and find_spec("llvmlite") and extend.can_compile():
-        shelf["predict"] = extend.Jitted(_as_one_function(model), strict=True)
-    shelf[x.shape] = shelf.get("predict") if is_one_piece else None
+def _outputs(model: Function, x: Data) -> Array:
+    with evaluating():
+        return map_leaves(numbers, apply_model(model, x))
 
 
-def _as_one_function(model: Module) -> Callable[[Any], Any]:
-    def outputs(x: Any) -> Any:
-        extend.require(ops.isfinite(x), x, message="x has {}. Drop that row, or fill in the value.")
-        with evaluating(model):
-            output = apply_model(model, x)
-        return map_leaves(lambda y: read(y) if isinstance(y, Tensor) else y, output)
+def _compiled(model: Function) -> Function:
+    """`_outputs` as a compiled function, which the model keeps for later calls."""
+    if not isinstance(model, Module):
+        raise TypeError(
+            f"predict(compile=True) keeps the compiled code with an nn.Module, and got a "
+            f"{type(model).__name__}. Wrap it in a Module, or compile it yourself with ag.jit."
+        )
+    kept = scratch(model)
+    if "predict" not in kept:
+        kept["predict"] = extend.Jitted(partial(_traced_outputs, model), strict=True)
+    return kept["predict"]
 
-    return outputs
+
+def _traced_outputs(model: Module, x: Data) -> Array:
+    for array in flatten(x)[0]:
+        message = "x has {}. Drop that row, or fill in the value."
+        extend.require(ops.isfinite(array), array, message=message)
+    with evaluating():
+        output = apply_model(model, x)
+    return map_leaves(lambda y: read(y) if isinstance(y, Tensor) else y, output)

@@ -78,7 +78,7 @@ def test_divergence_among_many_epochs_goes_back_to_the_last_sound_one(monkeypatc
 
 def test_data_that_are_copied_in_blocks(monkeypatch):
     monkeypatch.setattr(epochs, "BLOCK_BYTES", 1300)
-    monkeypatch.setattr(nn.training.fitting, "BLOCK_BYTES", 0)
+    monkeypatch.setattr(nn.training.compiled, "BLOCK_BYTES", 0)
     model, twin = double(), double()
     losses = train(model, np.asfortranarray(X), Y, compile=True).loss
     assert losses == pytest.approx(train(twin, X, Y).loss)
@@ -105,10 +105,14 @@ def test_a_fused_eager_update_equals_the_plain_one(monkeypatch, traces):
     assert_same_weights(model, twin, 1e-10)
 
 
-def test_unseeded_epochs_see_every_row_once_in_ever_new_orders():
-    chance = nn.training.fitting._Chance(np.arange(5, 45), 3, 0, True, None)
-    orders = np.concatenate([chance.draw(count, 0)[0] for count in (1, 4, 9, 9, 2)])
-    assert (np.sort(orders) == np.arange(5, 45)).all() and len(np.unique(orders, axis=0)) == 25
+def test_unseeded_epochs_see_every_row_once_in_ever_new_orders(monkeypatch):
+    monkeypatch.setattr(epochs, "CALL_SECONDS", 1e3)
+    seen, run = [], epochs.Epochs.run
+    monkeypatch.setattr(epochs.Epochs, "run", lambda *args: seen.append(args[2]) or run(*args))
+    train(double(), X, Y, epochs=25, seed=None, compile=True)
+    orders = np.concatenate(seen)
+    assert len(seen) < 25 == len(np.unique(orders, axis=0))
+    assert (np.sort(orders) == np.arange(40)).all()
 
 
 def test_a_bad_label_late_in_an_epoch_is_named():

@@ -34,7 +34,7 @@ class OneDict(Joining):
 
 INPUTS = {
     "arguments": (Joining, lambda x: (x[:, :1], x[:, 1:])),
-    "lists": (Joining, lambda x: [x[:, :2].tolist(), pd.DataFrame(x[:, 2:])]),
+    "lists": (Joining, lambda x: (x[:, :2].tolist(), pd.DataFrame(x[:, 2:]))),
     "keywords": (Joining, lambda x: {"right": x[:, 2:], "left": x[:, :2]}),
     "one tuple": (OneTuple, lambda x: Pair(x[:, :2], x[:, 2:])),
     "one dict": (OneDict, lambda x: {"a": x[:, :3], "b": (x[:, 3:], None)}),
@@ -85,14 +85,23 @@ def test_no_targets(compile):
     assert_same_weights(model, twin, 1e-5)
 
 
-@pytest.mark.parametrize("rows", [3, 4, 40])
-def test_a_tuple_of_rows_is_still_one_array(rows):
+@pytest.mark.parametrize("rows", [3, 4, 5])
+@pytest.mark.parametrize("as_row", [np.array, list, tuple])
+@pytest.mark.parametrize("model", [network(), Heads()], ids=["ours", "the user's"])
+def test_a_tuple_is_never_rows(model, rows, as_row):
     x, y = X[:rows], nn.one_hot(Y[:rows], 3)
-    model, twin = network(), network()
-    train(model, *zip(*zip(x, y, strict=True), strict=True))
-    train(twin, x, y)
-    assert_same_weights(model, twin)
-    np.testing.assert_array_equal(nn.predict(model, tuple(x)), nn.predict(model, x))
+    for use in (
+        lambda: train(model, tuple(map(as_row, x)), y),
+        lambda: train(network(), x, tuple(map(as_row, y))),
+        lambda: nn.predict(model, tuple(map(as_row, x))),
+    ):
+        with pytest.raises((TypeError, ValueError), match=r"never rows.*np\.array"):
+            use()
+
+
+def test_many_inputs_of_one_shape_are_inputs():
+    output = nn.predict(lambda *parts: sum(parts), tuple(np.ones((20, 20))[:, :, None]))
+    np.testing.assert_array_equal(output, np.full((20, 1), 20))
 
 
 @pytest.mark.parametrize(

@@ -257,3 +257,25 @@ def test_the_progress_bar_counts_steps(capsys):
     assert "9/9" in shown.err and f"loss={history.loss[-1]:.4g}" in shown.err
     train(network(), X, Y, progress=False)
     assert not capsys.readouterr().err
+
+
+@both_ways
+def test_a_python_whose_default_integer_has_32_bits(monkeypatch, compile):
+    def tensor(data, *args, dtype=None, **options):
+        return ag.Tensor(data, *args, dtype=dtype or "int32", **options)
+
+    expected = trained(compile=compile)
+    monkeypatch.setattr(nn.training.fitting, "Tensor", tensor)
+    assert_same_weights(trained(compile=compile), expected)
+
+
+@pytest.mark.parametrize(
+    ("loss", "last", "threshold"),
+    [(nn.binary_cross_entropy_with_logits, [], 0), (nn.binary_cross_entropy, [nn.Sigmoid()], 0.5)],
+)
+def test_the_loss_gives_accuracy_its_threshold(loss, last, threshold):
+    model, y = nn.Sequential(nn.Linear(4, 1, seed=0), *last), (X[:, :1] > 0).astype("float32")
+    history = train(model, X, y, loss=loss, metrics=[nn.accuracy])
+    assert history.metrics["accuracy"][-1] == np.mean((nn.predict(model, X) > threshold) == y)
+    with pytest.raises(ValueError, match="needs a threshold"):
+        train(model, X, y, loss=nn.mse, metrics=[nn.accuracy])
