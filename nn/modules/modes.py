@@ -12,13 +12,13 @@ from autograd_core import no_grad
 if TYPE_CHECKING:
     from .module import Module
 
-# None outside `evaluating`. Inside, the ids of the modules that `forward` itself has switched to
+# None outside `evaluation_mode`. Inside, the ids of the modules that `forward` itself has switched to
 # training mode. Each thread has its own value.
 _evaluating: ContextVar[frozenset[int] | None] = ContextVar("evaluating", default=None)
 
 
 class Training:
-    """`Module.training`: the module's own flag, except inside `evaluating`."""
+    """`Module.training`: the module's own flag, except inside `evaluation_mode`."""
 
     def __init__(self, default: bool = True) -> None:
         self.default = default
@@ -42,17 +42,23 @@ class Training:
 
 
 @contextmanager
-def evaluating() -> Iterator[None]:
-    """Record no graph, and run every module in evaluation mode. Other threads see no change.
+def evaluation_mode() -> Iterator[None]:
+    """Run every module in evaluation mode. Other threads see no change.
 
     A `forward` may still call `train()` on a module. That lasts until the block ends.
     """
     token = _evaluating.set(frozenset())
     try:
-        with no_grad():
-            yield
+        yield
     finally:
         _evaluating.reset(token)
+
+
+@contextmanager
+def evaluating() -> Iterator[None]:
+    """How `predict` and validation run: in evaluation mode, and with no graph."""
+    with no_grad(), evaluation_mode():
+        yield
 
 
 @contextmanager

@@ -128,6 +128,7 @@ HOLED = np.where(np.arange(60)[:, None] == 19, np.nan, X)
         ({"loss": lambda output, y: output}, "one entry"),
         ({"loss": lambda output, y: OUTSIDE * output.mean()}, "not among the parameters"),
         ({"chunks_per_step": 0}, "chunks_per_step"),
+        ({"running_means": ["0.bias"]}, "keys of the model's buffers"),
     ],
 )
 def test_bad_input_loses_nothing(change, message):
@@ -151,14 +152,53 @@ def test_divergence_goes_back_to_the_last_epoch():
     assert_same_weights(model, twin)
 
 
-def test_state_that_stays_on_the_workers_is_told():
-    class Counting(nn.Linear):
-        calls = 0
+class Watching(nn.Module):
+    def __init__(self, change):
+        self.net, self.change = network(dtype="float64"), change
+        self.peak, self.box, self.calls = nn.Buffer(0.0), {"total": np.zeros(4)}, 0
 
-        def forward(self, x):
-            self.calls += 1
-            return super().forward(x)
+    def forward(self, x):
+        self.change(self, x)
+        return self.net(x)
 
-    model = Counting(4, 3)
-    with pytest.warns(RuntimeWarning, match=r"changes calls.*nn\.Buffer"):
-        distributed.fit(model, nn.cross_entropy, nn.SGD(model.parameters()), LAZY_X, LAZY_Y, 1)
+
+CHANGES = {
+    "peak": lambda model, x: model.peak.assign(ag.maximum(model.peak, x.max())),
+    "box.total": lambda model, x: np.add(
+        model.box["total"], np.asarray(x).sum(0), out=model.box["total"]
+    ),
+    "calls": lambda model, x: setattr(model, "calls", model.calls + len(x)),
+}
+
+
+def one_epoch(model, **options):
+    optimizer = nn.SGD(model.parameters())
+    return distributed.fit(model, nn.cross_entropy, optimizer, LAZY_X, LAZY_Y, 1, **options)
+
+
+@pytest.mark.parametrize("key", CHANGES)
+def test_state_that_several_chunks_change_is_refused(key):
+    with pytest.raises(ValueError, match=f"changes '{key}'.*chunks_per_step=1"):
+        one_epoch(model := Watching(CHANGES[key]))
+    assert_same_weights(model, Watching(None))
+
+
+def test_with_one_chunk_a_step_the_state_is_one_machines():
+    model = Watching(lambda model, x: [change(model, x) for change in CHANGES.values()])
+    one_epoch(model, chunks_per_step=1)
+    assert (model.peak.item(), model.calls) == (X.max(), 60)
+    np.testing.assert_allclose(model.box["total"], X.sum(0))
+
+
+def test_what_is_not_saved_may_change():
+    model = Watching(CHANGES["calls"])
+    model.not_saved = ("calls",)
+    assert len(one_epoch(model).loss) == 1 and model.calls == 0
+
+
+def test_batch_norm_averages_over_the_chunks_unless_it_is_in_evaluation_mode():
+    model = nn.Sequential(nn.BatchNorm(4), nn.BatchNorm(4).eval(), network())
+    optimizer = nn.SGD(model.parameters())
+    distributed.fit(model, nn.cross_entropy, optimizer, da.from_array(X, (25, 4)), Y, 1)
+    np.testing.assert_allclose(model[0].running_mean.numpy(), 0.1 * X.mean(0), rtol=1e-5)
+    assert [layer.num_batches_tracked.item() for layer in model[:2]] == [1, 0]

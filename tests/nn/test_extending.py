@@ -75,7 +75,8 @@ def test_they_save_and_load(tmp_path):
 
 def test_they_train_under_dask():
     model, optimizer = build()
-    nn.distributed.fit(model, nn.cross_entropy, optimizer, da.from_array(X, (15, 4)), Y, epochs=3)
+    x = da.from_array(X, (15, 4))
+    nn.distributed.fit(model, nn.cross_entropy, optimizer, x, Y, 3, running_means=["0.mean"])
     np.testing.assert_allclose(model[0].mean.data, (1 - 0.9**3) * X.mean(0), rtol=1e-5)
 
     (model, optimizer), x = build(), da.from_array(X, X.shape)
