@@ -1,4 +1,4 @@
-"""Run notebooks afresh and store their outputs: python notebooks/regenerate.py [NOTEBOOK ...]"""
+"""Run notebooks again and store their outputs: python notebooks/regenerate.py [NOTEBOOK ...]"""
 
 import argparse
 import os

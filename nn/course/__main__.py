@@ -9,6 +9,7 @@ from .handouts import students_copy
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command. By default, `arguments` come from the command line."""
     parser = argparse.ArgumentParser(prog="python -m nn.course", description=__doc__)
     parser.add_argument("sources", nargs="+", type=Path, help="notebooks, or folders of them")
     parser.add_argument("folder", type=Path, help="where the copies go; no file is overwritten")
@@ -16,7 +17,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if options.folder.suffix == ".ipynb" or options.folder.is_file():
         parser.error(f"{options.folder} is not a folder. End with the folder for the copies.")
 
-    copies = {}  # all are made before any is written
+    copies = {}  # make every copy before writing any, so that an error leaves no partial result
     for source in options.sources:
         paths = sorted(source.glob("*.ipynb")) if source.is_dir() else [source]
         if not paths:
@@ -26,7 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             if target in copies:
                 parser.error(f"two notebooks are called {path.name}. Rename one.")
             if target.exists():
-                parser.error(f"{target} exists, and may hold work. Choose another folder.")
+                parser.error(f"{target} exists, and may contain work. Choose another folder.")
             try:
                 copies[target] = students_copy(json.loads(path.read_bytes()))
             except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):

@@ -1,14 +1,26 @@
-"""Diagrams that show wherever a stored notebook is read."""
+"""Diagrams that are visible in every program that can open a stored notebook."""
 
 import tempfile
 from pathlib import Path
-from typing import Any
+
+from autograd_core.extend import Picture
 
 
-def show(picture: Any) -> None:
-    """Display a picture from `ag.draw` or `nn.draw_network` as a PNG that fits the page.
+def show(picture: Picture) -> None:
+    """Display a picture in a notebook, as a PNG image that fits the page.
 
-    Unlike the picture itself, that looks the same in a notebook that Jupyter does not yet trust.
+    The picture itself is interactive, so it needs scripts. A PNG image also looks right in a
+    notebook that Jupyter does not trust yet.
+
+    Parameters
+    ----------
+    picture : Picture
+        The result of `ag.draw` or `nn.draw_network`.
+
+    Examples
+    --------
+    >>> show(ag.draw(ag.Value(2.0) * 3))
+    <IPython.core.display.Image object>
     """
     from IPython.display import Image, display
 

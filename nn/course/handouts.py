@@ -1,22 +1,34 @@
-"""The students' copy of a notebook: what nbgrader would hand out, made without nbgrader."""
+"""The students' copy of a notebook: the copy that nbgrader would make, without using nbgrader."""
 
 import ast
 import re
 from copy import deepcopy
 from typing import Any
+from urllib.parse import quote
 
 Json = dict[str, Any]
 
-# nbgrader's marks around what students must not see.
+# nbgrader's markers around the text that students must not see.
 _SECRET = "SOLUTION|HIDDEN TESTS|MARK SCHEME"
 _REGION = re.compile(rf"^([ \t]*).*BEGIN ({_SECRET})(?s:.*?)END \2.*$", re.MULTILINE)
 _MARK = re.compile(rf"(BEGIN|END) ({_SECRET})")
 
 
 def students_copy(notebook: Json) -> Json:
-    """The notebook without its solutions, and without any output that may have come from one."""
+    """Remove a notebook's solutions, and every output or attachment that may show one.
+
+    Parameters
+    ----------
+    notebook : dict
+        The content of an .ipynb file, as `json.load` returns it. It is not changed.
+
+    Returns
+    -------
+    dict
+        The students' copy, in the same format.
+    """
     notebook, after_an_answer = deepcopy(notebook), False
-    notebook["metadata"].pop("widgets", None)  # the state of outputs
+    notebook["metadata"].pop("widgets", None)  # widgets store their outputs here
     notebook["cells"] = [
         cell for cell in notebook["cells"] if "solution" not in cell["metadata"].get("tags", [])
     ]
@@ -24,7 +36,9 @@ def students_copy(notebook: Json) -> Json:
         roles, source = cell["metadata"].get("nbgrader", {}), "".join(cell["source"])
         public = _without_secrets(source, cell["cell_type"] == "code", roles.get("solution"))
         cell["source"] = public.splitlines(keepends=True)
-        after_an_answer |= public != source
+        if public != source:
+            after_an_answer = True
+            _remove_unused_attachments(cell, public)
         if after_an_answer and cell["cell_type"] == "code":
             cell.update(outputs=[], execution_count=None)
         if roles.get("solution"):
@@ -34,7 +48,16 @@ def students_copy(notebook: Json) -> Json:
     return notebook
 
 
+def _remove_unused_attachments(cell: Json, text: str) -> None:
+    """Keep only the images that `text` still shows. The others belonged to the solution."""
+    for name, image in cell.pop("attachments", {}).items():
+        link = rf"attachment:({re.escape(name)}|{re.escape(quote(name))})(?![\w.%-])"
+        if cell["cell_type"] != "code" and re.search(link, text):
+            cell.setdefault("attachments", {})[name] = image
+
+
 def _without_secrets(source: str, is_code: bool, is_answer: bool) -> str:
+    """The text of a cell, with a prompt in place of each solution."""
     prompt = "# YOUR CODE HERE" if is_code else "YOUR ANSWER HERE"
     if is_answer and "BEGIN SOLUTION" not in source:
         return prompt  # the whole cell is the solution
@@ -45,7 +68,7 @@ def _without_secrets(source: str, is_code: bool, is_answer: bool) -> str:
             raise ValueError(f"a BEGIN {kind} has no END before the next mark. Add it.")
         if kind != "SOLUTION":
             return ""
-        # Only a function raises, when it is called, so that an unanswered notebook runs to its end.
+        # Raise only inside a function, so that a notebook without answers still runs to its end.
         line = source.count("\n", 0, region.start()) + 1
         raises = is_code and _in_a_function(source, line)
         return indent + prompt + raises * f"\n{indent}raise NotImplementedError()"
@@ -57,9 +80,10 @@ def _without_secrets(source: str, is_code: bool, is_answer: bool) -> str:
 
 
 def _in_a_function(source: str, line: int) -> bool:
+    """Whether this line of the code is inside a function."""
     try:
         nodes = ast.walk(ast.parse(source))
-    except SyntaxError:  # the cell has IPython's magics, and nbgrader's stub is always safe
+    except SyntaxError:  # the cell uses IPython's magic commands; nbgrader would also raise
         return True
     functions = [node for node in nodes if isinstance(node, ast.FunctionDef)]
     return any(node.lineno < line < (node.end_lineno or 0) for node in functions)

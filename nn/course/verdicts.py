@@ -1,4 +1,4 @@
-"""What all checks share: calling an answer, reading its result, and giving the verdict."""
+"""Helpers for the checks: they call a student's answer, read its result and give the verdict."""
 
 import sys
 import traceback
@@ -10,8 +10,13 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 import autograd_core as ag
+
+Array = NDArray[np.float64]
+# A student's function or class. It may return anything: finding out what is the check's job.
+Function = Callable[..., Any]
 
 
 class Wrong(Exception):
@@ -20,9 +25,24 @@ class Wrong(Exception):
 
 @dataclass(frozen=True, repr=False)
 class Verdict:
-    """The outcome of a check. It shows itself as a sentence, and is true if the answer is right."""
+    """The result of a check. It prints as a sentence, and it is true if the answer is right.
 
-    exercise: str  # such as "Exercise 1.2"
+    Parameters
+    ----------
+    exercise : str
+        What was checked, such as "Exercise 1.2".
+    status : {"right", "wrong", "unanswered"}
+        The outcome.
+    reason : str
+        The hint for a wrong answer.
+
+    Examples
+    --------
+    >>> Verdict("Exercise 1.2", "wrong", "Apply the threshold.")
+    ✗ Exercise 1.2 is not right yet. Apply the threshold.
+    """
+
+    exercise: str
     status: Literal["right", "wrong", "unanswered"]
     reason: str = ""
 
@@ -37,12 +57,13 @@ class Verdict:
         }[self.status]
 
 
-def attempt(exercise: str, test: Callable[..., None], answers: Sequence[Any]) -> Verdict:
+def attempt(exercise: str, test: Callable[..., None], answers: Sequence[object]) -> Verdict:
+    """Run `test(*answers)`, and turn its outcome or its error into a verdict."""
     try:
         if any(answer is ... for answer in answers):
             raise NotImplementedError
-        # The verdict reports an overflow or a stalled rule better than a warning would. And a
-        # progress bar on the error stream would cost a right answer its marks.
+        # Hide warnings: the verdict explains an overflow or a rule that does not converge better.
+        # Redirect the error stream: a progress bar there would lose the marks of a right answer.
         with warnings.catch_warnings(action="ignore"), redirect_stderr(sys.stdout):
             test(*answers)
     except NotImplementedError:
@@ -50,7 +71,7 @@ def attempt(exercise: str, test: Callable[..., None], answers: Sequence[Any]) ->
     except Wrong as error:
         return Verdict(exercise, "wrong", str(error))
     except Exception as error:
-        reason = f"Trying it raised {type(error).__name__}: {error}{_own_line(error)}"
+        reason = f"Your code raised {type(error).__name__}: {error}{_own_line(error)}"
         return Verdict(exercise, "wrong", reason)
     return Verdict(exercise, "right")
 
@@ -64,18 +85,19 @@ def _own_line(error: Exception) -> str:
     )
 
 
-def require(condition: Any, reason: str) -> None:
+def require(condition: object, reason: str) -> None:
+    """Raise `Wrong` with the reason, unless the condition is true."""
     if not condition:
         raise Wrong(reason)
 
 
-def call(function: Any, *arguments: Any) -> Any:
-    """The student's function on copies of the arguments, so that it may change them."""
+def call(function: Function, *arguments: object) -> Any:
+    """Call the student's function on copies of the arguments, because it may change them."""
     return result_of(function, *deepcopy(arguments))
 
 
-def result_of(function: Any, *arguments: Any) -> Any:
-    """The student's function on the arguments themselves. It must return something."""
+def result_of(function: Function, *arguments: object) -> Any:
+    """Call the student's function on the arguments themselves. It must return a result."""
     require(callable(function), f"Expected a function, got {type(function).__name__}.")
     result = function(*arguments)
     if result is ...:
@@ -84,8 +106,8 @@ def result_of(function: Any, *arguments: Any) -> Any:
     return result
 
 
-def numbers(answer: Any, shape: tuple[int, ...] | None = (), name: str = "the result") -> Any:
-    """An answer as finite floats. By default it is one number; `None` allows any shape."""
+def numbers(answer: object, shape: tuple[int, ...] | None = (), name: str = "the result") -> Array:
+    """Convert an answer to finite floats of this shape. `None` allows any shape."""
     if isinstance(answer, ag.Tensor | ag.Value):
         answer = answer.data
     try:
@@ -98,19 +120,19 @@ def numbers(answer: Any, shape: tuple[int, ...] | None = (), name: str = "the re
     return array[()]
 
 
-def several(answer: Any, count: int) -> Sequence[Any]:
-    require(
-        isinstance(answer, tuple | list) and len(answer) == count,
-        f"Return {count} results, separated by commas.",
-    )
+def several(answer: object, count: int) -> Sequence[Any]:
+    """Require that an answer is a tuple or a list of `count` results."""
+    if not isinstance(answer, tuple | list) or len(answer) != count:
+        raise Wrong(f"Return {count} results, separated by commas.")
     return answer
 
 
-def close(a: Any, b: Any, tolerance: float = 1e-5) -> bool:
+def close(a: ArrayLike, b: ArrayLike, tolerance: float = 1e-5) -> bool:
+    """Whether `a` equals `b`, up to a relative tolerance."""
     return np.allclose(a, b, rtol=tolerance, atol=1e-7)
 
 
-def nudged(f: Callable[[Any], Any], x: np.ndarray) -> np.ndarray:
-    """The gradient by central differences, so that no check has to spell out a derivative."""
+def finite_differences(f: Callable[[Array], ArrayLike], x: Array) -> Array:
+    """The gradient of `f` at `x` by central differences, so that no check contains a solution."""
     steps = 1e-5 * np.eye(x.size).reshape(-1, *x.shape)
-    return np.reshape([(f(x + step) - f(x - step)) / 2e-5 for step in steps], x.shape)
+    return np.reshape([np.subtract(f(x + step), f(x - step)) / 2e-5 for step in steps], x.shape)

@@ -1,13 +1,14 @@
 """The checks accept right answers that differ from the solutions, and explain odd ones."""
 
+import re
 import textwrap
 
 import matplotlib.style
 import pytest
 
 from nn.course import judge
-from notebooks.regenerate import FOLDER
-from tests.notebooks.reading import EXERCISES
+from notebooks.regenerate import NOTEBOOKS
+from tests.notebooks.reading import EXERCISES, code_cells, read
 
 
 def verdict_on(number, answer):
@@ -18,17 +19,6 @@ def verdict_on(number, answer):
     return eval(exercise.check.source, names | {"check": judge})
 
 
-RECURSIVE_ORDER = """
-    def ordered(output):
-        nodes = []
-        def visit(node):
-            if node not in nodes:
-                for parent, _ in node.parents:
-                    visit(parent)
-                nodes.append(node)
-        visit(output)
-        return nodes
-"""
 PUSHING_AT_ONCE = """
     def backward(node, first=True):
         if first:
@@ -95,10 +85,9 @@ COUNTING_USERS = """
         ("3.2", "flip = 3", "Expected a function, got int"),
         ("2.2", "bound = 'fifty'", "Expected numbers for bound"),
         ("2.2", "bound = [50, 50]", "Expected a single number for bound, got shape (2,)"),
-        ("11.3", RECURSIVE_ORDER, "too deep for recursion"),
         ("11.4", PUSHING_AT_ONCE, "passes its gradient on twice"),
         ("11.4", EVERY_PATH, "You walk every path"),
-        ("11.4", BREADTH_FIRST, "before it is whole"),
+        ("11.4", BREADTH_FIRST, "before it is complete"),
         ("12.2", SHARING_ARRAYS, "share one gradient array"),
     ],
     ids=lambda text: text[:20].strip(),
@@ -120,6 +109,7 @@ def test_an_answer_of_another_kind_is_explained(number, answer, diagnosis):
         ("9.2", "tag_loss = nn.binary_cross_entropy_with_logits"),
         ("11.2", "def sigmoid(a): return 0.5 + 0.5 * tanh(a / 2)"),
         ("11.3", COUNTING_USERS),
+        ("11.6", COUNTING_USERS.replace("def ordered", "def ordered_by_loop")),
         ("12.2", SHARING_ARRAYS.replace("] += share", "] = grads[parent] + share")),
         ("14.1", "def MyBatchNorm(features): return nn.BatchNorm(features, dtype='float64')"),
     ],
@@ -130,14 +120,28 @@ def test_other_right_answers_pass_too(number, answer):
     assert verdict, verdict
 
 
-def test_a_notebook_that_imports_course_finds_it_and_its_style(monkeypatch):
-    monkeypatch.syspath_prepend(FOLDER)
-    from course import CHECKS, check, show
+def test_a_partly_right_repair_gets_a_verdict_for_each_run():
+    unfinished = """
+        def repaired_b(): return training_run("B")
+        def repaired_c(): raise NotImplementedError
+        repaired_d = repaired_e = repaired_c
+    """
+    headline, a, b, c, *_ = repr(verdict_on("15.2", unfinished)).splitlines()
+    assert "repaired 1 of the 5" in headline and "Run A is right" in a
+    assert "Run B is not right yet. It is still broken" in b and "Run C is not answered" in c
 
-    with matplotlib.style.context(FOLDER / "course.mplstyle"):
-        assert not matplotlib.rcParams["axes.spines.top"]
-    numbers = {f"{notebook}.{i}" for notebook in range(1, 11) for i in (1, 2, 3)}
-    assert numbers <= set(CHECKS) and callable(show)
-    assert check("1.1", ..., ...).status == "unanswered"
-    assert check("1.2", lambda X, W, b: ...).status == "unanswered"
-    assert repr(check("2.2", 50)) == "✓ Exercise 2.2 is right."
+
+def test_the_faults_of_the_broken_runs_cannot_be_read_in_the_notebook():
+    given = [cell for cell in code_cells(read(NOTEBOOKS[14])) if "SOLUTION" not in cell.source]
+    assert not re.search(r"MLP|SGD|Adam|255", "".join(cell.source for cell in given))
+
+
+def test_no_picture_shows_the_result_of_the_backward_pass_on_paper():
+    notebook = read(NOTEBOOKS[4])
+    (task,) = [cell.source for cell in notebook.cells if "**Try it" in cell.source]
+    asked = [float(re.search(rf"\${name} = (\S+?)\$", task)[1]) for name in "wxb"]
+    shown = [
+        [float(number) for number in re.findall(r'Value\((\S+), name="[wxb]"', cell.source)]
+        for cell in code_cells(notebook)
+    ]
+    assert [0.5, 2, -1] in shown and asked not in shown

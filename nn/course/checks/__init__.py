@@ -1,7 +1,8 @@
 """The check of each exercise, by its number.
 
-A check tests what an answer does, and names the mistake if it knows it. Students have this code,
-so expected values come from finite differences, properties or the library, never from a solution.
+A check tests what an answer does, and it names the mistake if it recognises it. Students have this
+code. So the expected values come from finite differences, from properties of the right answer or
+from the library, and never from a solution.
 """
 
 from . import (

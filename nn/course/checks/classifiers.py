@@ -1,17 +1,16 @@
 """The checks of notebooks 9 and 10: output units and the digits."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 import autograd_core as ag
 import nn
 
-from ..verdicts import call, close, numbers, require, several
+from ..verdicts import Function, call, close, numbers, require, several
 
 
-def softmax(answer: Any) -> None:
+def softmax(answer: Function) -> None:
     small = np.array([[1.0, 2.0, 0.5], [-1.0, 0.0, 3.0]])
     cases = {
         "small logits": small,
@@ -28,12 +27,14 @@ def softmax(answer: Any) -> None:
         )
 
 
-def tag_loss(answer: Any) -> None:
+def tag_loss(answer: Function) -> None:
     Z, Y = np.array([[2.0, -1.0, 0.5], [0.3, 1.5, -2.0]]), np.array([[1.0, 0, 1], [0, 0, 1]])
     for name, logits in ("small logits", Z), ("logits in the hundreds", 500 * Z):
         got = numbers(call(answer, logits, Y), name=f"the loss for {name}")
         wanted = -nn.Bernoulli(logits=logits).log_prob(Y).sum() / len(Y)
-        require(not close(3 * got, wanted), "You average over the tags. Log-probabilities add.")
+        require(
+            not close(3 * got, wanted), "You average over the tags. Add their log-probabilities."
+        )
         require(not close(got, 2 * wanted), "That is the sum over the examples, not the mean.")
         require(
             close(got, wanted) or not close(got, -(Y * ag.log_softmax(logits)).sum() / len(Y)),
@@ -41,12 +42,12 @@ def tag_loss(answer: Any) -> None:
         )
         require(
             close(got, wanted),
-            f"For {name} you give {got:.4g}, not {wanted:.4g}. An absent tag counts too, and a "
-            "probability that has been rounded to 0 or 1 has lost its logit.",
+            f"For {name} you give {got:.4g}, not {wanted:.4g}. An absent tag also adds to the "
+            "loss. Compute from the logits, because a probability may be rounded to 0 or 1.",
         )
 
 
-def count_unit(unit: Any) -> None:
+def count_unit(unit: Function) -> None:
     for z, y in (-1.5, 0), (0.7, 3), (2.0, 1):
         rate = numbers(call(unit, z))
         require(rate > 0, f"At z = {z} your rate is {rate:.3g}, but a rate must be positive.")
@@ -58,7 +59,7 @@ def count_unit(unit: Any) -> None:
         )
 
 
-def softmax_regression(answer: Any) -> None:
+def softmax_regression(answer: Function) -> None:
     rng = np.random.default_rng(0)
     X, labels = rng.normal(size=(8, 2)), np.array([0, 2, 1, 1, 0, 1, 1, 2])
     for scale, steps in (1, 1), (1, 5), (1000, 3):
@@ -78,11 +79,11 @@ def softmax_regression(answer: Any) -> None:
             close(W, wanted) and close(b, model.state_dict()["bias"]),
             "Your first step is not that of `nn.SGD`."
             if steps == 1
-            else "The first step is right, but not the later ones. Are the logits computed afresh?",
+            else "The first step is right, but not the later ones. Do you recompute the logits?",
         )
 
 
-def count_parameters(answer: Any) -> None:
+def count_parameters(answer: Function) -> None:
     for sizes in [3, 2], [4, 5, 2], [64, 32, 16, 10]:
         got = numbers(call(answer, sizes))
         wanted = sum(parameter.size for parameter in nn.MLP(sizes).parameters())
@@ -90,7 +91,7 @@ def count_parameters(answer: Any) -> None:
         require(got == wanted, f"For the sizes {sizes} you count {got:g}, but there are {wanted}.")
 
 
-def recall(answer: Any) -> None:
+def recall(answer: Function) -> None:
     labels, predicted = np.array([0, 0, 0, 0, 1, 1, 2, 2, 2]), [0, 0, 0, 1, 1, 0, 2, 1, 0]
     got = numbers(call(answer, 3 * np.eye(3)[predicted] - 1, labels), (3,))
     require(
@@ -104,7 +105,7 @@ def recall(answer: Any) -> None:
         )
 
 
-def train_robust(answer: Any) -> None:
+def train_robust(answer: Function) -> None:
     x, y = nn.datasets.digits()
     train, test = np.split(np.random.default_rng(1).permutation(len(x)), [1400])
     model = call(answer, x[train], y[train])
@@ -112,22 +113,24 @@ def train_robust(answer: Any) -> None:
     for name, shift in ("as they are", 0), ("moved left", -1), ("moved right", 1):
         images = (x[test].reshape(-1, 8, 8) @ np.eye(8, k=shift, dtype=x.dtype)).reshape(-1, 64)
         accuracy = nn.accuracy(nn.predict(model, images), y[test])
-        advice = "Has it seen any like them?" if shift else "Train it longer, or make it larger."
-        require(accuracy >= 0.9, f"It reads {accuracy:.1%} of the pictures {name}. {advice}")
+        advice = (
+            "Was it trained on any like them?" if shift else "Train it longer, or make it larger."
+        )
+        require(accuracy >= 0.9, f"The accuracy is {accuracy:.1%} on the pictures {name}. {advice}")
 
 
-def stratified(answer: Any) -> None:
+def stratified(answer: Function) -> None:
     y = np.repeat([0, 1, 2], [103, 41, 10])
     splits = [call(answer, y, [0.6, 0.2, 0.2], np.random.default_rng(seed)) for seed in (0, 1)]
     parts = [numbers(part, None, "a part").astype(int) for part in several(splits[0], 3)]
     times = np.bincount(np.concatenate(parts), minlength=len(y))
-    require(times.max() == 1, "A row is in two parts. Are these row numbers of the whole of y?")
-    require(times.min() == 1, f"{np.sum(times == 0)} rows are in no part. Mind the rounding.")
+    require(times.max() == 1, "A row is in two parts. Do your row numbers refer to the whole of y?")
+    require(times.min() == 1, f"{np.sum(times == 0)} rows are in no part. Check the rounding.")
     for part, share in zip(parts, [0.6, 0.2, 0.2], strict=True):
         counts = np.bincount(y[part], minlength=3)
         require(
             abs(counts - share * np.bincount(y)).max() < 2,
-            f"A part of share {share} has {counts} of the classes' {np.bincount(y)} rows.",
+            f"The classes have {np.bincount(y)} rows, but the part of size {share} has {counts}.",
         )
     require(set(splits[0][0]) != set(splits[1][0]), "Another `rng` gives the same split. Shuffle.")
 

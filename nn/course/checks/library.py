@@ -9,7 +9,7 @@ import numpy as np
 import autograd_core as ag
 import nn
 
-from ..verdicts import close, numbers, require, result_of
+from ..verdicts import Array, Function, close, numbers, require, result_of
 from .tensors import compare
 
 GRADIENTS = [[0.5, -20.0], [1.5, 4.0], [-0.25, 8.0], [0.0, 1.0]]  # of two parameters, step by step
@@ -20,7 +20,7 @@ def _leaves(node: Any) -> set[int]:
     return set().union(*(_leaves(parent) for parent, _ in node.parents)) or {id(node)}
 
 
-def layers(tensor: Any, linear: Any, mlp: Any) -> None:
+def layers(tensor: type[Any], linear: Function, mlp: Function) -> None:
     rng = np.random.default_rng(0)
     layer = linear(200, 50, rng)
     for name, shape in ("weight", (50, 200)), ("bias", (50,)):
@@ -28,7 +28,10 @@ def layers(tensor: Any, linear: Any, mlp: Any) -> None:
         require(isinstance(part, tensor), f"A Linear needs a Tensor called `{name}`.")
         numbers(part.data, shape, f"the {name} of Linear(200, 50)")
     weights = layer.weight.data
-    require(np.ptp(weights, axis=0).all(), "Units that start alike stay alike. Draw the weights.")
+    require(
+        np.ptp(weights, axis=0).all(),
+        "Units with equal weights stay equal. Draw the weights at random.",
+    )
     require(abs(weights.mean()) < 0.01, "The weights must be centred on 0.")
     require(
         abs(weights.var() / 0.01 - 1) < 0.1,
@@ -51,22 +54,25 @@ def layers(tensor: Any, linear: Any, mlp: Any) -> None:
     require(isinstance(output, tensor), "The model must return a Tensor.")
     got = numbers(output.data, (6, 2), "the model's output")
     require(not close(got, ag.relu(wanted)), "The last layer must have no ReLU: it gives logits.")
-    require(not close(got, nn.predict(twin[::2], x)), "With no ReLU between, layers are one layer.")
+    require(
+        not close(got, nn.predict(twin[::2], x)),
+        "You have no ReLU between the layers, so they act as one layer.",
+    )
     require(close(got, wanted), "With the same parameters, `nn.MLP` gives other outputs.")
     require(
         _leaves(output) >= set(map(id, parameters)),
-        "The output has lost its link to a parameter. Compute with Tensors, not with their `data`.",
+        "The output is not connected to a parameter. Compute with Tensors, not with their `data`.",
     )
 
 
-def loss(tensor: Any, cross_entropy: Any) -> None:
+def loss(tensor: type[Any], cross_entropy: Function) -> None:
     logits, labels = np.random.default_rng(0).normal(size=(4, 3)), np.array([2, 0, 0, 1])
 
-    def theirs(z: Any) -> Any:
+    def students(z: Any) -> Any:
         return cross_entropy(z, labels)
 
     plain = partial(nn.cross_entropy, target=labels)
-    result = result_of(theirs, tensor(logits))
+    result = result_of(students, tensor(logits))
     require(isinstance(result, tensor), "The loss must be a Tensor, so that it has a gradient.")
     got = numbers(result.data, name="the loss")
     require(not close(got, 4 * plain(logits)), "That is the sum over the examples, not the mean.")
@@ -76,8 +82,8 @@ def loss(tensor: Any, cross_entropy: Any) -> None:
             np.shape(rule(1.0)) != (4, 3) or not close(rule(1.0) / 4, ag.grad(plain)(logits)),
             "Your rule is that of the sum, but the loss is the mean.",
         )
-    compare(tensor, "cross_entropy", theirs, plain, logits)
-    large = theirs(tensor(1000 * logits)).data
+    compare(tensor, "cross_entropy", students, plain, logits)
+    large = students(tensor(1000 * logits)).data
     require(
         close(large, plain(1000 * logits)),
         f"For logits in the thousands you give {large}. Never take exp of a large number, nor log "
@@ -85,8 +91,8 @@ def loss(tensor: Any, cross_entropy: Any) -> None:
     )
 
 
-def _path(tensor: Any, optimizer: Any) -> Any:
-    """Where the student's optimizer takes two parameters, from 0, under `GRADIENTS`."""
+def _path(tensor: type[Any], optimizer: Function) -> Array:
+    """The values of two parameters, from 0, as the student's optimizer applies `GRADIENTS`."""
     parameters = [tensor(np.zeros(1)), tensor(np.zeros(1))]
     stepper, path = optimizer(parameters), []
     for gradients in GRADIENTS:
@@ -104,7 +110,7 @@ def _path(tensor: Any, optimizer: Any) -> Any:
     return np.array(path)
 
 
-def _library_path(optimizer: Any) -> Any:
+def _library_path(optimizer: Function) -> Array:
     w = nn.Parameter(np.zeros(2))
     stepper, path = optimizer([w]), []
     for gradients in GRADIENTS:
@@ -115,7 +121,7 @@ def _library_path(optimizer: Any) -> Any:
     return np.array(path)
 
 
-def sgd(tensor: Any, answer: Any) -> None:
+def sgd(tensor: type[Any], answer: Function) -> None:
     plain = _library_path(partial(nn.SGD, lr=LR))
     got = _path(tensor, lambda p: answer(p, LR, 0.0))
     require(close(got, plain), "With no momentum, a step must be the gradient times `lr`.")
@@ -123,10 +129,13 @@ def sgd(tensor: Any, answer: Any) -> None:
     wanted = _library_path(partial(nn.SGD, lr=LR, momentum=0.9))
     require(not close(got, plain), "Momentum has no effect. Is the velocity kept between steps?")
     require(not close(got, 0.1 * wanted), "You average the gradients. Our momentum adds them up.")
-    require(close(got, wanted), "With momentum you leave `nn.SGD`'s path. Has each its velocity?")
+    require(
+        close(got, wanted),
+        "With momentum, your steps differ from `nn.SGD`'s. Keep one velocity per parameter.",
+    )
 
 
-def adam(tensor: Any, answer: Any) -> None:
+def adam(tensor: type[Any], answer: Function) -> None:
     got = _path(tensor, lambda p: answer(p, LR))
     first = abs(got[0]) / LR  # the first step is ±lr, however large the gradient
     for factor, what in (0.1 / 0.001**0.5, "either average"), (0.1, "m"), (0.001**-0.5, "v"):
@@ -143,17 +152,17 @@ def adam(tensor: Any, answer: Any) -> None:
     )
     require(
         close(got, _library_path(partial(nn.Adam, lr=LR))),
-        "The first step is right, but later ones leave `nn.Adam`'s path. Keep the averages as they "
-        "were before the correction, and count the steps.",
+        "The first step is right, but later steps differ from `nn.Adam`'s. Store the averages "
+        "without the bias correction, and count the steps.",
     )
 
 
-def loop(tensor: Any, fit: Any, mlp: Any, optimizer: Any) -> None:
-    # A model that notes its rows, and whose weight gets a gradient of 1 from every batch.
+def loop(tensor: type[Any], fit: Function, mlp: Function, optimizer: Function) -> None:
+    # A model that records its rows, and whose weight gets a gradient of 1 from every batch.
     weight, batches, gradients = tensor(np.zeros(())), [], []
 
     def model(x: Any) -> Any:
-        require(isinstance(x, tensor), "Hand the model a Tensor, not an array.")
+        require(isinstance(x, tensor), "Give the model a Tensor, not an array.")
         batches.append(x.data[:, 0].astype(int).tolist())
         return tensor(np.zeros((len(x.data), 2)), [(weight, lambda g: np.ones(()))])
 
@@ -167,15 +176,18 @@ def loop(tensor: Any, fit: Any, mlp: Any, optimizer: Any) -> None:
     rows, rng = np.arange(10), np.random.default_rng(0)
     losses = result_of(fit, model, Spy(), rows[:, None] * 1.0, rows % 2, 2, 4, rng)
     sizes = [len(batch) for batch in batches]
-    require(sizes == [4, 4, 2] * 2, f"Two epochs of 10 rows in fours take batches of {sizes}.")
+    require(
+        sizes == [4, 4, 2] * 2,
+        f"With 10 rows, a batch size of 4 and two epochs, you take batches of {sizes}.",
+    )
     first, second = (
         [row for batch in half for row in batch] for half in (batches[:3], batches[3:])
     )
     require(sorted(first) == sorted(second) == list(rows), "An epoch must use each row once.")
-    require(first != second, "Both epochs have the same batches. Shuffle anew for each.")
+    require(first != second, "Both epochs have the same batches. Shuffle again in each epoch.")
     require(len(gradients) == 6, f"There are 6 batches, but {len(gradients)} steps.")
     require(all(gradients), "A step finds no gradient. Clear it, then compute it, and then step.")
-    require(max(gradients) == 1, "Gradients pile up from batch to batch. Clear them each time.")
+    require(max(gradients) == 1, "Gradients add up from batch to batch. Clear them each time.")
     require(
         close(numbers(losses, (2,), "the losses of two epochs"), np.log(2)),
         "Return, for each epoch, the mean of its batches' losses.",
@@ -188,8 +200,8 @@ def loop(tensor: Any, fit: Any, mlp: Any, optimizer: Any) -> None:
     accuracy = nn.accuracy(network(tensor(x[test])).data, y[test])
     require(
         accuracy > 0.92,
-        f"The loop has the right form, but reads only {accuracy:.0%} of new digits. Do the labels "
-        "follow their rows through the shuffle? Do the earlier steps pass their checks?",
+        f"The loop has the right form, but the accuracy on new digits is {accuracy:.0%}. Do you "
+        "shuffle the labels together with their rows? Do the earlier steps pass their checks?",
     )
 
 

@@ -1,24 +1,23 @@
 """The checks of notebooks 7 and 8: risk and likelihood."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 import autograd_core as ag
 import nn
 
-from ..verdicts import call, close, numbers, require, result_of, several
+from ..verdicts import Array, Function, call, close, numbers, require, result_of, several
 
 
-def folds(answer: Any) -> None:
+def folds(answer: Function) -> None:
     for n, k in (12, 3), (14, 4):
         splits, case = list(call(answer, n, k)), f"With n = {n} and k = {k}"
         require(len(splits) == k, f"{case}, you give {len(splits)} splits.")
         parts = []
         for split in splits:
             training, held_out = map(list, several(split, 2))
-            require(not set(training) & set(held_out), f"{case}, a held-out row is trained on.")
+            require(not set(training) & set(held_out), f"{case}, you train on a held-out row.")
             require(
                 sorted(training + held_out) == list(range(n)),
                 f"{case}, a split does not use each of the rows 0 to {n - 1} once.",
@@ -31,7 +30,7 @@ def folds(answer: Any) -> None:
         require(np.ptp(sizes) <= 1, f"{case}, the parts have the uneven sizes {sizes}.")
 
 
-def estimate_limit(answer: Any) -> None:
+def estimate_limit(answer: Function) -> None:
     rng = np.random.default_rng(0)
     for n, limit in (3, 10.0), (8, 2.0):
         samples = rng.uniform(0, limit, (4000, n))
@@ -42,31 +41,32 @@ def estimate_limit(answer: Any) -> None:
         )
         require(
             guesses.std() < 1.2 * samples.max(axis=1).std() * limit / samples.max(axis=1).mean(),
-            "That is unbiased, but it scatters more than it need. Start from the largest number.",
+            "That is unbiased, but its variance is too large. Start from the largest number.",
         )
 
 
-def weight(answer: Any) -> None:
+def weight(answer: Function) -> None:
     x = np.linspace(0.05, 0.95, 10)
     weights = numbers(call(answer, x), x.shape)
     require((weights > 0).all(), "Every weight must be positive.")
-    say = weights * (0.5 + x)
+    influence = weights * (0.5 + x)
+    relative = influence / influence[0]
     require(
-        close(say / say[0], 1),
-        "Counting both how often they occur and your weights, inputs near 0.95 have "
-        f"{say[-1] / say[0]:.3g} times the say of those near 0.05, and inputs near 0.45 have "
-        f"{say[4] / say[0]:.3g} times. All should have the same.",
+        close(relative, 1),
+        "The influence of an input is its density times its weight, and it should be the same for "
+        f"all inputs. But inputs near 0.95 have {relative[-1]:.3g} times the influence of those "
+        f"near 0.05, and inputs near 0.45 have {relative[4]:.3g} times.",
     )
 
 
-def selection(answer: Any) -> None:
+def selection(answer: Function) -> None:
     x, fits = np.arange(25.0), []  # an example's x is its row number, and its y is 0
 
-    def fit(rows: Any, y: Any, setting: int) -> Any:
+    def fit(rows: Array, y: Array, setting: int) -> Function:
         used: tuple[int, set[float], set[float]] = (setting, set(rows), set())
         fits.append(used)
 
-        def predict(new: Any) -> Any:  # setting 3 learns by heart, and setting 2 is the best
+        def predict(new: Array) -> Array:  # setting 3 memorises its rows; setting 2 is the best
             used[2].update(new)
             return np.where(np.isin(new, rows), 3 - setting, [0, 5, 1, 4][setting] + new / 100)
 
@@ -80,20 +80,22 @@ def selection(answer: Any) -> None:
         "You score a model on rows that it was fitted to.",
     )
     tested = [each for each in fits if test & each[2]]
-    require(len(tested) <= 1, "Several models see the test rows, so these help to choose.")
+    require(len(tested) <= 1, "You score several models on the test rows. Score only the best one.")
     for setting in 1, 2, 3:
         held_out = [row for s, _, scored in fits if s == setting for row in scored - test]
         require(sorted(held_out) == list(x[:20]), "Each setting must hold each row out once.")
     require(best == 2, f"You choose {best}, which does not have the least held-out error.")
-    require(tested, "The winner's own score flatters. Score it on the test rows.")
-    require(len(tested[0][1]) == 20, "Fit the winner again, to all the rows but the test rows.")
+    require(
+        tested, "The best validation score is too optimistic. Score that model on the test rows."
+    )
+    require(len(tested[0][1]) == 20, "Fit the best model again, to all rows except the test rows.")
     require(
         tested[0][0] == 2 and close(numbers(score), nn.mse(1 + x[-5:] / 100, np.zeros(5))),
-        "The score must be the winner's mean squared error on the test rows.",
+        "The score must be the best model's mean squared error on the test rows.",
     )
 
 
-def kl(answer: Any) -> None:
+def kl(answer: Function) -> None:
     q = np.array([0.2, 0.5, 0.3])
     for p in np.array([0.7, 0.2, 0.1]), np.array([0.6, 0.0, 0.4]):
         got = numbers(call(answer, p, q), name=f"the result for p = {p}")
@@ -108,24 +110,29 @@ def kl(answer: Any) -> None:
         )
 
 
-def waiting_loss(answer: Any) -> None:
+def waiting_loss(answer: Function) -> None:
     z, y = np.array([0.5, 1.5, -1.0, 0.2]), np.array([0.3, 0.1, 4.0, 2.0])
     got = numbers(call(answer, z, y))
-    wanted = -np.mean(nn.Laplace(0.0, np.exp(-z)).log_prob(y) + np.log(2))  # its right half
+    wanted = -np.mean(
+        nn.Laplace(0.0, np.exp(-z)).log_prob(y) + np.log(2)
+    )  # half of a Laplace density
     require(not close(got, -wanted), "That is the log-likelihood. A loss is lower when better.")
     require(not close(got, len(y) * wanted), "That is the sum over the examples, not the mean.")
     require(
         close(got, wanted),
-        f"For z = {z} and y = {y} you give {got:.4g}, not {wanted:.4g}. Mind that z is not λ.",
+        f"For z = {z} and y = {y} you give {got:.4g}, not {wanted:.4g}. Note that z is not λ.",
     )
 
 
-def standard_error(answer: Any) -> None:
+def standard_error(answer: object) -> None:
     got, throws = numbers(answer, name="standard_error"), np.arange(100) < 30
     estimate = nn.maximum_likelihood(lambda q: nn.Bernoulli(probs=q).log_prob(throws), 0.5)
     wanted = float(estimate.stderr)
     require(not close(got, wanted**2, 0.02), "That is the variance of the estimate.")
-    require(not close(got, wanted**-2, 0.02), "That is the curvature. More of it means less error.")
+    require(
+        not close(got, wanted**-2, 0.02),
+        "That is the curvature. A larger curvature means a smaller error.",
+    )
     require(not close(got, 10 * wanted, 0.02), "That comes from the mean NLL. Use the sum.")
     require(
         close(got, wanted, 0.002),
@@ -134,17 +141,17 @@ def standard_error(answer: Any) -> None:
     )
 
 
-def changing_noise(answer: Any) -> None:
+def changing_noise(answer: Function) -> None:
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 1, 300)
     y = 1.5 * x - 0.5 + np.exp(0.9 * x - 0.6) * rng.normal(size=300)
     got = numbers(call(answer, x, y), (4,), "(a, b, c, d)")
 
-    def log_likelihood(p: Any) -> Any:
+    def log_likelihood(p: ag.Tensor) -> ag.Tensor:
         return nn.Gaussian(p[0] * x + p[1], ag.exp(p[2] * x + p[3])).log_prob(y)
 
     wanted = nn.maximum_likelihood(log_likelihood, np.zeros(4)).params
-    require(got[3] < 0.5, "Your σ grows and grows. Which term of the NLL makes a wide σ costly?")
+    require(got[3] < 0.5, "Your σ keeps growing. Which term of the NLL penalises a large σ?")
     require(
         abs(got[2:] - 2 * wanted[2:]).max() > 0.1, "Your c and d describe the variance, and not σ."
     )
@@ -153,8 +160,8 @@ def changing_noise(answer: Any) -> None:
     )
     require(
         abs(got - wanted).max() < 0.01,
-        f"You give {got.round(3)}, where the likelihood still has a slope. Check the loss, and "
-        "descend for longer.",
+        f"You give {got.round(3)}, where the gradient is not 0 yet. Check the loss, and "
+        "take more steps.",
     )
 
 

@@ -1,34 +1,50 @@
 """The checks of notebooks 13 to 15: the practice of training."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 import autograd_core as ag
 import nn
 
-from ..verdicts import Wrong, call, close, numbers, require, result_of, several
+from ..runs import training_run
+from ..verdicts import (
+    Function,
+    Wrong,
+    attempt,
+    call,
+    close,
+    numbers,
+    require,
+    result_of,
+    several,
+)
 
 
-def standardiser(answer: Any) -> None:
+def standardiser(answer: Function) -> None:
     rng = np.random.default_rng(0)
     x = rng.normal([5, -300, 0.01], [2, 50, 0.001], (50, 3))
     transform = call(answer, x)
     got = numbers(call(transform, x), x.shape)
-    require(close(got.mean(axis=0), 0), "The columns' means are not 0. Take one for each column.")
+    require(
+        close(got.mean(axis=0), 0), "The columns' means are not 0. Subtract each column's own mean."
+    )
     spreads = got.std(axis=0)
     require(close(spreads, 1, 0.02), f"The columns' standard deviations are {spreads.round(3)}.")
     require(
         close(numbers(call(transform, x[:5]), (5, 3)), got[:5]),
-        "A row's result depends on the rows beside it. Measure the training set, once.",
+        "A row's result depends on the other rows. Use the training set's mean and deviation.",
     )
     x[:, 1] = 7
     got = call(call(answer, x), x + 1)
-    require(abs(got[:, 1]).max() < 10, "A column that was constant in training blows up. Spare it.")
+    require(
+        abs(got[:, 1]).max() < 10,
+        "A column that was constant in training becomes huge. Do not scale it.",
+    )
 
 
-def calibration(answer: Any) -> None:
+def calibration(answer: Function) -> None:
     x, sizes = np.random.default_rng(0).normal(3, 10, (200, 4)), [4, 30, 20, 5]
     layers = list(call(answer, sizes, x, np.random.default_rng(1)))
     require(len(layers) == 3, f"The sizes {sizes} make 3 layers, but you give {len(layers)}.")
@@ -36,26 +52,30 @@ def calibration(answer: Any) -> None:
         weight, bias = several(layer, 2)
         weight = numbers(weight, (sizes[i + 1], sizes[i]), f"layer {i + 1}'s weights")
         z = x @ weight.T + numbers(bias, (sizes[i + 1],), f"layer {i + 1}'s biases")
-        advice = "Measure it on what the layer before gives, after its ReLU." if i else ""
+        advice = "Use the previous layer's output, after its ReLU." if i else ""
         spreads = z.std(axis=0)
         require(
             close(spreads, 1, 0.02),
-            f"In layer {i + 1}, the units' spreads run from {spreads.min():.2g} to "
+            f"In layer {i + 1}, the units' standard deviations range from {spreads.min():.2g} to "
             f"{spreads.max():.2g}. Each unit needs its own factor. {advice}",
         )
         require(
             abs(z.mean(axis=0)).max() < 0.01,
-            f"In layer {i + 1}, the spreads are right but not the means. Is the bias rescaled too?",
+            f"In layer {i + 1}, the means are not 0. Is the bias rescaled with the weights?",
         )
-        require(np.linalg.matrix_rank(weight) > 1, "Units that start alike stay alike.")
+        require(
+            np.linalg.matrix_rank(weight) > 1,
+            "Units with equal weights stay equal. Draw them at random.",
+        )
         x = ag.relu(z)
 
 
-def warm_up(answer: Any) -> None:
+def warm_up(answer: Function) -> None:
     factors = numbers([call(answer, step, 10, 110) for step in range(130)], (130,), "the factors")
     require(factors[0] > 0, "A factor of 0 wastes the first step.")
     require(
-        close(factors[:10], np.linspace(0.1, 1, 10)), f"You warm up by {factors[:10].round(2)}."
+        close(factors[:10], np.linspace(0.1, 1, 10)),
+        f"Your warm-up factors are {factors[:10].round(2)}. They must rise evenly from 0.1 to 1.",
     )
     require(close(factors[110:], 0), "From `total` on, the factor must stay 0.")
     cosine = nn.CosineSchedule(100)
@@ -65,7 +85,7 @@ def warm_up(answer: Any) -> None:
     )
 
 
-def batch_norm(answer: Any) -> None:
+def batch_norm(answer: Function) -> None:
     layer, rng = answer(3), np.random.default_rng(0)
     require(isinstance(layer, nn.Module), "Subclass `nn.Module`.")
     count = len(list(layer.parameters()))
@@ -76,7 +96,7 @@ def batch_norm(answer: Any) -> None:
     got = numbers(result_of(layer, ag.Tensor(x)), x.shape, "the output")
     require(
         abs(got.mean(axis=0)).max() < 1e-3 and close(got.std(axis=0), 1, 0.01),
-        "In training, each column must leave a new layer with mean 0 and standard deviation 1.",
+        "In training, each output column of a new layer must have mean 0 and standard deviation 1.",
     )
     fresh, tracked = answer(3), ag.Tensor(x, requires_grad=True)
     (fresh(tracked) * upstream).sum().backward()
@@ -88,7 +108,10 @@ def batch_norm(answer: Any) -> None:
         abs(tracked.grad.sum(axis=0)).max() < 1e-3 and abs((tracked.grad * x).sum()) < 1e-2,
         "The batch's mean and variance depend on x, and the gradient must pass through them.",
     )
-    require(np.isfinite(answer(3)(ag.Tensor(np.ones((4, 3)))).data).all(), "A constant gives NaN.")
+    require(
+        np.isfinite(answer(3)(ag.Tensor(np.ones((4, 3)))).data).all(),
+        "A constant column gives NaN. Add 1e-5 to the variance.",
+    )
 
     once = numbers(layer.eval()(ag.Tensor(x)), x.shape, "the output in evaluation")
     require(
@@ -105,8 +128,8 @@ def batch_norm(answer: Any) -> None:
     )
 
 
-def early_stopping(answer: Any) -> None:
-    def run(losses: list[float], patience: int) -> tuple[Any, int, int]:
+def early_stopping(answer: Function) -> None:
+    def run(losses: list[float], patience: int) -> tuple[object, int, int]:
         """The result, the epochs run, and the epoch whose weights the model is left with."""
         model = nn.Linear(1, 1)
         epochs: list[int] = []
@@ -126,14 +149,17 @@ def early_stopping(answer: Any) -> None:
     best, epochs, kept = run(losses, 3)
     case = f"With a patience of 3 and the losses {losses}, you stop after epoch {epochs}."
     require(epochs < 10, f"{case} Compare with the best loss so far, not with the last.")
-    require(epochs > 6, f"{case} A new best must restore the whole patience.")
+    require(epochs > 6, f"{case} After a new best loss, count the epochs from 0 again.")
     require(epochs == 8, f"{case} Stop as soon as 3 epochs in a row have brought no new best.")
     require(kept == 5, f"The best epoch was 5, but the model has the weights of epoch {kept}.")
     require(numbers(best) == 2, f"The best loss was 2, but you return {best}.")
-    require(run([3, 1, 2], 5)[2] == 2, "Go back to the best weights when the epochs run out, too.")
+    require(
+        run([3, 1, 2], 5)[2] == 2,
+        "Also go back to the best weights when you stop after `most` epochs.",
+    )
 
 
-def vital_signs(answer: Any) -> None:
+def vital_signs(answer: Function) -> None:
     rng = np.random.default_rng(0)
     x, y = rng.normal(1, 3, (20, 4)), rng.integers(3, size=20)
     model = nn.MLP([4, 8, 3], seed=0, dtype="float64")
@@ -147,34 +173,51 @@ def vital_signs(answer: Any) -> None:
         "Measuring must not change the weights.",
     )
     inputs = [np.linalg.norm(h) / h.size**0.5 for h in (x, nn.predict(model[:2], x))]
-    require(close(got[0, 0], inputs[0]), "The first layer's input is x, and you misjudge its size.")
-    require(close(got[1, 0], inputs[1]), "A later layer's input is what the activation gave.")
+    require(
+        close(got[0, 0], inputs[0]),
+        "The first layer's input is x. Its size is the root mean square of all entries.",
+    )
+    require(
+        close(got[1, 0], inputs[1]),
+        "A later layer's input is the output of the activation before it.",
+    )
     require(
         close(got[:, 1], [0, 0.25]),
-        f"Two of 8 hidden units never vary, but you give {got[:, 1]}. Look down each column.",
+        f"Two of 8 hidden units never vary, but you give {got[:, 1]}. Each column is one input.",
     )
     require(not close(got[:, 2] / 2, sizes), "The model held an old gradient, and you added to it.")
     require(close(got[:, 2], sizes), "The last column is not the size of the weights' gradient.")
 
 
-def repairs(*runs: Any) -> None:
-    _, y = nn.datasets.digits()
-    depths = [2, 2, 2, 3, 8]
-    for letter, run, depth in zip("ABCDE", runs, depths, strict=True):
-        model, optimizer, x = several(result_of(run), 3)
-        count = sum(isinstance(part, nn.Linear) for part in model.modules())
-        require(count == depth, f"Run {letter} had {depth} layers. Keep them, and mend the fault.")
-        findings = nn.diagnose(model, nn.cross_entropy, x[:1400], y[:1400], optimizer).findings
-        try:
-            nn.fit(
-                model, nn.cross_entropy, optimizer, x[:1400], y[:1400], 15, seed=0, progress=False
-            )
-        except nn.DivergenceError:
-            raise Wrong(f"Run {letter} now diverges.") from None
-        loss = nn.cross_entropy(nn.predict(model, x[:1400]), y[:1400])
-        require(loss < 0.3, f"Run {letter} is still broken: it ends with a loss of {loss:.2f}.")
-        kinds = " and ".join(finding.kind for finding in findings)
-        require(not findings, f"Run {letter} learns, but `nn.diagnose` still finds {kinds}.")
+def repairs(*runs: Function) -> None:
+    verdicts = [
+        attempt(f"Run {name}", partial(_repair, name), [run])
+        for name, run in zip("ABCDE", runs, strict=True)
+    ]
+    if all(verdict.status == "unanswered" for verdict in verdicts):
+        raise NotImplementedError
+    lines = "".join(f"\n  {verdict}" for verdict in verdicts)
+    require(all(verdicts), f"You have repaired {sum(map(bool, verdicts))} of the 5 runs.{lines}")
+
+
+def _repair(name: str, run: Function) -> None:
+    """Check the repair of one run."""
+    model, optimizer, x = several(result_of(run), 3)
+    count, depth = (
+        sum(isinstance(part, nn.Linear) for part in each.modules())
+        for each in (model, training_run(name)[0])
+    )
+    require(count == depth, f"It had {depth} layers. Keep them all, and repair the fault.")
+    x, y = x[:1400], nn.datasets.digits()[1][:1400]
+    findings = nn.diagnose(model, nn.cross_entropy, x, y, optimizer).findings
+    try:
+        nn.fit(model, nn.cross_entropy, optimizer, x, y, 15, seed=0, progress=False)
+    except nn.DivergenceError:
+        raise Wrong("It now diverges.") from None
+    loss = nn.cross_entropy(nn.predict(model, x), y)
+    require(loss < 0.3, f"It is still broken: it ends with a loss of {loss:.2f}.")
+    kinds = " and ".join(finding.kind for finding in findings)
+    require(not findings, f"It learns, but `nn.diagnose` still finds {kinds}.")
 
 
 CHECKS: dict[str, Callable[..., None]] = {

@@ -1,6 +1,6 @@
 """The checks of notebook 11: the student's own engine on single numbers.
 
-A node has `data`, `grad`, and `parents`: pairs of an input and the local derivative by it.
+A node has `data`, `grad`, and `parents`: pairs of an input and its local derivative.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,20 +11,30 @@ import numpy as np
 import autograd_core as ag
 import nn
 
-from ..verdicts import Wrong, close, nudged, numbers, require, result_of
+from ..verdicts import (
+    Function,
+    Wrong,
+    close,
+    finite_differences,
+    numbers,
+    require,
+    result_of,
+)
 
 DEEP = 5000  # more nodes in a row than Python allows nested calls
 
 
 def _leads_to(node: Any, leaf: Any) -> float:
-    """The sum over every path. It is far too slow for an engine, and needs no order."""
+    """The derivative as a sum over all paths. It needs no order, but it is very slow."""
     return 1.0 if node is leaf else sum(d * _leads_to(parent, leaf) for parent, d in node.parents)
 
 
-def _compare(scalar: Any, text: str, theirs: Any, plain: Any, point: tuple[float, ...]) -> None:
-    """An expression on the student's numbers against the same on floats, in value and slopes."""
+def _compare(
+    scalar: type[Any], text: str, students: Function, plain: Function, point: tuple[float, ...]
+) -> None:
+    """Compare the value and derivatives of an expression on Scalars with the same on floats."""
     leaves = [scalar(x) for x in point]
-    result = result_of(theirs, *leaves)
+    result = result_of(students, *leaves)
     text += " at " + " and ".join(f"{name} = {x:g}" for name, x in zip("ab", point, strict=False))
     require(isinstance(result, scalar), f"{text} gives a {type(result).__name__}, not a Scalar.")
     require([leaf.data for leaf in leaves] == list(point), f"{text} changes an input.")
@@ -35,26 +45,30 @@ def _compare(scalar: Any, text: str, theirs: Any, plain: Any, point: tuple[float
     for edge in result.parents:
         require(
             isinstance(edge, tuple | list) and len(edge) == 2 and isinstance(edge[0], scalar),
-            f"Each entry of `parents` must be a pair (Scalar, number), but not so in {text}.",
+            f"Each entry of `parents` must be a pair (Scalar, number), unlike in {text}.",
         )
-        require(not isinstance(edge[1], scalar), f"In {text}, a local derivative is a Scalar.")
-    slopes = nudged(lambda v: plain(*v), np.array(point))
+        require(
+            not isinstance(edge[1], scalar),
+            f"In {text}, a local derivative is a Scalar. Use a plain number.",
+        )
+    slopes = finite_differences(lambda v: plain(*v), np.array(point))
     local = [numbers(_leads_to(result, leaf), name=f"a derivative of {text}") for leaf in leaves]
     require(
         close(local, slopes) or not close(local[::-1], slopes),
-        f"In {text}, the two local derivatives have changed places.",
+        f"In {text}, the two local derivatives are swapped.",
     )
     for name, got, wanted in zip("ab", local, slopes, strict=False):
         require(
             close(got, wanted),
-            f"In {text}, your derivative by {name} is {got:.4g}, but nudging gives {wanted:.4g}.",
+            f"In {text}, your derivative with respect to {name} is {got:.4g}, but finite "
+            f"differences give {wanted:.4g}.",
         )
 
 
-def arithmetic(scalar: Any) -> None:
+def arithmetic(scalar: type[Any]) -> None:
     if not hasattr(scalar, "__mul__") and not hasattr(scalar, "__neg__"):
         raise NotImplementedError
-    cases: list[tuple[str, str, Callable[..., Any]]] = [
+    cases: list[tuple[str, str, Function]] = [
         ("a * b", "__mul__", lambda a, b: a * b),
         ("a * a", "__mul__", lambda a: a * a),
         ("a * 3", "__mul__", lambda a: a * 3),
@@ -75,7 +89,7 @@ def arithmetic(scalar: Any) -> None:
         _compare(scalar, text, f, f, (1.7, -0.6) if "b" in text else (1.7,))
 
 
-def functions(scalar: Any, *answers: Any) -> None:
+def functions(scalar: type[Any], *answers: Function) -> None:
     references = {"exp": ag.exp, "log": ag.log, "tanh": ag.tanh, "relu": ag.relu}
     for (name, plain), f in zip(
         [*references.items(), ("sigmoid", ag.sigmoid)], answers, strict=True
@@ -89,8 +103,8 @@ def functions(scalar: Any, *answers: Any) -> None:
             raise Wrong(f"sigmoid overflows at {x:g}. Never take exp of a large number.") from None
 
 
-def _shortcut(scalar: Any, short_first: bool) -> dict[str, Any]:
-    """x → a → b → y, and also a → y. The derivative of y by x is 2 × (3 × 7 + 5)."""
+def _shortcut(scalar: type[Any], short_first: bool) -> dict[str, Any]:
+    """x → a → b → y, and also a → y. Then dy/dx is 2 × (3 × 7 + 5)."""
     x = scalar(1.0)
     a = scalar(1.0, [(x, 2.0)])
     b = scalar(1.0, [(a, 3.0)])
@@ -98,43 +112,43 @@ def _shortcut(scalar: Any, short_first: bool) -> dict[str, Any]:
     return {"x": x, "a": a, "b": b, "y": y}
 
 
-def _on_a_deep_chain(scalar: Any, f: Any) -> tuple[Any, Any]:
-    first = last = scalar(1.0)
-    for _ in range(DEEP):
-        last = scalar(1.0, [(last, 1.0)])
-    try:
-        return first, f(last)
-    except RecursionError:
-        raise Wrong(
-            f"It is right on small graphs, but a sum of {DEEP} terms is too deep for recursion. "
-            "Keep a list of the nodes that wait, and loop."
-        ) from None
-
-
-def order(scalar: Any, ordered: Any) -> None:
+def order(scalar: type[Any], ordered: Function) -> None:
     for short_first in True, False:
         nodes = _shortcut(scalar, short_first)
         names = {id(node): name for name, node in nodes.items()}
         got = [names.get(id(node), "?") for node in result_of(ordered, nodes["y"])]
         seen = f"On x → a → b → y, with a shortcut a → y, you give [{', '.join(got)}]."
         require("?" not in got, f"{seen} List this graph's own nodes, and nothing else.")
-        require(len(got) == len(set(got)), f"{seen} A node with two users is listed twice.")
+        require(len(got) == len(set(got)), f"{seen} A node that is used twice is listed twice.")
         require(len(got) == 4, f"{seen} A node is missing. The leaves and the output count too.")
         require(got != list("ybax"), f"{seen} That is backwards: the output comes last.")
         require(
             got == list("xaby"),
             f"{seen} That is the wrong order: a node may be listed only after all its parents.",
         )
-    _, chain = _on_a_deep_chain(scalar, ordered)
-    require(len(list(chain)) == DEEP + 1, "On a long chain, you do not list each node once.")
 
 
-def backward_pass(scalar: Any, backward: Any, gradient: Any) -> None:
+def order_by_loop(scalar: type[Any], ordered: Function) -> None:
+    order(scalar, ordered)
+    chain = [scalar(1.0)]
+    for _ in range(DEEP):
+        chain.append(scalar(1.0, [(chain[-1], 1.0)]))
+    try:
+        got = list(ordered(chain[-1]))
+    except RecursionError:
+        raise Wrong(
+            f"Your order is right on small graphs, but a chain of {DEEP} nodes is too deep for "
+            "recursion. Keep your own stack of nodes, and use a loop."
+        ) from None
+    require(got == chain, "On a long chain, you do not list each node once and after its parent.")
+
+
+def backward_pass(scalar: type[Any], backward: Function, gradient: Function) -> None:
     x = scalar(1.0)
     a = scalar(1.0, [(x, 2.0)])
     y = scalar(1.0, [(a, 3.0)])
     backward(y)
-    require(a.grad or x.grad, "No gradient leaves the output. What is its derivative by itself?")
+    require(a.grad or x.grad, "No gradient leaves the output y. Start from dy/dy.")
     require(x.grad != 0, "That is the wrong order: the gradient moves one node back, and stops.")
     require(x.grad != 2, "You pass on the local derivative alone. Where is the upstream gradient?")
     require(close(x.grad, 6), f"Local derivatives of 2 and 3 in a row give {x.grad:g}, not 6.")
@@ -151,29 +165,33 @@ def backward_pass(scalar: Any, backward: Any, gradient: Any) -> None:
         backward(nodes["y"])
         got = nodes["x"].grad
         require(
-            got >= 52, "That is the wrong order: a node passes on a gradient before it is whole."
+            got >= 52,
+            "That is the wrong order: a node passes on its gradient before it is complete.",
         )
-        require(got == 52, "A node with two users passes its gradient on twice. Visit it once.")
+        require(got == 52, "A node passes its gradient on twice. Visit each node only once.")
     backward(nodes["y"])
-    require(nodes["x"].grad != 52, "A second call must add to the leaves, but yours starts afresh.")
+    require(
+        nodes["x"].grad != 52,
+        "A second call must add to the leaves' gradients, but yours resets them.",
+    )
     require(
         nodes["x"].grad == 104,
         f"A second call takes a leaf from 52 to {nodes['x'].grad:g}, not 104. What did the first "
         "call leave in the inner nodes, and in the output?",
     )
     _visits_once(scalar, backward)
-    first, _ = _on_a_deep_chain(scalar, backward)
-    require(first.grad == 1, "The gradient does not reach the start of a long chain.")
 
     def f(a: Any, b: Any) -> Any:
-        require(isinstance(a, scalar), "`gradient` must hand `f` Scalars, one for each number.")
+        require(
+            isinstance(a, scalar), "`gradient` must call `f` with Scalars, one for each number."
+        )
         return scalar(a.data * b.data, [(a, b.data), (b, a.data)])
 
     got = numbers(result_of(gradient, f, [2.0, -3.0]), (2,), "the result of `gradient`")
     require(close(got, [-3, 2]), f"For a * b at (2, −3), `gradient` gives {got}, not [−3, 2].")
 
 
-def _visits_once(scalar: Any, backward: Any) -> None:
+def _visits_once(scalar: type[Any], backward: Function) -> None:
     readings = []
 
     class Counted(list[Any]):
@@ -186,10 +204,12 @@ def _visits_once(scalar: Any, backward: Any) -> None:
         node = scalar(1.0, [(node, 1.0), (node, 1.0)])
         node.parents = Counted(node.parents)
     backward(node)
-    require(len(readings) < 500, "You walk every path, and n doublings have 2ⁿ. Visit a node once.")
+    require(
+        len(readings) < 500, "You walk every path, but there can be 2ⁿ paths. Visit each node once."
+    )
 
 
-def learning(scalar: Any, network: Any, descend: Any) -> None:
+def learning(scalar: type[Any], network: Function, descend: Function) -> None:
     model = nn.MLP([2, 3, 2, 1], "tanh", seed=0, dtype="float64")
     rng, point = np.random.default_rng(0), [0.4, -1.1]
     model.load_state_dict({k: rng.normal(size=v.shape) for k, v in model.state_dict().items()})
@@ -204,10 +224,13 @@ def learning(scalar: Any, network: Any, descend: Any) -> None:
     require(not close(got, np.tanh(wanted)), "The last layer must have no tanh: it gives a logit.")
     require(
         close(got, wanted),
-        f"Your network gives {got:.4g}, and `nn.MLP` with the same weights {wanted:.4g}. Has each "
-        "unit its bias, and each hidden unit its tanh?",
+        f"Your network gives {got:.4g}, and `nn.MLP` with the same weights {wanted:.4g}. Check "
+        "that each unit adds its bias, and that each hidden unit applies tanh.",
     )
-    require(_leads_to(outputs[0], layers[0][0][0]), "The output has lost its link to the weights.")
+    require(
+        _leads_to(outputs[0], layers[0][0][0]),
+        "The output is not connected to the weights. Compute with Scalars, not with their `data`.",
+    )
 
     w, visited = scalar(8.0), []
 
@@ -239,4 +262,5 @@ CHECKS: dict[str, Callable[..., None]] = {
     "11.3": order,
     "11.4": backward_pass,
     "11.5": learning,
+    "11.6": order_by_loop,
 }

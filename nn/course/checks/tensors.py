@@ -11,27 +11,39 @@ import numpy as np
 
 import autograd_core as ag
 
-from ..verdicts import Wrong, call, close, nudged, numbers, require, result_of
+from ..verdicts import (
+    Array,
+    Function,
+    Wrong,
+    call,
+    close,
+    finite_differences,
+    numbers,
+    require,
+    result_of,
+)
 
 
-def sent_back(node: Any, upstream: Any, leaf: Any) -> list[Any]:
-    """What reaches the leaf along each path, with no undoing of broadcasts."""
+def sent_back(node: Any, upstream: Array, leaf: Any) -> list[Array]:
+    """The gradient contribution of each path to the leaf. Broadcasting is not undone."""
     if node is leaf:
         return [upstream]
     return [g for parent, rule in node.parents for g in sent_back(parent, rule(upstream), leaf)]
 
 
-def compare(tensor: Any, text: str, theirs: Any, plain: Any, *arrays: Any) -> None:
-    """An op on the student's tensors against the same on arrays, in its value and its rules."""
+def compare(
+    tensor: type[Any], text: str, students: Function, plain: Function, *arrays: Array
+) -> None:
+    """Compare the value and the rules of an op on the student's tensors with the same on arrays."""
     leaves, wanted = [tensor(array.copy()) for array in arrays], plain(*arrays)
-    result = result_of(theirs, *leaves)
+    result = result_of(students, *leaves)
     require(isinstance(result, tensor), f"{text} gives a {type(result).__name__}, not a Tensor.")
     got = numbers(result.data, np.shape(wanted), f"the value of {text}")
     require(close(got, wanted), f"The value of {text} is wrong.")
     upstream = np.random.default_rng(1).normal(size=np.shape(wanted))
 
-    def nudging(i: int) -> Any:
-        return nudged(
+    def expected(i: int) -> Array:
+        return finite_differences(
             lambda v: np.sum(upstream * plain(*arrays[:i], v, *arrays[i + 1 :])), arrays[i]
         )
 
@@ -41,13 +53,20 @@ def compare(tensor: Any, text: str, theirs: Any, plain: Any, *arrays: Any) -> No
             parts, doubled = (sent_back(result, g * upstream, leaf) for g in (1, 2))
         except ValueError as error:
             raise Wrong(f"The shapes in {rule} do not fit: {error}") from None
-        require(parts, f"There is no sign of {rule}. Record the input among the parents.")
+        require(parts, f"The result lacks {rule}. Record the input among the parents.")
         got = numbers(sum(parts), leaf.data.shape, f"the result of {rule}")
         require(close(sum(doubled), 2 * got), f"You leave the upstream gradient out of {rule}.")
-        require(close(got, nudging(i)), f"Nudging the input disagrees with {rule}.")
+        require(close(got, expected(i)), f"Finite differences disagree with {rule}.")
 
 
-def ops(tensor: Any, multiply: Any, relu: Any, matmul: Any, transpose: Any, total: Any) -> None:
+def ops(
+    tensor: type[Any],
+    multiply: Function,
+    relu: Function,
+    matmul: Function,
+    transpose: Function,
+    total: Function,
+) -> None:
     rng = np.random.default_rng(0)
     a, b, c = rng.normal(size=(2, 3)), rng.normal(size=(2, 3)), rng.normal(size=(3, 4))
     compare(tensor, "multiply(a, b)", multiply, np.multiply, a, b)
@@ -55,12 +74,12 @@ def ops(tensor: Any, multiply: Any, relu: Any, matmul: Any, transpose: Any, tota
     compare(tensor, "matmul(a, b)", matmul, np.matmul, a, c)
     compare(tensor, "transpose(a)", transpose, np.transpose, a)
     for axis in None, 0, 1:
-        for array in a, c[:, :3]:  # in a square, a wrong axis has the right shape
+        for array in a, c[:, :3]:  # for a square matrix, a wrong axis has the right shape
             text = f"total(a, axis={axis})"
             compare(tensor, text, partial(total, axis=axis), partial(np.sum, axis=axis), array)
 
 
-def _unbroadcasting(unbroadcast: Any) -> None:
+def _unbroadcasting(unbroadcast: Function) -> None:
     rng = np.random.default_rng(0)
     cases: list[tuple[Any, Any]] = [((3, 4), small) for small in [(3, 4), (4,), (3, 1), ()]]
     for big, small in [*cases, ((3, 3), (1, 3)), ((2, 3, 4), (3, 1)), ((2, 3, 4), (1, 3, 1))]:
@@ -70,21 +89,21 @@ def _unbroadcasting(unbroadcast: Any) -> None:
         require(
             got.shape == small,
             f"{case} gives the shape {got.shape}. Broadcasting adds axes in front, and also "
-            "stretches those of length 1, which must stay.",
+            "stretches those of length 1. Keep those axes in your result.",
         )
         wanted: Any = ag.grad(lambda v, g: (v * g).sum())(np.zeros(small), upstream)
         require(
             close(got, wanted) or not close(got * np.prod(big) / got.size, wanted),
-            f"{case} averages. Each copy is a path, and paths add up.",
+            f"{case} averages. Each copy contributes to the gradient, so use the sum.",
         )
         require(close(got, wanted), f"{case} has the right shape, but not the right numbers.")
 
 
-def backward_pass(tensor: Any, unbroadcast: Any, backward: Any) -> None:
+def backward_pass(tensor: type[Any], unbroadcast: Function, backward: Function) -> None:
     def node(*edges: tuple[Any, float], shape: tuple[int, ...] = (2,)) -> Any:
         return tensor(np.ones(shape), [(parent, partial(np.multiply, d)) for parent, d in edges])
 
-    def gradient_after(output: Any, leaf: Any) -> Any:
+    def gradient_after(output: Any, leaf: Any) -> Array:
         backward(output)
         return numbers(leaf.grad, leaf.data.shape, "a leaf's gradient")
 
@@ -92,7 +111,10 @@ def backward_pass(tensor: Any, unbroadcast: Any, backward: Any) -> None:
     x = node()
     a = node((x, 2.0))
     got = gradient_after(node((a, 3.0)), x)
-    require(np.any(a.grad) or got.any(), "No gradient leaves the output. It starts with ones.")
+    require(
+        np.any(a.grad) or got.any(),
+        "No gradient leaves the output. Its own gradient starts as ones.",
+    )
     require(got.any(), "That is the wrong order: the gradient moves one node back, and stops.")
     require(close(got, 6), f"Rules that double and then triple give {got}, not [6, 6].")
 
@@ -107,12 +129,13 @@ def backward_pass(tensor: Any, unbroadcast: Any, backward: Any) -> None:
         y = node(*[(a, 5.0), (node((a, 3.0)), 7.0)][::flipped])
         got = gradient_after(y, x)[0]
         require(
-            got >= 52, "That is the wrong order: a node passes on a gradient before it is whole."
+            got >= 52,
+            "That is the wrong order: a node passes on its gradient before it is complete.",
         )
-        require(got == 52, "A node with two users passes its gradient on twice. Visit it once.")
+        require(got == 52, "A node passes its gradient on twice. Visit each node only once.")
     require(
         close(gradient_after(y, x), 104),
-        "A second call must add as much again to the leaves. Start only the other nodes afresh.",
+        "A second call must add the same gradient to the leaves again. Reset only the other nodes.",
     )
 
     bias = node()
@@ -121,7 +144,7 @@ def backward_pass(tensor: Any, unbroadcast: Any, backward: Any) -> None:
         fits = np.shape(bias.grad) == (2,)
     except ValueError:
         fits = False
-    require(fits, "There is no unbroadcasting: a bias of shape (2,) meets a gradient of (3, 2).")
+    require(fits, "There is no unbroadcasting: a bias of shape (2,) gets a gradient of (3, 2).")
     require(close(bias.grad, 3), f"A bias added to 3 rows gets {bias.grad}, not [3, 3].")
 
     a, b = node(), node()
@@ -129,7 +152,7 @@ def backward_pass(tensor: Any, unbroadcast: Any, backward: Any) -> None:
     require(
         close(gradient_after(both, b), 1) and close(a.grad, 2),
         "Two tensors share one gradient array, so adding to one changes the other. A rule may "
-        "return the very array that it was given.",
+        "return the same array that it was given.",
     )
 
 

@@ -54,6 +54,19 @@ def test_each_kind_of_secret_goes(copy_of, teachers, theirs):
     assert "".join(copy_of(teachers)[0]["source"]) == theirs
 
 
+@pytest.mark.parametrize("kind", ["markdown", "code"])
+def test_the_images_of_an_answer_are_removed(copy_of, kind):
+    answer = cell("![](attachment:a.png)", kind, solution=True)
+    assert "attachments" not in copy_of(answer | {"attachments": {"a.png": "secret"}})[0]
+
+
+def test_the_images_of_a_question_stay(copy_of):
+    text = "![](attachment:my%20task.png)\nBEGIN SOLUTION\n![](attachment:my)\nEND SOLUTION"
+    images = {"my task.png": "shown", "my": "secret"}
+    (theirs,) = copy_of(cell(text, "markdown", solution=True) | {"attachments": images})
+    assert theirs["attachments"] == {"my task.png": "shown"}
+
+
 def test_outputs_stay_only_above_the_first_answer(copy_of):
     folded = cell("secret", "markdown", ["solution"])
     cells = copy_of(cell("1"), cell(FUNCTION), folded, cell("f(1)"), encoding="utf-8-sig")
@@ -80,7 +93,7 @@ def test_a_broken_region_stops_all_copies(tmp_path, capsys, source, message):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ([".", "."], "exists, and may hold work"),
+        ([".", "."], "exists, and may contain work"),
         (["a.ipynb", "b.ipynb"], "End with the folder"),
         (["a.ipynb", ".", "out"], "two notebooks are called a.ipynb"),
         (["empty", "out"], "no notebook in empty"),
