@@ -1,53 +1,74 @@
-"""A doctor for training: it tries a copy of the model, and says what is wrong."""
+"""Finds out why a model does not learn, by measuring and training copies of it."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from contextvars import Context
-from typing import Any
 
 import numpy as np
 
 from ..optim.optimizer import Optimizer
+from ..training.examples import Loss
 from . import rates, signals, wiring
-from .anatomy import Anatomy
-from .patient import Patient
+from .experiment import Experiment
+from .graph import LossGraph
 from .report import Finding, Report
 
 __all__ = ["Finding", "Report", "diagnose"]
 
 
 def diagnose(
-    model: Callable[..., Any],
-    loss: Callable[..., Any],
-    x: Any,
-    y: Any,
+    model: Callable[..., object],
+    loss: Loss,
+    x: object,
+    y: object,
     optimizer: Optimizer | None = None,
 ) -> Report:
-    """Find what would keep this model from learning: each fault, its evidence and its fix.
+    """Find the faults that keep a model from learning, with the evidence and the fix for each.
 
-    It takes a few steps on a copy, so the model, the optimizer and the random state stay as they
-    were. Without `optimizer` it judges neither the learning rate nor which parameters are trained.
+    It trains a copy of the model for a few steps. The model, the optimizer and the random state do
+    not change.
 
-    >>> import nn
+    Parameters
+    ----------
+    model : Module or function
+        Computes the outputs from a batch of inputs.
+    loss : function
+        `loss(outputs, targets)` returns one number, as `nn.cross_entropy` does.
+    x : array_like of shape (examples, ...), or a tuple or dict of them
+        The training inputs, as for `nn.fit`. At most 256 examples are used.
+    y : array_like of shape (examples, ...), or a tuple or dict of them
+        The targets, as for `nn.fit`.
+    optimizer : Optimizer, optional
+        The optimizer that you train with. Without it, `diagnose` checks neither the learning rate
+        nor whether the optimizer has all the parameters.
+
+    Returns
+    -------
+    Report
+        The findings and the measurements. Print it to read the findings.
+
+    Examples
+    --------
     >>> x, y = nn.datasets.moons(200, seed=0)
     >>> model = nn.MLP([2, 16, 2], output="softmax", seed=0)
     >>> [finding.kind for finding in diagnose(model, nn.cross_entropy, x, y).findings]
     ['squashed logits']
     """
-    # In a context of its own, so that the caller's no_grad() or transform does not reach inside.
-    return Context().run(_examine, Patient(model, loss, x, y, optimizer))
+    # A new context keeps the caller's no_grad() or transform from affecting the measurements.
+    return Context().run(_examine, Experiment(model, loss, x, y, optimizer))
 
 
-def _examine(patient: Patient) -> Report:
-    with np.errstate(all="ignore"):  # a trial may well overflow
-        start, resting = (Anatomy(patient, training) for training in (True, False))
-        trial = patient.train()
-        # Causes come before what they may bring about.
+def _examine(experiment: Experiment) -> Report:
+    """Look for every kind of fault."""
+    with np.errstate(all="ignore"):  # a trial run can overflow
+        start, evaluated = (LossGraph(experiment, training) for training in (True, False))
+        trial = experiment.train()
+        # Each fault is listed before the faults that it can cause.
         messages = {
             "squashed logits": wiring.squashed_logits(start),
-            "mixed rows": wiring.mixed_rows(patient, start),
-            "no nonlinearity": wiring.no_nonlinearity(resting),
+            "mixed rows": wiring.mixed_rows(experiment, start),
+            "no nonlinearity": wiring.no_nonlinearity(evaluated),
             "unscaled inputs": signals.unscaled_inputs(start),
             "identical units": signals.identical_units(start),
             "dead units": signals.dead_units(start),
@@ -55,8 +76,8 @@ def _examine(patient: Patient) -> Report:
             "vanishing gradients": signals.vanishing_gradients(start),
             "exploding gradients": signals.exploding_gradients(start),
             "untrained parameters": wiring.untrained_parameters(start, trial),
-            "learning rate too high": rates.too_high(patient, start, trial),
-            "learning rate too low": rates.too_low(patient, start, trial),
+            "learning rate too high": rates.too_high(experiment, start, trial),
+            "learning rate too low": rates.too_low(experiment, start, trial),
         }
     findings = [Finding(kind, message) for kind, message in messages.items() if message]
-    return Report(findings, start, trial if patient.has_rate else None)
+    return Report(findings, start, trial if experiment.has_rate else None)

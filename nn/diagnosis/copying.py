@@ -1,4 +1,4 @@
-"""A deep copy that goes on into functions, since a loss or a layer may close over the model."""
+"""A deep copy that also copies functions, because a loss or a layer may refer to the model."""
 
 from __future__ import annotations
 
@@ -7,38 +7,39 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from functools import partial
-from types import CellType, CodeType, FunctionType, MethodType
-from typing import Any
+from types import CellType, CodeType, FunctionType
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from autograd_core import Tensor
 from autograd_core.extend import flatten, unflatten
 
+from ..modules.contents import LIBRARIES, Contents, contents, package_of, walk
 from ..modules.module import Module
 from ..optim.optimizer import Optimizer
 from ..probability.draws import seeded
 
-# What a run may change. Anything else that a function reaches, such as the data, is shared.
+# Objects that a run may change. Other objects that a function uses, such as the data, are shared.
 STATEFUL = (Module, Optimizer, Tensor, np.random.Generator, np.random.RandomState, random.Random)
 
 
 def copy_of(*things: Any) -> tuple[Any, ...]:
-    """Copies of the things, which reach each other where the originals do."""
+    """Copy the things. Where the originals refer to each other, the copies refer to each other."""
     memo: dict[int, Any] = {}
     found = reached(things)
     functions = [x for x in found if isinstance(x, FunctionType)]
-    for f in functions:  # deepcopy shares a function, unless its memo holds a twin
+    for f in functions:  # deepcopy does not copy a function, so put a copy (a twin) in its memo
         cells = tuple(CellType() for _ in f.__closure__ or ())
         twin = memo[id(f)] = FunctionType(f.__code__, dict(f.__globals__), closure=cells)
         twin.__name__, twin.__kwdefaults__ = f.__name__, f.__kwdefaults__
         vars(twin).update(vars(f))
-    for x in found:  # and it would copy the whole graph of a result that `forward` has kept
+    for x in found:  # if `forward` has stored a result, do not copy its whole graph
         if isinstance(x, Tensor) and x.op is not None:
             memo[id(x)] = x.detach()
 
     def twinned(x: Any) -> Any:
-        """From Python 3.14 deepcopy never looks up a function, so put the twins in afterwards."""
+        """Replace functions by their twins. From Python 3.14, deepcopy ignores their memo."""
         if isinstance(x, partial):
             return partial(twinned(x.func), *twinned(x.args), **twinned(x.keywords))
         if isinstance(x, FunctionType):
@@ -48,7 +49,7 @@ def copy_of(*things: Any) -> tuple[Any, ...]:
             return unflatten(structure, map(twinned, leaves))
         return x
 
-    def copied(x: Any) -> Any:
+    def copied(x: object) -> object:
         return twinned(deepcopy(x, memo)) if reached(x) else x
 
     for f in functions:
@@ -65,36 +66,26 @@ def copy_of(*things: Any) -> tuple[Any, ...]:
     return twinned(deepcopy(things, memo))
 
 
-def reached(root: Any) -> list[Any]:
-    """The stateful things and the user's functions that `root` is or leads to."""
-    found: dict[int, Any] = {}
-    waiting = [root]
-    while waiting:
-        for x in flatten(waiting.pop())[0]:
-            if isinstance(x, MethodType | partial):
-                waiting.append(x.__self__ if isinstance(x, MethodType) else [x.func, x.args])
-            elif id(x) not in found and (isinstance(x, STATEFUL) or _is_users_function(x)):
-                found[id(x)] = x
-                waiting.append(_held_by(x))
-    return list(found.values())
+def reached(root: object) -> list[Any]:
+    """The stateful objects and the user's functions that `root` holds, at any depth."""
+    found = (x for _, x, _ in walk(root, _contents_and_globals))
+    return [x for x in found if isinstance(x, STATEFUL) or _is_users_function(x)]
 
 
-def _is_users_function(x: Any) -> bool:
-    package = str(getattr(x, "__module__", "")).partition(".")[0]
-    return isinstance(x, FunctionType) and package not in ("autograd_core", "nn", "numpy", "scipy")
+def _is_users_function(x: object) -> TypeGuard[FunctionType]:
+    """Whether x is a Python function from outside this library, NumPy and SciPy."""
+    return isinstance(x, FunctionType) and package_of(x) not in LIBRARIES
 
 
-def _held_by(x: Any) -> list[Any]:
-    if not isinstance(x, FunctionType):
-        return [vars(x)] if isinstance(x, Module) else []
-    held = [x.__defaults__, _globals_of(x)]
-    for cell in x.__closure__ or ():
-        with suppress(ValueError):
-            held.append(cell.cell_contents)
-    return held
+def _contents_and_globals(x: object) -> Contents | None:
+    """What x holds. For a function, also the globals that it names."""
+    if _is_users_function(x):
+        return (contents(x) or {}) | {"__globals__": _globals_of(x)}
+    return contents(x)
 
 
-def _globals_of(f: FunctionType) -> dict[str, Any]:
+def _globals_of(f: FunctionType) -> dict[str, object]:
+    """The global variables that a function's code names."""
     codes = [f.__code__]
     for code in codes:  # the list grows, by comprehensions and inner functions
         codes += [x for x in code.co_consts if isinstance(x, CodeType)]
@@ -103,8 +94,8 @@ def _globals_of(f: FunctionType) -> dict[str, Any]:
 
 
 @contextmanager
-def randomness_put_back(*things: Any) -> Iterator[None]:
-    """Undo draws from generators that no copy can replace: NumPy's, Python's, a `forward`'s."""
+def randomness_put_back(*things: object) -> Iterator[None]:
+    """Restore the generators that are not copied: NumPy's, Python's, and globals in `forward`."""
     methods = [type(x).forward for x in reached(things) if isinstance(x, Module)]
     sources = [x.bit_generator for x in reached(methods) if isinstance(x, np.random.Generator)]
     states = np.random.get_state(), random.getstate(), [source.state for source in sources]

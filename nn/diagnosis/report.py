@@ -1,4 +1,4 @@
-"""What `diagnose` found, as text and as a notebook shows it."""
+"""What `diagnose` found, as text and as a figure."""
 
 from __future__ import annotations
 
@@ -11,22 +11,36 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ..checks import Array
 from ..training.canvas import literal
-from ..training.examples import Array
-from .anatomy import Anatomy, Node
-from .patient import Trial
+from .experiment import Trial
+from .graph import LossGraph, Node
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-MOST_LAYERS = 12  # in the picture; a deeper network shows as many, evenly spaced
+MOST_LAYERS = 12  # in the picture; a deeper network shows this many, evenly spaced
 MOST_VALUES = 20_000  # kept for a histogram
 HEALTHY_UPDATES = 1e-4, 1e-1
-BOUNDS = {"tanh": (-1, 1), "sigmoid": (0, 1)}  # drawn whole, so that saturation shows
+BOUNDS = {"tanh": (-1, 1), "sigmoid": (0, 1)}  # the whole range is drawn, to show saturation
 
 
 class Finding(NamedTuple):
-    """One fault. Its message gives the evidence and the fix."""
+    """One fault that `diagnose` found.
+
+    Parameters
+    ----------
+    kind : str
+        The name of the fault, such as "dead units".
+    message : str
+        The evidence and the fix.
+
+    Examples
+    --------
+    >>> print(Finding("dead units", "Start again."))
+    dead units: Start again.
+    """
 
     kind: str
     message: str
@@ -36,18 +50,33 @@ class Finding(NamedTuple):
 
 
 class Report:
-    """The `findings` of `diagnose`, likeliest causes first, and what it measured.
+    """The result of `diagnose`. Print it, or put it on the last line of a notebook cell.
 
-    By layer, `activations` and `gradients` hold a sample of the outputs and of the loss's gradient
-    in them, before any step. `updates` holds each trial step's size, as a share of the weights'.
+    Attributes
+    ----------
+    findings : list of Finding
+        The faults. Each is listed before the faults that it can cause.
+    activations : dict of str to ndarray of shape (values,)
+        For each layer, a sample of its outputs before any training step.
+    gradients : dict of str to ndarray of shape (values,)
+        For each layer, a sample of the loss's gradient with respect to its outputs.
+    updates : dict of str to list of float
+        For each layer, the size of each trial step divided by the size of the weights.
+
+    Examples
+    --------
+    >>> x, y = nn.datasets.moons(100, seed=0)
+    >>> report = nn.diagnose(nn.MLP([2, 8, 2], seed=0), nn.cross_entropy, x, y)
+    >>> report.findings, list(report.activations)
+    ([], ['0 → relu', '2'])
     """
 
-    def __init__(self, findings: list[Finding], start: Anatomy, trial: Trial | None) -> None:
+    def __init__(self, findings: list[Finding], start: LossGraph, trial: Trial | None) -> None:
         self.findings = findings
         self.activations: dict[str, Array] = {}
         self.gradients: dict[str, Array] = {}
         self.updates: dict[str, list[float]] = {}
-        self._has_optimizer = start.patient.optimizer is not None
+        self._has_optimizer = start.experiment.optimizer is not None
         for layer in start.layers:
             outputs = [_with_bias(start, node) for node in layer.uses]
             op, nodes = [("", outputs), *layer.activations.items()][-1]
@@ -61,7 +90,7 @@ class Report:
     def _headline(self) -> str:
         count = len(self.findings)
         found = f"Found {count} fault{'s' * (count > 1)}." if count else "Found nothing wrong."
-        return found + " Pass optimizer= to have it checked too." * (not self._has_optimizer)
+        return found + " Pass optimizer= to check the optimizer too." * (not self._has_optimizer)
 
     def __repr__(self) -> str:
         wrapped = [textwrap.fill(str(f), 100, subsequent_indent="    ") for f in self.findings]
@@ -88,7 +117,18 @@ class Report:
         )
 
     def plot(self) -> Figure:
-        """A row for each layer: histograms of its activations and gradients, and its updates."""
+        """Draw histograms of each layer's activations and gradients, and plot its updates.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            One row for each layer. Of more than 12 layers, it shows 12.
+
+        Examples
+        --------
+        >>> x, y = nn.datasets.moons(100, seed=0)
+        >>> figure = nn.diagnose(nn.MLP([2, 8, 2], seed=0), nn.cross_entropy, x, y).plot()
+        """
         if not self.activations:
             raise ValueError("there is nothing to plot: no trained weights multiply the data.")
         from matplotlib import pyplot
@@ -133,16 +173,19 @@ class Report:
 
 
 def listed(items: Iterable[str], comma: str = ", ") -> str:
+    """The first four different items, and the number of the others."""
     found = list(dict.fromkeys(items))
     return comma.join(found[:4]) + (f" and {len(found) - 4} more" if len(found) > 4 else "")
 
 
-def _with_bias(start: Anatomy, product: Node) -> Node:
+def _with_bias(start: LossGraph, product: Node) -> Node:
+    """The sum of a layer's product and its bias, or the product if it has no bias."""
     after = start.users[product]
     return after[0] if len(after) == 1 and after[0].op.name == "add" else product
 
 
-def _sample(arrays: list[Any]) -> Array:
+def _sample(arrays: list[Array | None]) -> Array:
+    """At most `MOST_VALUES` entries of the arrays. A missing gradient counts as 0."""
     values = np.concatenate([np.ravel(0.0 if x is None else x) for x in arrays]).astype(float)
     if len(values) <= MOST_VALUES:
         return values
@@ -150,14 +193,15 @@ def _sample(arrays: list[Any]) -> Array:
 
 
 def _log_range(values: Array, tail: float) -> tuple[float, float]:
-    """Limits for a logarithmic axis, which may leave out the smallest share of the values."""
+    """Limits for a logarithmic axis, which leave out the fraction `tail` of smallest values."""
     values = values[np.isfinite(values) & (values > 0)]
     return (np.quantile(values, tail) / 3, values.max() * 3) if len(values) else (0.1, 10)
 
 
-def _histogram(ax: Any, values: Array, bins: Any, colour: str) -> None:
+def _histogram(ax: Axes, values: Array, bins: Any, colour: str) -> None:
+    """Draw a histogram of the finite values that are not 0."""
     finite = values[np.isfinite(values)]
-    # The zeros of a ReLU would dwarf every other bar, so they are counted in words.
+    # The zeros of a ReLU would make every other bar look tiny, so a note counts them instead.
     counted = {"exactly 0": np.mean(values == 0), "not finite": 1 - len(finite) / len(values)}
     _note(ax, ", ".join(f"{share:.0%} {what}" for what, share in counted.items() if share >= 0.01))
     ax.hist(finite[finite != 0], bins, color=colour, histtype="stepfilled")
@@ -165,5 +209,6 @@ def _histogram(ax: Any, values: Array, bins: Any, colour: str) -> None:
     ax.spines["left"].set_visible(False)
 
 
-def _note(ax: Any, text: str) -> None:
+def _note(ax: Axes, text: str) -> None:
+    """Write in the top right corner of a panel."""
     ax.text(1, 1, text, transform=ax.transAxes, ha="right", va="top", fontsize=8)

@@ -3,79 +3,79 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
-from ..training.examples import Array
-from .anatomy import PRODUCTS, Anatomy, Layer, Node
-from .patient import Patient, rms
+from ..checks import Array
+from . import advice
+from .experiment import Experiment, rms
+from .graph import Layer, LossGraph, Node
 from .report import listed
 
-# Usual starting weights suit inputs of size 1, and cope with a few times that: the irises' sizes
-# in cm reach 6, and train well. At 10 a tanh starts saturated, and the loss curves 100 times more.
+# The usual initial weights suit inputs of size 1, and still work at a few times that size: the iris
+# data in cm reach 6, and train well. At 10, a tanh starts saturated, and the curvature of the loss
+# is 100 times larger.
 LARGEST_INPUT = 10
-# Rows of length 1 with a thousand features still vary by 0.03.
+# Even rows of norm 1 with a thousand features have a standard deviation of 0.03.
 SMALLEST_SPREAD = 0.01
-# A feature this much fainter than another needs a million times the steps of gradient descent.
+# A feature that varies this many times less than another needs a million times as many steps.
 WIDEST_CONTRAST = 1000
 
-# Chance leaves up to half of a layer's ReLUs dead, when its inputs are all positive or all alike.
+# Up to half of a layer's ReLUs are dead by chance, when its inputs are all positive or all similar.
 DEAD_SHARE = 0.75
-# But those lie no further below 0 than the living lie above it. Far below, fewer are a sign.
+# The sums of such units are not far below 0. So if sums are far below 0, fewer units are a fault.
 FAR_DEAD_SHARE, FAR = 0.25, 3
-FEWEST_FAR = 3  # beside a few living units, one or two may look far by chance
+FEWEST_FAR = 3  # in a narrow layer, one or two units may be far below 0 by chance
 
-# A slope under a tenth of the steepest: beyond ±1.8 for tanh, and beyond ±3.6 for a sigmoid.
+# A slope is flat below a tenth of the steepest: beyond ±1.8 for tanh, and ±3.6 for a sigmoid.
 FLAT = 0.1
-# Glorot's weights on standardised inputs put under 10% there, and on the irises in cm up to 60%.
+# With Glorot's weights, under 10% of the values are there, and up to 60% for the iris data in cm.
 SATURATED_SHARE = 0.6
 
-# A sigmoid layer shrinks the gradient 4 times. Three (64 times) train; five hardly do.
+# A sigmoid layer shrinks the gradient 4 times. Three layers (64 times) train; five hardly do.
 VANISHING = 2e-3
-# Sound starts keep its length within a factor of 10 or so, normalization included.
+# Good initial weights keep the gradient's norm within a factor of about 10.
 EXPLODING = 100
-# Training rightly makes a network steep and decided, so one that has learned is judged mildly.
+# Training makes a network steep and confident, so a model that has learned gets wider limits.
 LEARNED_SATURATED_SHARE, LEARNED_EXPLODING = 0.99, 1e4
 
 
-def unscaled_inputs(start: Anatomy) -> str | None:
-    # What counts is what meets the first weights: the model may scale its inputs itself.
-    for layer in start.layers:
-        node, source = next(iter(layer.uses.items()))
-        if node.op.name in PRODUCTS and source is not None and source not in start.layer_before:
-            table = np.moveaxis(np.atleast_2d(source.numpy()), layer.feature_axis(node), -1)
-            table = table.reshape(-1, table.shape[-1]).astype(float)
-            if len(table) > 1 and table.any() and (evidence := _scale_of(start.patient, table)):
-                return (
-                    f"The inputs of layer {layer.name!r} are far from the size of about 1 that "
-                    f"starting weights and learning rates are made for: {evidence}. Standardise "
-                    "each feature with the training data's mean and deviation, or divide pixels "
-                    "by 255."
-                )
+def unscaled_inputs(start: LossGraph) -> str | None:
+    """Report inputs that are far too large or too small, or whose features differ in scale."""
+    # Look at what reaches the first weights, because the model may scale its inputs itself.
+    for layer, table in start.first_inputs():
+        if len(table) > 1 and table.any() and (evidence := _scale_of(start.experiment, table)):
+            return (
+                f"The inputs of layer {layer.name!r} are badly scaled: {evidence}. The usual "
+                "initial weights and learning rates need inputs whose size is about 1. "
+                f"{advice.standardise(start)}"
+            )
     return None
 
 
-def _scale_of(patient: Patient, table: Array) -> str | None:
-    def feature(i: Any) -> str:
-        is_x = isinstance(patient.x, np.ndarray) and patient.x.shape == table.shape
-        name = repr(patient.columns[i]) if is_x and patient.columns is not None else i
+def _scale_of(experiment: Experiment, table: Array) -> str | None:
+    """Describe the feature whose scale is wrong, if there is one."""
+
+    def feature(i: np.integer) -> str:
+        is_x = isinstance(experiment.x, np.ndarray) and experiment.x.shape == table.shape
+        name = repr(experiment.columns[i]) if is_x and experiment.columns is not None else i
         named = f"feature {name}" if is_x else "one feature"
-        return f"{named} has mean {means[i]:.3g} and deviation {spreads[i]:.3g}"
+        return f"{named} has mean {means[i]:.3g} and standard deviation {spreads[i]:.3g}"
 
     means, spreads = table.mean(0), table.std(0)
     sizes = np.hypot(means, spreads)
     if sizes.max() > LARGEST_INPUT:
         return feature(sizes.argmax())
     if 0 < spreads.max() < SMALLEST_SPREAD:
-        return f"{feature(spreads.argmax())}, and none varies more"
-    # A feature that is rarely other than 0, such as a corner pixel, is faint for a good reason.
+        return f"{feature(spreads.argmax())}, and no feature varies more"
+    # A feature that is nearly always 0, such as a corner pixel, varies little for a good reason.
     varied = (np.diff(np.sort(table, 0), axis=0) > 0).mean(0) > 0.25
     faint = np.flatnonzero(varied & (spreads * WIDEST_CONTRAST < spreads.max()))
     return f"{feature(faint[0])}, while {feature(spreads.argmax())}" if len(faint) else None
 
 
-def identical_units(start: Anatomy) -> str | None:
+def identical_units(start: LossGraph) -> str | None:
+    """Report hidden layers in which most units have the same weights."""
     places = []
     for layer in start.layers:
         weight, gradient = layer.weight.numpy(), start.gradient[layer.weight]
@@ -85,7 +85,7 @@ def identical_units(start: Anatomy) -> str | None:
         by_column = node.op.name == "matmul" and node.parents[1] is layer.weight
         units = weight.T if by_column else weight.reshape(len(weight), -1)
         copies = np.unique(units, axis=0, return_counts=True)[1].max()
-        # Zeros are a sound start for a residual branch, whose units the sum tells apart.
+        # A residual branch may start with zeros, because the sum makes its units differ.
         after = [nodes[0].numpy() for nodes in layer.activations.values()]
         is_branch = not weight.any() and gradient.any() and all(np.ptp(a) > 0 for a in after)
         if copies > max(1, len(units) // 2) and not is_branch:
@@ -93,13 +93,14 @@ def identical_units(start: Anatomy) -> str | None:
     if not places:
         return None
     return (
-        f"Units have the same weights: {listed(places)}. They compute the same thing, and when "
-        "their gradients agree too they never part, so the layer acts as one unit. Start the "
-        "weights at random, as the layers do by default. Only biases may start constant."
+        f"Units have the same weights: {listed(places)}. They compute the same output. If their "
+        "gradients are also equal, they stay the same, and the layer acts as one unit. "
+        f"{advice.initialise(start)}"
     )
 
 
-def dead_units(start: Anatomy) -> str | None:
+def dead_units(start: LossGraph) -> str | None:
+    """Report layers in which many ReLUs give 0 for every example."""
     places = []
     for layer in start.layers:
         nodes = [*layer.activations.get("relu", []), *_with_a_bound(layer, "maximum")]
@@ -108,30 +109,33 @@ def dead_units(start: Anatomy) -> str | None:
         z, y = layer.by_unit([_input_of(node) for node in nodes]), layer.by_unit(nodes)
         dead = (z <= y).all(0) & (y == 0).all(0)
         far = dead & (z.max(0) < -FAR * rms(z[:, ~dead]))
-        # In a narrow layer, chance adds to its half: allow 3 deviations of a fair coin's share.
+        # In a narrow layer, more than half can be dead by chance: allow 3 standard deviations.
         limit = min(1, max(DEAD_SHARE, 0.5 + 1.5 / math.sqrt(len(dead))))
         if dead.mean() >= limit or far.sum() >= max(FEWEST_FAR, FAR_DEAD_SHARE * len(dead)):
             places.append(f"{dead.sum()} of {len(dead)} after layer {layer.name!r}")
     if not places:
         return None
     return (
-        f"ReLUs give 0 for each of the {start.patient.rows} examples tried: {listed(places)}. No "
-        "gradient passes them, so they will not recover. The cause is a negative bias, inputs that "
-        "are not centred, or an earlier run at too high a rate. Start again with biases of 0 and a "
-        "lower rate, or use nn.LeakyReLU()."
+        f"ReLUs give 0 for each of the {start.experiment.rows} examples tried: {listed(places)}. "
+        "No gradient passes through them, so they will not recover. "
+        f"{advice.standardise_or_initialise(start)} If the units died during training, also use a "
+        "lower learning rate, or nn.LeakyReLU() in place of each ReLU."
     )
 
 
 def _with_a_bound(layer: Layer, op: str) -> list[Node]:
+    """The layer's activations that compare their input with a constant, as maximum(z, 0) does."""
     nodes = layer.activations.get(op, [])
     return [node for node in nodes if sum(x is not None for x in node.parents) == 1]
 
 
 def _input_of(node: Node) -> Node:
+    """The input of an activation that is not a constant."""
     return next(x for x in node.parents if x is not None)
 
 
-def saturated_units(start: Anatomy) -> str | None:
+def saturated_units(start: LossGraph) -> str | None:
+    """Report layers whose activations are mostly on the flat part of their curve."""
     slopes = {
         "tanh": lambda y: 1 - y * y,
         "sigmoid": lambda y: 4 * y * (1 - y),
@@ -148,14 +152,14 @@ def saturated_units(start: Anatomy) -> str | None:
     if not places:
         return None
     return (
-        f"Units sit on the flat ends of their curve, where the slope is under {FLAT:.0%} of its "
-        f"steepest: {listed(places)}. Little gradient passes there. Standardise the inputs, and "
-        "start with smaller weights, such as the default ones."
+        f"Units are on the flat ends of their activation function, where the slope is below "
+        f"{FLAT:.0%} of its maximum: {listed(places)}. Little gradient passes through them. "
+        f"{advice.standardise_or_initialise(start)}"
     )
 
 
-def _gradient_ratios(start: Anatomy) -> list[tuple[float, str]]:
-    """How the gradient's length changes on its way back to each layer, with that in words."""
+def _gradient_ratios(start: LossGraph) -> list[tuple[float, str]]:
+    """For each hidden layer, its gradient's norm divided by the last layer's, and a description."""
     last = max(
         (layer for layer in start.layers if not layer.is_hidden),
         key=start.gradient_size,
@@ -171,30 +175,38 @@ def _gradient_ratios(start: Anatomy) -> list[tuple[float, str]]:
     ]
 
 
-def vanishing_gradients(start: Anatomy) -> str | None:
+def vanishing_gradients(start: LossGraph) -> str | None:
+    """Report a gradient that becomes much smaller in the backward pass."""
     ratio, evidence = min(_gradient_ratios(start), default=(1, ""))
     if ratio >= VANISHING:
         return None
+    fixes = []
+    if any("sigmoid" in layer.activations and layer.is_hidden for layer in start.layers):
+        fixes.append("Replace the sigmoid after each hidden layer with tanh.")
+    if advice.weight_scale(start) < 1 / advice.WRONG_SCALE:
+        fixes.append(f"The weights are too small. {advice.initialise(start)}")
     return (
-        f"On its way back the gradient's length shrinks {evidence}, so the early layers hardly "
-        "learn. Use ReLU or tanh in place of sigmoids, with the default starting weights. A deep "
-        "network also needs normalization or residual connections."
+        f"In the backward pass, the norm of the gradient shrinks {evidence}. So the early layers "
+        f"hardly learn. {' '.join(fixes) or advice.NORMALISE}"
     )
 
 
-def exploding_gradients(start: Anatomy) -> str | None:
+def exploding_gradients(start: LossGraph) -> str | None:
+    """Report a gradient that becomes much larger in the backward pass, or is not finite."""
+    fix = None
+    if advice.weight_scale(start) > advice.WRONG_SCALE:
+        fix = f"The weights are too large. {advice.initialise(start)}"
     found = [start.gradient[node] for node in start.nodes if node.op is None]
     if not all(np.isfinite(x).all() for x in [start.loss, *found] if x is not None):
         return (
-            f"Before any step, the loss ({start.loss:.3g}) or its gradient is not finite. If the "
-            "weights are large, start with the default ones. Otherwise run the model inside "
-            "`with ag.detect_nonfinite():`, which names the op that is to blame."
+            f"Before any step, the loss ({start.loss:.3g}) or its gradient is not finite. "
+            f"{f'{fix} ' if fix else ''}To find the op that first gives an infinity or a NaN, "
+            "compute the loss and call backward() inside `with ag.detect_nonfinite():`."
         )
     ratio, evidence = max(_gradient_ratios(start), default=(1, ""))
     if ratio <= (LEARNED_EXPLODING if start.has_learned else EXPLODING):
         return None
     return (
-        f"On its way back the gradient's length grows {evidence}, so no one learning rate suits "
-        "all layers. Start with smaller weights, such as the default ones, or add normalization. "
-        "In a recurrence, give the optimizer clip_norm=1."
+        f"In the backward pass, the norm of the gradient grows {evidence}. So no single learning "
+        f"rate suits all layers. {fix or advice.NORMALISE}"
     )

@@ -7,20 +7,22 @@ import numpy as np
 from autograd_core import Tensor, no_grad
 from autograd_core.extend import map_leaves
 
+from ..checks import Array
 from ..modules.module import Parameter
-from ..training.examples import Array
-from .anatomy import PRODUCTS, Anatomy, Node
 from .copying import reached
-from .patient import Patient, Trial, rms
+from .experiment import Experiment, Trial, rms
+from .graph import PRODUCTS, LossGraph, Node
 from .report import listed
 
-MIXING = 1e-4  # of an output's size: float32 rounds at 1e-7, and one row in 256 weighs 4e-3
+# Relative to the output's size. float32 rounds at 1e-7, and one row changes a mean of 256 by 4e-3.
+MIXING = 1e-4
 
 TAKES_LOGITS = ("log_softmax", "log_sigmoid", "logsumexp", "softmax", "sigmoid", "softplus")
 MOVES = ("reshape", "transpose", "getitem", "cast", "identity", "negative")
 
 
-def squashed_logits(start: Anatomy) -> str | None:
+def squashed_logits(start: LossGraph) -> str | None:
+    """Report outputs that are limited to a small range before a loss that expects logits."""
     for node in start.nodes:
         if node.op and node.op.name in TAKES_LOGITS and node not in start.before_a_layer:
             source = node.parents[0]
@@ -30,16 +32,16 @@ def squashed_logits(start: Anatomy) -> str | None:
             if unit and (unit != "tanh" or node.op.name.startswith("log")):
                 values = source.numpy()
                 return (
-                    f"The outputs go through {unit}, and then into a loss that takes logits and "
-                    f"squashes them again. They lie between {values.min():.2g} and "
-                    f"{values.max():.2g}, so the model can never be sure, and its gradients are "
-                    f"weak. Remove the last {unit}, and apply it only to show probabilities."
+                    f"The outputs go through {unit}, but the loss expects logits. The outputs lie "
+                    f"between {values.min():.2g} and {values.max():.2g}, so the model can never be "
+                    f"confident, and its gradients are small. Remove the last {unit} from the "
+                    "model. To get probabilities, apply softmax or sigmoid to its predictions."
                 )
     return None
 
 
 def _squasher(node: Node) -> str | None:
-    """The name of the function that bounds this node, which may be written out by hand."""
+    """The name of the function that bounds this node, also if it is written with exp."""
     if node.op.name in ("softmax", "sigmoid", "tanh"):
         return str(node.op.name)
     below = node.parents[-1]
@@ -49,30 +51,34 @@ def _squasher(node: Node) -> str | None:
     return {"sum": "softmax", "add": "sigmoid"}.get(below.op.name) if is_of_exp else None
 
 
-def mixed_rows(patient: Patient, start: Anatomy) -> str | None:
-    def outputs(rows: Array) -> list[Array]:
-        with patient.copy(training=False) as copy, no_grad():  # BatchNorm mixes only in training
-            return patient.by_row(patient.output(copy, map_leaves(lambda x: x[rows], patient.x)))
+def mixed_rows(experiment: Experiment, start: LossGraph) -> str | None:
+    """Report examples of one batch that affect each other's output or loss."""
 
-    rows = np.arange(patient.rows)
+    def outputs(rows: Array) -> list[Array]:
+        with experiment.copy(training=False) as copy, no_grad():  # BatchNorm mixes only in training
+            return experiment.by_row(
+                experiment.output(copy, map_leaves(lambda x: x[rows], experiment.x))
+            )
+
+    rows = np.arange(experiment.rows)
     usual, again = outputs(rows), outputs(rows)
-    for kept in (rows < patient.rows // 2, rows >= patient.rows // 2):
+    for kept in (rows < experiment.rows // 2, rows >= experiment.rows // 2):
         changed = outputs(np.where(kept, rows, kept.argmax()))
         for a, noisy, b in zip(usual, again, changed, strict=False):
             a = a.astype(float)
             shift = rms(a[kept] - b[kept])
             if shift > MIXING * rms(a) + 3 * rms(a - noisy):
                 return (
-                    f"An example's output depends on the other rows of its batch: replacing those "
-                    f"moved outputs of size {rms(a):.2g} by {shift:.2g}. Look in `forward` for a "
-                    "mean, sum or softmax with no axis or with axis 0, which counts the examples, "
-                    "and for a reshape that should be a transpose."
+                    "The output for one example depends on the other rows of its batch. When we "
+                    f"replaced those rows, outputs of size {rms(a):.2g} changed by {shift:.2g}. "
+                    "Axis 0 holds the examples. So in `forward`, give every mean, sum, std and "
+                    "softmax an axis other than 0, and keep axis 0 in every reshape and transpose."
                 )
-    if any(a.size == patient.rows for a in usual) and any(
-        node.shape == (patient.rows,) * 2 and node.op and node.op.kind == "elementwise"
+    if any(a.size == experiment.rows for a in usual) and any(
+        node.shape == (experiment.rows,) * 2 and node.op and node.op.kind == "elementwise"
         for node in start.nodes
         if node not in start.in_model
-        and [x.size for x in node.parents if x in start.gradient] == [patient.rows]
+        and [x.size for x in node.parents if x in start.gradient] == [experiment.rows]
     ):
         return (
             "The loss compares each prediction with every row's target, because one has shape (n,) "
@@ -81,37 +87,38 @@ def mixed_rows(patient: Patient, start: Anatomy) -> str | None:
     return None
 
 
-def no_nonlinearity(resting: Anatomy) -> str | None:
+def no_nonlinearity(evaluated: LossGraph) -> str | None:
+    """Report two layers in a row that have no activation between them."""
     bends = [
         node
-        for node in resting.nodes
-        if node in resting.in_model and node in resting.layer_before
-        if node not in resting.layer_before[node].uses and _affine_in(resting, node) is None
+        for node in evaluated.nodes
+        if node in evaluated.in_model and node in evaluated.layer_before
+        if node not in evaluated.layer_before[node].uses and _affine_in(evaluated, node) is None
     ]
     pairs = []
-    for layer in resting.layers:
+    for layer in evaluated.layers:
         for node, source in layer.uses.items():
-            # A value with a second use, such as a residual connection's, is needed as it is.
-            while source in resting.layer_before and len(resting.users[source]) == 1:
-                first = resting.layer_before[source]
+            # Stop at a value that has a second use, as in a residual connection: it is needed.
+            while source in evaluated.layer_before and len(evaluated.users[source]) == 1:
+                first = evaluated.layer_before[source]
                 if source in first.uses:
                     is_product = source.op.name in PRODUCTS and node.op.name in PRODUCTS
-                    if is_product and not (bends and _is_bottleneck(resting, source, node)):
+                    if is_product and not (bends and _is_bottleneck(evaluated, source, node)):
                         pairs.append(f"{first.name!r} and {layer.name!r}")
                     break
-                source = _affine_in(resting, source)
+                source = _affine_in(evaluated, source)
     if not pairs:
         return None
     return (
-        f"Nothing nonlinear lies between the layers {listed(pairs, ', nor between ')}. Two linear "
-        "maps in a row are one linear map, so the second adds nothing that the model can express. "
-        "Put an activation such as nn.ReLU() between them."
+        f"There is no activation between the layers {listed(pairs, ', nor between ')}. Two linear "
+        "layers in a row can compute only what one linear layer can. Put an activation such as "
+        "nn.ReLU() between them."
     )
 
 
-def _affine_in(anatomy: Anatomy, node: Node) -> Node | None:
-    """The one value from the layers that this node only moves, shifts or scales, if it does."""
-    fed = [x for x in node.parents if x in anatomy.layer_before]
+def _affine_in(graph: LossGraph, node: Node) -> Node | None:
+    """The input that comes from the layers, if this node only moves, shifts or scales it."""
+    fed = [x for x in node.parents if x in graph.layer_before]
     if len(fed) != 1:
         return None
     if node.op.kind == "linear" or node.op.name in ("add", "subtract", "negative", "identity"):
@@ -122,24 +129,25 @@ def _affine_in(anatomy: Anatomy, node: Node) -> Node | None:
     return fed[0] if scales and all(x.size < node.size for x in others) else None
 
 
-def _is_bottleneck(anatomy: Anatomy, middle: Node, last: Node) -> bool:
-    """Whether two layers squeeze through few numbers on purpose, as at an autoencoder's code."""
-    first, second = anatomy.layer_before[middle], anatomy.layer_before[last]
+def _is_bottleneck(graph: LossGraph, middle: Node, last: Node) -> bool:
+    """Whether two layers have few values between them on purpose, as in an autoencoder."""
+    first, second = graph.layer_before[middle], graph.layer_before[last]
     width = np.atleast_1d(middle.numpy()).shape[first.feature_axis(middle)]
     outputs = np.atleast_1d(last.numpy()).shape[second.feature_axis(last)]
     around = min(first.weight.size // width, outputs)
-    is_inside = first.uses[middle] in anatomy.layer_before and second.is_hidden
+    is_inside = first.uses[middle] in graph.layer_before and second.is_hidden
     return width < around if is_inside else 4 * width <= around
 
 
-def untrained_parameters(start: Anatomy, trial: Trial) -> str | None:
+def untrained_parameters(start: LossGraph, trial: Trial) -> str | None:
+    """Report parameters that training would never change."""
     if not start.nodes:
         return (
-            "The loss depends on no parameter that can be trained. Unfreeze a layer, and check "
-            "that neither `forward` nor the loss leaves the graph by .numpy(), .data or .detach()."
+            "The loss depends on no parameter that can be trained. Call unfreeze() on the "
+            "layers to train. Remove any .numpy(), .data or .detach() between them and the loss."
         )
-    optimizer, real = start.copy.optimizer, start.patient.optimizer
-    # A leaf that is no Parameter, and that nothing holds, is the argument of an inner ag.grad.
+    optimizer, real = start.copy.optimizer, start.experiment.optimizer
+    # A leaf that is not a Parameter, and that nothing holds, is the argument of an inner ag.grad.
     kept = {*start.copy.names, *(x for x in reached(start.copy[:2]) if isinstance(x, Tensor))}
     leaves = [x for x in start.nodes if isinstance(x, Parameter) or x in kept]
     used = [x for x in leaves if x.op is None and start.gradient[x] is not None]
@@ -154,18 +162,20 @@ def untrained_parameters(start: Anatomy, trial: Trial) -> str | None:
     sentences = []
     if lacking:
         sentences.append(
-            f"The optimizer lacks {listed(map(repr, lacking))}, which the loss depends on. Make "
-            "it from model.parameters() once the model is complete, or freeze() what should stay."
+            f"The optimizer lacks {listed(map(repr, lacking))}, which the loss depends on. Create "
+            "the optimizer from model.parameters() after the model is complete. If these "
+            "parameters should not change, freeze() their layers."
         )
     if unreached and not (lacking and len(lacking) == len(used)):
         sentences.append(
-            f"No gradient reaches {listed(map(repr, unreached))}. Check that `forward` uses them, "
-            "and that no .detach(), .numpy(), .data or threshold lies between them and the loss."
+            f"No gradient reaches {listed(map(repr, unreached))}. Use them in `forward`, or "
+            "delete them. Remove any .detach(), .numpy(), .data or threshold between them and "
+            "the loss."
         )
     if idle:
         sentences.append(
             f"The gradient of {listed(map(repr, idle))} was exactly 0 at each of "
-            f"{len(trial.losses)} steps. Look for a threshold, rounding, dead units or zeros "
-            "beside them."
+            f"{len(trial.losses)} steps. Replace any threshold or rounding after them with a "
+            "smooth activation, such as tanh. Dead units or weights of 0 can also be the cause."
         )
     return " ".join(sentences) or None

@@ -1,6 +1,7 @@
 import pickle
 import random
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -63,7 +64,9 @@ def test_the_evidence_is_what_plain_numpy_finds():
     )
     frame = pd.DataFrame(x * [1, 1, 100, 1] + [0, 0, 2000, 0], columns=["a", "b", "year", "d"])
     report = nn.diagnose(nn.MLP([4, 3]), nn.cross_entropy, frame, y)
-    assert "feature 'year' has mean 2e+03 and deviation 100" in message(report, "unscaled inputs")
+    assert "feature 'year' has mean 2e+03 and standard deviation 100" in message(
+        report, "unscaled inputs"
+    )
 
 
 class Restless(nn.Module):
@@ -102,6 +105,20 @@ def test_nothing_is_changed():
     before = everything()
     assert nn.diagnose(model, loss, x, y, optimizer).findings == []
     assert everything() == before
+
+
+def test_a_model_inside_a_plain_object_is_copied_too():
+    parts = SimpleNamespace(net=nn.Sequential(nn.BatchNorm(2), nn.Linear(2, 2, seed=0)))
+    before, optimizer = pickle.dumps(parts.net.state_dict()), nn.Adam(parts.net.parameters())
+    report = nn.diagnose(lambda x: parts.net(x), nn.cross_entropy, *setups.MOONS, optimizer)
+    assert report.findings == [] and report.updates
+    assert pickle.dumps(parts.net.state_dict()) == before
+
+
+def test_a_rate_in_a_parameter_group_is_tried_lower():
+    setup = setups.digits(0)
+    report = setup.diagnose([{"params": list(setup.model.parameters()), "lr": 1.0}])
+    assert "each parameter group's lr" in message(report, "learning rate too high")
 
 
 def test_a_plain_function_of_tensors_is_diagnosed():

@@ -1,11 +1,11 @@
-"""What is being diagnosed, and trial runs on copies of it."""
+"""The model, loss, optimizer and data to diagnose, and trial runs on copies of them."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,44 +15,48 @@ from autograd_core.extend import flatten, gradients, read
 from ..modules.module import Module
 from ..optim.optimizer import Optimizer
 from ..optim.optimizers import Adam
-from ..training.examples import Array, apply_model, examples
+from ..training.examples import Array, Loss, apply_model, examples
 from ..training.step import loss_of
 from .copying import copy_of, randomness_put_back, reached
 
 STEPS = 30  # Adam's first steps overshoot even at a good rate, and settle within about 20
-ROWS = 256  # so that a unit which is silent on all of them fires on about 1% of the data at most
-FEWEST_ROWS, ENTRIES = 64, 2**16  # large examples are taken in fewer rows, to bound the cost
+ROWS = 256  # a unit that gives 0 on so many rows fires on about 1% of the data at most
+FEWEST_ROWS, ENTRIES = 64, 2**16  # large examples get fewer rows, to limit the cost
 
 
 class Copy(NamedTuple):
-    model: Callable[..., Any]
-    loss: Callable[..., Any]
+    """Copies of the user's objects, which a trial run may change."""
+
+    model: Callable[..., object]
+    loss: Loss
     optimizer: Optimizer | None
     names: dict[Tensor, str]  # of the tracked parameters, in the model or else in the optimizer
 
 
 class Trial(NamedTuple):
-    """A few steps, each on the same rows."""
+    """The record of a few training steps, all on the same rows."""
 
-    losses: list[float]  # before each step; they end with the first that is not finite
-    updates: dict[str, list[float]]  # each step's size, as a share of the parameter's
-    idle: list[str]  # weights whose gradient was 0 throughout
+    losses: list[float]  # before each step; the run stops at the first that is not finite
+    updates: dict[str, list[float]]  # the size of each step, divided by the parameter's size
+    idle: list[str]  # weights whose gradient was 0 in every step
 
     @property
     def end(self) -> float:
-        """The loss of the last steps, which may swing."""
+        """The mean loss of the last steps, because a single step's loss can jump."""
         return float(np.mean(self.losses[-10:])) if math.isfinite(self.losses[-1]) else math.inf
 
 
-class Patient:
-    """A model with its loss and optimizer, which are only ever copied, and a sample of the data."""
+class Experiment:
+    """A model with its loss and optimizer, which we never change, and a sample of the data."""
 
-    def __init__(self, model: Any, loss: Any, x: Any, y: Any, optimizer: Any) -> None:
+    def __init__(
+        self, model: Callable[..., object], loss: Loss, x: object, y: object, optimizer: object
+    ) -> None:
         if optimizer is not None and not isinstance(optimizer, Optimizer):
             raise TypeError(
                 "diagnose takes (model, loss, x, y, optimizer), and got a "
                 f"{type(optimizer).__name__} as the optimizer. Pass one such as "
-                "nn.Adam(model.parameters()), or none."
+                "nn.Adam(model.parameters()), or leave it out."
             )
         self.originals = model, loss, optimizer
         self.optimizer: Optimizer | None = optimizer
@@ -68,7 +72,7 @@ class Patient:
 
     @contextmanager
     def copy(self, training: bool = True) -> Iterator[Copy]:
-        """A fresh copy. Each one meets the same random numbers."""
+        """Make a new copy. Every copy gets the same random numbers."""
         try:
             model, loss, optimizer = copy_of(*self.originals)
         except TypeError as error:
@@ -85,10 +89,12 @@ class Patient:
         with randomness_put_back(model, loss):
             yield Copy(model, loss, optimizer, {p: n for p, n in names.items() if p.requires_grad})
 
-    def output(self, copy: Copy, x: Any = None) -> Any:
+    def output(self, copy: Copy, x: object = None) -> object:
+        """The copy's output on the sample, or on `x`."""
         return apply_model(copy.model, self.x if x is None else x)
 
-    def loss(self, copy: Copy, output: Any) -> Tensor:
+    def loss(self, copy: Copy, output: object) -> Tensor:
+        """The loss of an output on the sample."""
         value = loss_of(copy.loss, output, self.y)
         value = value if isinstance(value, Tensor) else Tensor(value)
         if value.size != 1:
@@ -97,24 +103,28 @@ class Patient:
             )
         return value
 
-    def by_row(self, output: Any) -> list[Array]:
+    def by_row(self, output: object) -> list[Array]:
         """The parts of an output that have one row for each example."""
         arrays = [x.numpy() if isinstance(x, Tensor) else np.asarray(x) for x in flatten(output)[0]]
         return [array for array in arrays if array.shape[:1] == (self.rows,)]
 
     def train(self, factor: float = 1.0) -> Trial:
-        """Steps at `factor` times the optimizer's rate. Without such a one, Adam takes them."""
+        """Train a copy at `factor` times its learning rate. Use Adam if there is no such rate."""
         with self.copy() as copy:
             parameters, losses = list(copy.names), []
             updates: dict[str, list[float]] = {}
-            idle = {p for p in parameters if p.ndim > 1}  # BatchNorm leaves a bias idle, harmlessly
+            # Leave out the biases: one before a BatchNorm has no gradient, and that is harmless.
+            idle = {p for p in parameters if p.ndim > 1}
             optimizer = copy.optimizer if self.has_rate else parameters and Adam(parameters)
             if optimizer:
                 optimizer.lr *= factor
+                for group in optimizer.param_groups:
+                    if "lr" in group:
+                        group["lr"] *= factor
             for _ in range(STEPS):
                 try:
                     value = self.loss(copy, self.output(copy))
-                except (ValueError, IndexError):  # the steps have led to what a check refuses
+                except (ValueError, IndexError):  # the outputs have become invalid for the loss
                     value = Tensor(math.nan)
                 losses.append(value.item())
                 if not (optimizer and value.requires_grad and math.isfinite(losses[-1])):
@@ -134,11 +144,11 @@ class Patient:
         return Trial(losses, updates, [copy.names[p] for p in parameters if finished and p in idle])
 
 
-def rms(x: Any) -> float:
+def rms(x: Array) -> float:
     """The typical size of x's entries: the root of their mean square."""
     return float(np.sqrt(np.mean(np.square(x, dtype=float)))) if np.size(x) else 0.0
 
 
 def _size(parameter: Array) -> float:
-    """Its size, or if it starts near 0, a tenth of the usual size for so many inputs."""
+    """The parameter's size, but at least a tenth of the usual size for its number of inputs."""
     return max(rms(parameter), 0.1 / math.sqrt(math.prod(parameter.shape[1:]) or 1))
