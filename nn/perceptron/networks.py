@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ..checks import choice, column_names, plain, real, whole
 from ..modules import MLP, Linear, Module, Sequential, Threshold
+from ..training.columns import remember_columns
 from .inputs import read_rows
 from .polygons import half_planes
 
@@ -312,8 +313,7 @@ class ThresholdNetwork:
 
     def _with_columns(self, model: Model) -> Model:
         """The model, which now takes a DataFrame's columns by this network's names."""
-        if self.columns is not None:
-            model.column_names = {"x": list(self.columns)}
+        remember_columns(model, {} if self.columns is None else {"x": list(self.columns)})
         return model
 
     def __repr__(self) -> str:

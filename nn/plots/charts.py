@@ -18,7 +18,7 @@ from ..training.examples import table
 from ..training.history import History
 from ..training.metrics import decisions, predicted_classes
 from ..training.predicting import predict
-from .plane import class_labels, grid, labelled_points
+from .plane import class_labels, grid, labelled_points, with_columns_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -100,8 +100,7 @@ def decision_boundary(
     points, labels = labelled_points("decision_boundary", x, y)
     across, up = grid(points, 0.1, resolution)
     mesh = np.column_stack([across.ravel(), up.ravel()])
-    if hasattr(x, "columns"):  # a model that was fitted on a DataFrame takes columns by name
-        mesh = type(x)(mesh, columns=x.columns)  # type: ignore[assignment, call-arg]
+    mesh = with_columns_of(x, mesh)
     if hasattr(model, "predict"):
         guesses = np.asarray(model.predict(mesh))
     else:

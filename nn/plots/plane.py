@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..checks import Array, whole
+from ..checks import Array, is_frame, whole
 from ..training.examples import examples
 
 
@@ -34,6 +36,11 @@ def class_labels(owner: str, labels: Array, count: int) -> Array:
             "different values. Pass class labels, and give the model an output for each class."
         )
     return names
+
+
+def with_columns_of(x: Any, points: Array) -> Any:
+    """The points as a DataFrame if x is one, since a model may take its columns by name."""
+    return type(x)(points, columns=x.columns) if is_frame(x) else points
 
 
 def grid(points: Array, margin: float, resolution: int) -> tuple[Array, Array]:

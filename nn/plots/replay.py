@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from autograd_core import Tensor, extend, softmax
 
-from ..checks import Array, real, whole
+from ..checks import Array, column_names, real, whole
 from ..modules.module import Module
+from ..training.columns import remembered_columns
 from ..training.history import History
 from ..training.metrics import class_scores
 from . import panels
@@ -60,6 +61,7 @@ class Replay:
     """
 
     threshold: float | None = None
+    _columns: list[str] | None = None
 
     def __init__(
         self,
@@ -79,7 +81,8 @@ class Replay:
         self._model, self._most = model, whole("max_frames", max_frames, least=2)
         self.threshold, self._fps = threshold, real("fps", fps, zero=False)
         self._points, self._labels = labelled_points("Replay", x, y)
-        self._axes = [str(name) for name in getattr(x, "columns", ("x₁", "x₂"))]
+        self._columns = column_names(x)
+        self._axes = self._columns or ["x₁", "x₂"]
         self._losses: list[tuple[float, float]] = []  # in training and in validation
         self._states, self._stride = {0: model.state_dict()}, 1
         # Refuse a model that cannot be shown before it trains. `fit` may yet give the threshold.
@@ -88,7 +91,7 @@ class Replay:
     def __call__(self, history: History) -> None:
         """Record the epoch that `fit` has just finished."""
         if self.threshold is None:
-            self.threshold = getattr(history, "threshold", None)
+            self.threshold = history.threshold
         self.record(history.loss[-1], history.val_loss[-1] if history.val_loss else None)
 
     def record(self, loss: float | Tensor, val_loss: float | Tensor | None = None) -> None:
@@ -165,8 +168,8 @@ class Replay:
         model.load_state_dict(self._states[epoch])
         points, (fine, view) = self._points, self._mesh(FINE)
         with np.errstate(all="ignore"):
-            scores = _probabilities(_run(model, np.concatenate([fine, points])), threshold)
-            hidden = _hidden_layers(_run(model, self._mesh(COARSE)[0]))[:MOST_LAYERS]
+            scores = _probabilities(self._run(model, np.concatenate([fine, points])), threshold)
+            hidden = _hidden_layers(self._run(model, self._mesh(COARSE)[0]))[:MOST_LAYERS]
         classes = _class_indices(self._labels, scores.shape[1])
         right = np.mean(scores[len(fine) :].argmax(1) == classes)
         some = np.random.default_rng(0).permutation(len(points))[:MOST_POINTS]
@@ -183,6 +186,19 @@ class Replay:
             panels.losses(curves, epoch, len(self._losses)),
         ]
 
+    def _run(self, model: Module, points: Array) -> Tensor:
+        """The model's output, with the columns in the order that the model was fitted on."""
+        fitted = remembered_columns(self._model).get("x")
+        if fitted and self._columns and fitted != self._columns:
+            if sorted(fitted) != sorted(self._columns):
+                raise ValueError(
+                    f"Replay: x has the columns {self._columns}, and the model was fitted on "
+                    f"{fitted}. Rename them, or pass x.to_numpy()."
+                )
+            points = points[:, [self._columns.index(name) for name in fitted]]
+        # The input is tracked, so that a frozen model has a graph too.
+        return model(Tensor(points, requires_grad=True))
+
     def _mesh(self, size: int) -> tuple[Array, Array]:
         """The centres of an image's pixels, row by row from the top, and the image's corners."""
         across, up = grid(self._points, 0.1, 2 * size + 1)
@@ -192,10 +208,6 @@ class Replay:
 
 def _number(x: float | Tensor) -> float:
     return float(x.item() if hasattr(x, "item") else x)
-
-
-def _run(model: Module, points: Array) -> Tensor:
-    return model(Tensor(points, requires_grad=True))  # tracked, so that a frozen model has a graph
 
 
 def _probabilities(output: Tensor, threshold: float | None) -> Array:

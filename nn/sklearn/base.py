@@ -200,11 +200,12 @@ class BaseMLP(BaseEstimator):
         kind = Momentum if self.solver == "sgd" else Adam
         settings = (dtype, self.activation, self._loss(), kind, self.learning_rate_init, *options)
         last = self._descent
-        if last is None or last.settings != settings:
-            self._descent = Descent(self._weights(), settings)
-            if last is not None and last.settings[1:] == settings[1:]:  # only a new precision
-                self._descent.take_state(last)
-        return self._descent
+        if last is not None and last.settings == settings:
+            return last
+        self._descent = descent = Descent(self._weights(), settings)
+        if last is not None and last.settings[1:] == settings[1:]:  # only the precision is new
+            descent.take_state(last)
+        return descent
 
     def _train(
         self,
@@ -213,7 +214,7 @@ class BaseMLP(BaseEstimator):
         data: Data,
         rng: np.random.RandomState,
         epochs: int,
-        judge: Callable[[History], bool],
+        judge: Callable[[History], bool | None],
     ) -> None:
         """Run the trainer, with scikit-learn's shuffles and its records."""
         data = descent.start(self._weights(), data, self.alpha)
@@ -235,7 +236,7 @@ class BaseMLP(BaseEstimator):
             self.t_ += len(order)
             if self.solver == "sgd" and self.learning_rate == "invscaling":
                 descent.optimizer.lr = self.learning_rate_init / (self.t_ + 1) ** self.power_t
-            return judge(history)
+            return bool(judge(history))
 
         try:
             trainer.run(advance, epochs, judge=record_and_judge)

@@ -32,7 +32,7 @@ CACHED_SOLVERS, CACHED_WEIGHTS = 4, 1 << 18  # how many are kept for later fits,
 _cache: dict[tuple[Any, ...], Descent] = {}
 
 
-def forward(weights: Sequence[Numbers], activation: str, x: Numbers) -> Numbers:
+def forward(weights: Sequence[Numbers], activation: str, x: Numbers) -> Any:
     """The last layer's sums. `weights` lists each layer's matrix, and then each layer's biases."""
     layers, unit = len(weights) // 2, ACTIVATIONS[activation]
     for i in range(layers):
@@ -141,7 +141,7 @@ class Network(Module):
         total = self.loss.total(output, y, sample_weight)
         if self.loss.shown != 1:  # the factor is in the value, and not in the gradient
             total = total + (self.loss.shown - 1) * total.detach()
-        rows = len(y)
+        rows: Numbers = len(y)
         if sample_weight is not None:  # padding has weight 0, and does not count
             rows = ops.maximum(ops.sum(ops.sign(sample_weight)), 1)
         return (total + 0.5 * self.alpha * squared_norm(self.weights)) / rows

@@ -159,4 +159,4 @@ def _actual_classes(
             f"outputs have shape {outputs.shape} and targets {targets.shape}. Reshape the targets "
             f"to {shape}, with one class index for each example."
         )
-    return class_indices(labels)
+    return np.asarray(class_indices(labels))

@@ -60,6 +60,8 @@ def test_a_threshold_network_does_too(build):
     table, only_a = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1]}), [0, 0, 1, 0]
     network, swapped = build(table, only_a), table[["b", "a"]]
     assert network.predict(swapped).tolist() == only_a
+    assert nn.predict(network.to_module(), swapped).ravel().tolist() == only_a
+    assert (nn.predict(network.soften(), swapped) == nn.predict(network.soften(), table)).all()
 
 
 @pytest.mark.parametrize("column", ["1,5", "red", np.datetime64("2020-01-01")])

@@ -83,6 +83,16 @@ def test_the_confusion_matrix_has_a_row_for_each_actual_class(ax, output):
     assert ax.images[0].get_array().tolist() == [[1, 2, 0], [0, 0, 0], [0, 1, 0]]
 
 
+def test_the_boundary_takes_columns_by_name(ax):
+    frame, y = pd.DataFrame(SQUARE, columns=["a", "b"]), [0, 0, 1, 1]
+    network = nn.Linear(2, 2, seed=0)
+    optimizer = nn.SGD(network.parameters(), 1.0)
+    nn.fit(network, nn.cross_entropy, optimizer, frame, y, 50, progress=False, compile=False)
+    for model in (network, Perceptron().fit(frame, y)):
+        regions = nn.plots.decision_boundary(model, frame[["b", "a"]], y, ax).images[-1].get_array()
+        assert (regions[:20, 150] == 0).all() and (regions[-20:, 150] == 1).all()
+
+
 def test_a_single_output_needs_a_threshold(ax):
     with pytest.raises(ValueError, match="needs a threshold"):
         nn.plots.decision_boundary(lambda x: x[:, 0], SQUARE, [0, 0, 1, 1], ax)

@@ -13,6 +13,8 @@ import nn
 from tests.autograd_core.explaining.examples import page_data
 
 X = np.array([[-1.0, -1], [-1, 1], [1, -1], [1, 1]])
+LINE = np.vstack([X, X / 2])
+SIDES = (LINE[:, :1] > 0).astype(float)
 
 
 def images(svg):
@@ -73,3 +75,46 @@ def test_misuse_is_refused_before_training(tmp_path):
         nn.plots.Replay(np.tanh, X, [0, 1, 1, 0])
     with pytest.raises(ValueError, match=r"\.html"):
         nn.plots.Replay(nn.MLP([2, 1]), X, [0, 1, 1, 0], threshold=0).save(tmp_path / "replay.gif")
+
+
+def fitted(loss, output, x=LINE, replay_x=LINE, **options):
+    """A replay and a history of one linear or sigmoid output, on labels that a line separates."""
+    model = nn.MLP([2, 1], output=output, seed=0)
+    replay = nn.plots.Replay(model, replay_x, SIDES, max_frames=2)
+    settings = {"callbacks": [replay], "progress": False, "compile": False} | options
+    history = nn.fit(model, loss, nn.Adam(model.parameters(), 0.1), x, SIDES, 60, **settings)
+    return replay, history
+
+
+def last_caption(replay):
+    return page_data(replay.player())["frames"][-1][0]
+
+
+@pytest.mark.parametrize(
+    ("loss", "output"),
+    [
+        (nn.binary_cross_entropy_with_logits, "linear"),
+        (nn.nll(nn.Bernoulli), "linear"),
+        (nn.binary_cross_entropy, "sigmoid"),
+    ],
+)
+def test_fit_supplies_the_threshold_that_the_loss_determines(loss, output):
+    replay, history = fitted(loss, output, metrics=[nn.accuracy])
+    assert last_caption(replay).endswith("100.0% right")
+    assert history.metrics["accuracy"][-1] == 1
+
+
+def test_an_output_trained_by_mse_needs_a_threshold_and_the_record_is_not_lost():
+    with pytest.raises(ValueError, match="needs a threshold"):
+        fitted(nn.mse, "linear", metrics=[nn.accuracy])
+    replay, _ = fitted(nn.mse, "linear")
+    with pytest.raises(ValueError, match=r"set replay\.threshold"):
+        replay.player()
+    replay.threshold = 0.5
+    assert last_caption(replay).endswith("100.0% right")
+
+
+def test_columns_are_taken_by_name():
+    frame = pd.DataFrame(LINE, columns=["a", "b"])
+    replay, _ = fitted(nn.binary_cross_entropy_with_logits, "linear", frame, frame[["b", "a"]])
+    assert last_caption(replay).endswith("100.0% right")
