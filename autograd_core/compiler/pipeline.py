@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..tracing.program import Program
-from .llvm.symbols import unavailable_ops
+from .llvm.symbols import native_functions
 from .passes.builder import Builder
 from .passes.lower import lower_program
 from .passes.plan import plan
@@ -15,7 +15,7 @@ def compile_program(program: Program, flush_subnormals: bool = False) -> Native:
 
     It overwrites in place the arrays of the tensors that the program writes.
     """
-    builder = Builder(unavailable_ops())
+    builder = Builder(native_functions())
     inputs = [builder.new("input", x.name or "state", (), x.shape, x.dtype) for x in program.inputs]
     outputs = lower_program(builder, program, inputs)
     count = len(program.results)

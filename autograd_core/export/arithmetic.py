@@ -10,8 +10,8 @@ import numpy as np
 from ..tracing.program import Var
 from ..tracing.trace import make_program
 from .batches import ExportError
-from .moves import wide
 from .composed import COMPOSED, ONLY_FLOAT32
+from .moves import wide
 
 if TYPE_CHECKING:
     from .graph import Graph, Named

@@ -125,25 +125,43 @@ def _correlate(graph: Graph, y: Var, a: Named, v: Named) -> str:
     return graph.cast(graph.reshape(product, y.shape), y.dtype, wide(y.dtype))
 
 
-def _added_back(graph: Graph, y: Var, x: Named, move: Callable[[str], str]) -> str:
+def _moved_back(
+    graph: Graph,
+    y: Var,
+    x: Named,
+    move: Callable[[str], str],
+    onto: str | None = None,
+    adds: bool = True,
+) -> str:
     """The transpose of a move: moving the entries' numbers shows where each of x belongs."""
+    inner = wide(y.dtype)
     count = graph.add("ReduceProd", graph.sizes(y.shape), keepdims=0)
     numbers = graph.add("Range", graph.scalar(0), count, graph.scalar(1))
     places = graph.reshape(move(graph.reshape(numbers, y.shape)), [-1])
-    zeros = graph.add("Expand", graph.constant(0, y.dtype), graph.reshape(count, [1]))
+    onto = onto or graph.add("Expand", graph.constant(0, inner), graph.sizes(y.shape))
+    flat = [graph.reshape(name, [-1]) for name in (onto, graph.typed(x, inner))]
     total = graph.add(
-        "ScatterElements", zeros, places, graph.reshape(x.name, [-1]), reduction="add"
+        "ScatterElements", flat[0], places, flat[1], reduction="add" if adds else "none"
     )
-    return graph.reshape(total, y.shape)
+    return graph.cast(graph.reshape(total, y.shape), y.dtype, inner)
+
+
+def _put(
+    graph: Graph, y: Var, x: Named, values: Named, *arrays: Named, pattern: Any, adds: bool
+) -> str:
+    def move(numbers: str) -> str:
+        return _indexed(graph, numbers, len(y.shape), arrays, pattern)
+
+    return _moved_back(graph, y, values, move, graph.typed(x, wide(y.dtype)), adds)
 
 
 def _scatter(graph: Graph, y: Var, x: Named, *arrays: Named, pattern: Any, shape: Any) -> str:
-    return _added_back(graph, y, x, lambda all: _indexed(graph, all, len(shape), arrays, pattern))
+    return _moved_back(graph, y, x, lambda all: _indexed(graph, all, len(shape), arrays, pattern))
 
 
 def _overlap_add(graph: Graph, y: Var, x: Named, lengths: Any, **window: Any) -> str:
     shape = x.var.shape
-    return _added_back(
+    return _moved_back(
         graph, y, x, lambda all: _slid(graph, all, shape, shape[-len(lengths) :], **window)
     )
 
@@ -175,6 +193,7 @@ MOVES: dict[str, Callable[..., Any]] = {
     "concatenate": _concatenate,
     "stack": _stack,
     "getitem": _getitem,
+    "put": _put,
     "scatter": _scatter,
     "windows": _windows,
     "overlap_add": _overlap_add,

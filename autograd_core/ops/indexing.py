@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from functools import lru_cache
 from typing import Any
@@ -11,6 +12,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ..engine.operand import FLOAT32, FLOAT64, Operand, dtype_of, pack, shape_of
 from .defining import define
+from .logic import keep
 from .reductions import LONGEST_SUM
 from .signatures import TypedOp
 
@@ -43,6 +45,12 @@ def split_index(key: Any) -> tuple[tuple[Any, ...], list[Any]]:
 def join_index(pattern: tuple[Any, ...], arrays: tuple[Any, ...]) -> tuple[Any, ...]:
     remaining = iter(arrays)
     return tuple(next(remaining) if isinstance(part, str) else part for part in pattern)
+
+
+def picked_shape(shape: tuple[int, ...], pattern: tuple[Any, ...], arrays: Any) -> tuple[int, ...]:
+    """The shape that an index gives. Only the values of boolean arrays matter for that."""
+    blanks = [x if dtype_of(x).kind == "b" else np.zeros(shape_of(x), dtype_of(x)) for x in arrays]
+    return np.broadcast_to(False, shape)[join_index(pattern, tuple(blanks))].shape
 
 
 def scatter_dtype(dtype: Any, indices: int, shape: tuple[int, ...]) -> Any:
@@ -110,6 +118,39 @@ last_write = define(
     _last_write,
     each=lambda position: None,
     doc="For each entry that an index selects, whether no later one selects the same place.",
+)
+
+
+def _put(x: Any, values: Any, *arrays: Any, pattern: tuple[Any, ...], adds: bool) -> Any:
+    if adds:
+        return x + _scatter(values, *arrays, pattern=pattern, shape=shape_of(x))
+    result = np.array(x, np.result_type(x, values))
+    result[join_index(pattern, arrays)] = values
+    return result
+
+
+def _put_rule_for_x(g: Any, y: Any, x: Any, values: Any, *arrays: Any, **settings: Any) -> Any:
+    if settings["adds"]:
+        return g
+    return put(g, np.zeros(shape_of(values), dtype_of(g)), *arrays, **settings)
+
+
+def _put_rule_for_values(
+    g: Any, y: Any, x: Any, values: Any, *arrays: Any, pattern: tuple[Any, ...], adds: bool
+) -> Any:
+    taken = getitem(g, *arrays, pattern=pattern)
+    if adds or all(math.prod(shape_of(array)) == 1 for array in arrays):  # no index repeats
+        return taken
+    return keep(taken, last_write(*arrays, pattern=pattern, shape=shape_of(x)))
+
+
+put: TypedOp = define(
+    "put",
+    "linear",
+    _put,
+    each={0: _put_rule_for_x, 1: _put_rule_for_values}.get,
+    selects=True,
+    doc="A copy of x with values written at an index, or with `adds` added there.",
 )
 
 

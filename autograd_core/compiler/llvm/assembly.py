@@ -181,6 +181,9 @@ class Pointer:
         text = f"getelementptr {type_name(self._stored)}, ptr {self.text}, {self.f.index(entries)}"
         return Pointer(self.f, self.f.assign(text), self.dtype)
 
+    def differs(self, other: Pointer) -> Vector:
+        return self.f.value(f"icmp ne ptr {self.text}, {other.text}", BOOL, 0)
+
     def to(self, dtype: np.dtype[Any]) -> Pointer:
         """The same address, for entries of another type."""
         return Pointer(self.f, self.text, dtype)

@@ -80,8 +80,8 @@ def emit_move(f: Function, root: Expr, buffers: dict[Expr, Pointer], target: Tar
         _emit_cumsum(f, root.shape, (starts[0], root.args[0].strides), result, width)
         return
 
-    adds = root.kind == "scatter" or root.name == "sum"
-    if adds or (root.kind == "paste" and sum(x.size for x in root.args) < root.size):
+    adds = root.name in ("add", "sum")
+    if root.kind == "paste" and (adds or sum(x.size for x in root.args) < root.size):
         zeros = f.literal(0, root.dtype, width)
         each_vector(f, root.size, width, lambda start, lanes: (result + start).store(zeros, lanes))
 
@@ -91,11 +91,18 @@ def emit_move(f: Function, root: Expr, buffers: dict[Expr, Pointer], target: Tar
             emit_copy(f, piece.shape, (start, piece.strides), place, width, adds)
         return
 
-    (matrix, rows), columns = root.args, root.shape[1]
+    if root.kind == "scatter":
+        # The planner may have given the result the memory of the matrix that it starts from.
+        with f.when(starts[2].differs(result)):
+            emit_copy(
+                f, root.shape, (starts[2], root.args[2].strides), (result, root.strides), width
+            )
+
+    (matrix, rows, *_), columns = root.args, root.shape[1]
     row_stride, stride = matrix.strides
     with f.loop(0, rows.size) as i:
         row = (starts[1] + i * rows.strides[0]).read()
-        read, written = (i, row) if adds else (row, i)
+        read, written = (i, row) if root.kind == "scatter" else (row, i)
         source, destination = starts[0] + read * row_stride, result + written * columns
         emit_copy(f, (columns,), (source, (stride,)), (destination, (1,)), width, adds)
 

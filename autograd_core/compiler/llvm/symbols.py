@@ -7,7 +7,7 @@ import os
 import struct
 from functools import cache
 
-from .maps import C_FUNCTIONS
+from .maps import C_FUNCTIONS, FLOAT_FUNCTIONS, NUMBER_FUNCTIONS
 
 # Besides the calls that we write, LLVM makes one for rounding where no instruction does it.
 NEEDS = {
@@ -40,6 +40,12 @@ def unavailable_ops() -> frozenset[str]:
         for op, names in NEEDS.items()
         if not all(address(name) and address(f"{name}f") for name in names)
     )
+
+
+def native_functions() -> dict[str, str]:
+    """The ops that have vector instructions here, each with the kinds of dtype that it takes."""
+    kinds = dict.fromkeys(NUMBER_FUNCTIONS, "fiu") | dict.fromkeys(FLOAT_FUNCTIONS, "f")
+    return {name: kind for name, kind in kinds.items() if name not in unavailable_ops()}
 
 
 def undefined(code: bytes) -> set[str]:

@@ -139,10 +139,14 @@ class _Body:
         return result
 
     def scatter(self, x: Expr) -> Any:
-        result: Entries = np.full(x.shape, self.f.literal(0, x.dtype), object)
-        for entries, row in zip(*map(self.entries, x.args), strict=True):
+        values, rows, result = map(self.entries, x.args)
+        for entries, row in zip(values, rows, strict=True):
             for i, j in np.ndindex(x.shape):
-                result[i, j] = self._apply("add", result[i, j], row.equals(i).choose(entries[j], 0))
+                old, is_here = result[i, j], row.equals(i)
+                if x.name == "set":
+                    result[i, j] = is_here.choose(entries[j], old)
+                else:
+                    result[i, j] = self._apply("add", old, is_here.choose(entries[j], 0))
         return result
 
     def linalg(self, x: Expr) -> Any:

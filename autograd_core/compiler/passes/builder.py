@@ -6,7 +6,7 @@ change how a buffer is read, and a map's result lies in memory the way its opera
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import count
 from operator import attrgetter
@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from .ir import BOOL, COMPARISONS, Expr, Kind, Scope, Shape, dense_strides
+from .ir import BOOL, COMPARISONS, NEEDS_ROOM, Expr, Kind, Scope, Shape, dense_strides
 from .layout import inverse, memory_order, reshaped_strides
 
 MOST_LANES = 16  # of floats in a vector, on any target
@@ -23,12 +23,13 @@ HARMLESS = ("map", "reduce", "matmul", "paste", "pack", "cumsum")  # safe on any
 # A check whose message needs no value stops the run with a status of its own, and so spares us
 # the eager run that finds the error, which after a long loop would take minutes.
 STATUSES: dict[str, int] = {}
-_unused_statuses = count(3)
+_unused_statuses = count(NEEDS_ROOM + 1)
 
 
 class Builder:
-    def __init__(self, unavailable: frozenset[str] = frozenset()) -> None:
-        self.unavailable = unavailable  # ops that have no native form on this system
+    def __init__(self, functions: Mapping[str, str]) -> None:
+        # The ops that are maps of the same name on this system, each with the kinds of its dtypes.
+        self.functions = functions
         self.top = self.scope = Scope()
         self.orders: dict[Any, Shape] = {}  # layouts that one lowering leaves for a later one
         self._count = 0

@@ -1,4 +1,4 @@
-"""Drops dead code, and groups the rest into kernels, each one pass over its data.
+"""Groups the expressions that are needed into kernels, each one pass over its data.
 
 Going backwards, an expression joins the first kernel that needs it, if that kernel needs it entry
 for entry. So a chain of maps runs inside the reduction that it feeds, or straight after each tile
@@ -13,7 +13,7 @@ from collections.abc import Hashable, Iterable, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from .ir import ALWAYS_RUN, Expr, Shape, squeezed
+from .ir import Expr, Scope, Shape, needed_in, squeezed
 
 MAX_FUSED = 96  # expressions in one kernel: LLVM's time grows faster than a function's length
 ENTRYWISE = ("map", "reduce", "check")  # the kinds that can compute their arguments on the way
@@ -73,16 +73,16 @@ class Kernel:
         return expr.kind == "map"
 
 
-def fuse(exprs: list[Expr], results: Iterable[Expr]) -> list[Kernel]:
+def fuse(scope: Scope, results: Iterable[Expr]) -> list[Kernel]:
     """The kernels that compute `results` and run every check, in order."""
     wanted = set(results)
+    exprs = needed_in(scope, wanted)
     # For each expression, the kernels that use it, with each use as (user, the view it reads).
     users: dict[Expr, dict[Kernel, list[tuple[Expr, Expr]]]] = defaultdict(dict)
     kernels = []
     after_product = _after_products(exprs)
     for expr in reversed(exprs):
-        needed = expr in users or expr in wanted or expr.kind in ALWAYS_RUN
-        if not needed or expr.kind in ("input", "constant", "view", "result"):
+        if expr.kind in ("input", "constant", "view", "result"):
             continue
         uses = users[expr]
         kernel = min(uses, key=lambda each: each.root.number, default=None)

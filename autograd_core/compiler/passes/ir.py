@@ -19,7 +19,7 @@ Kind = Literal[
     "check",  # stops the program unless every entry is true
     "matmul",  # of two matrices, or of two stacks of them
     "take",  # rows of a matrix, at indices that are known to be in range
-    "scatter",  # the transpose of take
+    "scatter",  # of (rows, indices, matrix): the matrix with those rows added or set
     "paste",  # detail: (offset, strides) of each argument, added into an array of zeros
     "pack",  # a transposed matrix in C order, with its rows padded to whole vectors
     "cumsum",  # along the middle one of three axes
@@ -33,17 +33,7 @@ ALWAYS_RUN = ("check", "linalg", "loop", "table")  # they may stop the program, 
 BOOL, INT64, UINT32 = np.dtype("bool"), np.dtype("int64"), np.dtype("uint32")
 FLOAT32, FLOAT64 = np.dtype("float32"), np.dtype("float64")
 COMPARISONS = {"less", "less_equal", "greater", "greater_equal", "equal", "not_equal"}
-# The maps of the same name as an op. llvm/maps.py has the instructions of each.
-NUMBER_FUNCTIONS = {
-    *("add", "subtract", "multiply", "negative", "square", "maximum", "minimum", "relu"),
-    *("abs", "sign", "mod", "floor_divide"),
-}
-FLOAT_FUNCTIONS = {
-    *("divide", "sqrt", "root", "quotient", "floor", "rint", "ceil", "power"),
-    *("exp", "expm1", "exp2", "log", "log1p", "log2", "log10", "cbrt", "hypot", "erf", "erfc"),
-    *("sigmoid", "softplus", "log_sigmoid", "sin", "cos", "tan", "sinh", "cosh", "tanh"),
-    *("arcsin", "arccos", "arctan", "arcsinh", "arccosh", "arctanh", "arctan2"),
-}
+NEEDS_ROOM = 3  # the status of a check on a Loop's room: Python makes more, and the run goes on
 SHUFFLES = 6  # about what it takes to transpose one vector, or to add up its lanes
 NATIVE_DTYPES = frozenset(
     map(np.dtype, ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "f4", "f8"])
@@ -159,6 +149,7 @@ class Loop(NamedTuple):
     carries: list[Carry]
     reads: list[Row]
     writes: list[Row]
+    room: Expr | None  # how many rows are allocated, if only a run finds the number of turns
 
 
 def needed_in(scope: Scope, results: Iterable[Expr]) -> list[Expr]:

@@ -24,6 +24,7 @@ class Plan(NamedTuple):
     offsets: dict[Expr, int]  # of each temporary in the arena
     arena_size: int
     rows: list[Expr]  # their addresses are set by a loop in each turn
+    growing: dict[Expr, list[Expr]]  # by a loop's room, the arrays that are allocated at run time
 
     def home(self, expr: Expr) -> Expr:
         return _home(expr, self.replaces)
@@ -43,8 +44,10 @@ def plan(
     scheduler = _Scheduler(b, flush_subnormals)
     kernels = scheduler.schedule(taken, updates, updates.values())
     replaces = scheduler.replaces
-    offsets, size = _share_arena(list(_uses(kernels)), replaces, {*outputs, *scheduler.rows})
-    return Plan(kernels, inputs, outputs, replaces, offsets, size, scheduler.rows)
+    growing = _growing(kernels, {*outputs, *replaces})
+    elsewhere = {*outputs, *scheduler.rows, *(x for arrays in growing.values() for x in arrays)}
+    offsets, size = _share_arena(list(_uses(kernels)), replaces, elsewhere)
+    return Plan(kernels, inputs, outputs, replaces, offsets, size, scheduler.rows, growing)
 
 
 class _Scheduler:
@@ -58,7 +61,7 @@ class _Scheduler:
     ) -> list[Kernel]:
         """The present scope's kernels. `state` is what ends up in the caller's tensors."""
         state = set(state) if self.flush_subnormals else set()
-        kernels = fuse(self.b.scope.exprs, results)
+        kernels = fuse(self.b.scope, results)
         for i, kernel in enumerate(kernels):
             if kernel.root.kind == "loop":
                 kernels[i] = self._loop(kernel.root, state)
@@ -66,8 +69,25 @@ class _Scheduler:
                 kernels[i] = TableKernel(kernel.root)
             else:
                 kernel.flushed = {x for x in kernel.stored if x in state and x.dtype.kind == "f"}
+        if self.b.scope is not self.b.top:
+            for scatter in [kernel for kernel in kernels if kernel.root.kind == "scatter"]:
+                kernels = _after_other_readers(kernels, scatter)
+            self._scatter_in_place(kernels, results, updates)
         kernels += self._update_in_place(kernels, updates)
         return [each for kernel in kernels for each in (kernel, *getattr(kernel, "body", ()))]
+
+    def _scatter_in_place(
+        self, kernels: list[Kernel], results: set[Expr], updates: dict[Expr, Expr]
+    ) -> None:
+        """Let a scatter overwrite the matrix that it starts from, if nothing needs that later."""
+        last_use = {x.source: kernel for kernel in kernels for x in _reads(kernel)}
+        for kernel in kernels:
+            if kernel.root.kind == "scatter" and kernel.root not in results:
+                old = kernel.root.args[2].source
+                is_temporary = old.kind in ("map", "scatter") and old.scope is self.b.scope
+                is_free = old in updates or (is_temporary and old not in results)
+                if is_free and last_use[old] is kernel and _reads_in_step(kernel, {old}):
+                    self.replaces[kernel.root] = old
 
     def _update_in_place(self, kernels: list[Kernel], updates: dict[Expr, Expr]) -> list[Kernel]:
         """Write each new value over its old one. Where that is too early, copy it at the end."""
@@ -77,10 +97,16 @@ class _Scheduler:
         risky = [i for i, kernel in enumerate(kernels) if kernel.root.kind in MAY_STOP]
         safe_from = max(risky, default=-1) + 1 if self.b.scope is self.b.top else 0
 
+        sharing = defaultdict(set)  # the scatters that have overwritten each buffer
+        for x in made_in:
+            if x.kind == "scatter":
+                sharing[_home(x, self.replaces)].add(x)
+
         commits = []
         for old, new in updates.items():
-            i = made_in[new]
-            if i < safe_from or last_use.get(old, i) > i or not _reads_in_step(kernels[i], old):
+            i, same = made_in[new], sharing[_home(old, self.replaces)] | {old}
+            is_needed = any(last_use.get(x, i) > i for x in same)
+            if i < safe_from or is_needed or not _reads_in_step(kernels[i], same):
                 new = copy(self.b, new)
                 commits.append(Kernel(new))
                 commits[-1].stored.append(new)
@@ -96,7 +122,7 @@ class _Scheduler:
         results = {*updates.values(), *(row.part for row in loop.writes)}
 
         whole = WholeLoop(root)
-        if whole.fits and whole.repays(len(fuse(loop.scope.exprs, results))):
+        if whole.fits and whole.repays(len(fuse(loop.scope, results))):
             return whole
         head = Head(root)
         with self.b.inside(loop.scope):
@@ -110,14 +136,50 @@ def _reads(kernel: Kernel) -> Iterable[Expr]:
     return kernel.root.args if isinstance(kernel, Head) else kernel.reads
 
 
-def _reads_in_step(kernel: Kernel, old: Expr) -> bool:
+def _reads_in_step(kernel: Kernel, old: set[Expr]) -> bool:
     """Whether the kernel reads each entry of `old` only just before it writes that entry."""
+    if kernel.root.kind == "scatter":
+        *others, start = kernel.root.args
+        is_same = start.is_dense and start.size == start.source.size
+        return all(x.source not in old for x in others) and (is_same or start.source not in old)
     return kernel.root.kind not in ("loop", "table") and all(
         member.kind in ENTRYWISE and kernel.root.kind != "reduce" and arg.is_whole
         for member in kernel.members
         for arg in member.args
-        if arg.source is old
+        if arg.source in old
     )
+
+
+def _after_other_readers(kernels: list[Kernel], scatter: Kernel) -> list[Kernel]:
+    """Delay a scatter, and what needs it, until other kernels have read the matrix as it was."""
+    old, start = scatter.root.args[2].source, kernels.index(scatter)
+    if old.kind == "constant":
+        return kernels
+    delayed, made, stop = [scatter], {scatter.root}, start + 1
+    waiting = [scatter]
+    for i, kernel in enumerate(kernels[start + 1 :], start + 2):
+        sources = {x.source for x in _reads(kernel)}
+        if not made.isdisjoint(sources):
+            if kernel.root.kind in MAY_STOP:  # what follows may rely on its check
+                break
+            waiting.append(kernel)
+            made.update(kernel.stored)
+        elif old in sources:
+            delayed, stop = list(waiting), i
+    ahead = [kernel for kernel in kernels[:stop] if kernel not in delayed]
+    return [*ahead, *delayed, *kernels[stop:]]
+
+
+def _growing(kernels: list[Kernel], results: set[Expr]) -> dict[Expr, list[Expr]]:
+    """For each loop's room, the arrays that need only as many rows as the loop takes turns."""
+    loops = [kernel.loop for kernel in kernels if isinstance(kernel, Head)]
+    whole = results | {x.source for kernel in kernels for x in kernel.reads}
+    for loop in loops:
+        whole.update(row.part for row in loop.writes)
+        for _, x in loop.reads:
+            if loop.room is None or (x.offset, x.strides[0]) != (0, x.source.strides[0]):
+                whole.add(x.source)
+    return {loop.room: [x for _, x in loop.writes if x not in whole] for loop in loops if loop.room}
 
 
 def _home(expr: Expr, replaces: dict[Expr, Expr]) -> Expr:

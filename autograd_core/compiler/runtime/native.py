@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any
@@ -41,8 +42,10 @@ class Native:
         self.externals = [*plan.inputs, *plan.outputs]
         used = dict.fromkeys(expr for kernel in plan.kernels for expr in kernel.buffers)
         self.constants = [expr for expr in used if expr.kind == "constant"]
-        homes = [*self.externals, *self.constants, *plan.offsets, *plan.rows]
+        homes = [*self.externals, *self.constants, *plan.offsets, *plan.growing, *plan.rows]
+        homes += [x for arrays in plan.growing.values() for x in arrays]
         self.slots = {x: i for i, x in enumerate(homes)}
+        self.slot_count = len(homes)
         self.slots |= {x: self.slots[plan.home(x)] for x in plan.replaces}
 
         native = [kernel for kernel in plan.kernels if kernel.root.kind != "numpy"]
@@ -100,31 +103,42 @@ class Native:
                     frame.fields[POSITION] = self.first_step
                     return False
                 frame.fields[POSITION] = self.steps[i, NEXT]
+            elif root.kind == "check":
+                self._make_room(*root.args[0].args, frame)
             status = self._run(frame.address, objects)
         if status > PAUSED:
             raise ValueError(next(text for text, its in [*STATUSES.items()] if its == status))
         return status == DONE
 
-    def _run_numpy(self, expr: Expr, frame: Frame) -> bool:
-        def array_of(x: Expr, read_only: bool) -> np.ndarray[Any, Any]:
-            if not x.size:
-                return np.empty(x.shape, x.dtype)
-            size = x.dtype.itemsize
-            start = frame.addresses.item(self.slots[x.source]) + x.offset * size
-            strides = tuple(stride * size for stride in x.strides)
-            layout = {"shape": x.shape, "strides": strides, "typestr": x.dtype.str}
-            interface = {"data": (start, read_only), "version": 3, **layout}
-            return np.asarray(SimpleNamespace(__array_interface__=interface, owner=frame))
+    def _array(self, x: Expr, frame: Frame, read_only: bool = False) -> np.ndarray[Any, Any]:
+        """The memory of an expression, as an array."""
+        if not x.size:
+            return np.empty(x.shape, x.dtype)
+        size = x.dtype.itemsize
+        start = frame.addresses.item(self.slots[x.source]) + x.offset * size
+        strides = tuple(stride * size for stride in x.strides)
+        layout = {"shape": x.shape, "strides": strides, "typestr": x.dtype.str}
+        interface = {"data": (start, read_only), "version": 3, **layout}
+        return np.asarray(SimpleNamespace(__array_interface__=interface, owner=frame))
 
+    def _make_room(self, turns: Expr, room: Expr, frame: Frame) -> None:
+        """Allocate a loop's rows, with some to spare so that a slightly longer run fits too."""
+        rows = self._array(turns, frame).item() * 5 // 4
+        for x in self.plan.growing[room]:
+            frame.grown[x] = aligned_empty(rows * math.prod(x.shape[1:]) * x.dtype.itemsize)
+            frame.addresses[self.slots[x]] = frame.grown[x].ctypes.data
+        self._array(room, frame)[...] = rows
+
+    def _run_numpy(self, expr: Expr, frame: Frame) -> bool:
         # A user's op gets copies, since it may keep what it is given.
-        args = [array_of(arg, read_only=True) for arg in expr.args]
+        args = [self._array(arg, frame, read_only=True) for arg in expr.args]
         if not expr.detail.is_ours:
             args = [np.lib.stride_tricks.as_strided(x.copy(), writeable=False) for x in args]
         with np.errstate(all="ignore"):
             result = np.asarray(expr.detail(*args))
         if (result.shape, result.dtype) != (expr.shape, expr.dtype):
             return False
-        array_of(expr, read_only=False)[...] = result
+        self._array(expr, frame)[...] = result
         return True
 
 
@@ -138,7 +152,10 @@ class Frame:
         addresses = [0] * len(program.externals)
         addresses += [constant.detail.ctypes.data for constant in program.constants]
         addresses += [arena + offset for offset in plan.offsets.values()]
-        self.addresses = np.array(addresses + [0] * len(plan.rows), np.int64)
+        self.rooms = np.zeros(len(plan.growing), np.int64)
+        self.grown: dict[Expr, np.ndarray[Any, Any]] = {}
+        addresses += [self.rooms[i:].ctypes.data for i in range(len(self.rooms))]
+        self.addresses = np.array(addresses + [0] * (program.slot_count - len(addresses)), np.int64)
         self.are_arrays = np.array([not x for x in program.is_float], np.int64)
         fields = [len(program.externals), self.are_arrays.ctypes.data, self.addresses.ctypes.data]
         fields += [program.first_step, program.first_step]

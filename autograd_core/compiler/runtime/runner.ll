@@ -32,7 +32,8 @@
 declare i32 @$YIELD()
 
 ; Returns 0 when done, 1 if a check failed, or 2 if it has paused for Python's turn: to run a kernel,
-; or to hear Ctrl-C. A higher status is a failed check that has a message: passes/builder.py.
+; to allocate a loop's rows, or to hear Ctrl-C. A higher status is a failed check that has a
+; message: passes/builder.py.
 ; It only reads the tuple, so it needs no interpreter lock.
 define i64 @run(ptr %frame, ptr %tuple) nounwind {
 start:
@@ -109,8 +110,7 @@ stepped:
   br label %each_step
 
 stopped:
-  %has_failed = icmp ne i64 %status, 2
-  br i1 %has_failed, label %failed, label %left
+  switch i64 %status, label %failed [i64 2, label %left  i64 $NEEDS_ROOM, label %pause]
 left:
   br label %each_step
 

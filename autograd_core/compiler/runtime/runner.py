@@ -11,6 +11,7 @@ from string import Template
 
 from ..llvm.machine_code import load
 from ..llvm.target import host
+from ..passes.ir import NEEDS_ROOM
 
 DONE, FAILED, PAUSED = range(3)  # what a run returns
 BUDGET = 1 << 27  # scalar operations between pauses: some hundredths of a second
@@ -20,6 +21,7 @@ PATIENCE = 10_000  # how often an idle helper yields its core before it ends
 def runtime_text() -> str:
     return Template(Path(__file__).with_suffix(".ll").read_text("utf-8")).substitute(
         BUDGET=BUDGET,
+        NEEDS_ROOM=NEEDS_ROOM,
         PATIENCE=PATIENCE,
         YIELD="SwitchToThread" if os.name == "nt" else "sched_yield",
         # Reading addresses from the objects natively saves about 1 µs for each array.

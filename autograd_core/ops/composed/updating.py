@@ -9,9 +9,9 @@ import numpy as np
 from ...engine.operand import Operand, dtype_of, pack, shape_of
 from ..arithmetic import add
 from ..casting import astype
-from ..indexing import getitem, last_write, scatter, split_index
-from ..logic import keep, where
-from ..shapes import broadcast_to
+from ..indexing import picked_shape, put, split_index
+from ..logic import where
+from ..shapes import broadcast_to, reshape
 
 
 class at:
@@ -33,22 +33,11 @@ class _Entries:
 
     def set(self, values: Any) -> Any:
         """A copy with these entries replaced. Where an index repeats, the last value stays."""
-        values = self._converted(values)
-        if self._is_mask_for(values):
-            return where(self.key, values, self.x)
-        values, arrays, place = self._spread(values)
-        written = scatter(np.ones(shape_of(values), np.float32), *arrays, **place) > 0
-        if arrays:
-            values = astype(keep(values, last_write(*arrays, **place)), dtype_of(self.x))
-        return where(written, scatter(values, *arrays, **place), self.x)
+        return self._put(self._converted(values), adds=False)
 
     def add(self, values: Any) -> Any:
         """A copy with `values` added to these entries. Where an index repeats, all are added."""
-        values = self._converted(values)
-        if self._is_mask_for(values):
-            return where(self.key, add(self.x, values), self.x)
-        values, arrays, place = self._spread(values)
-        return add(self.x, scatter(values, *arrays, **place))
+        return self._put(self._converted(values), adds=True)
 
     def _converted(self, values: Any) -> Any:
         values, dtype = pack(values), dtype_of(self.x)
@@ -65,9 +54,14 @@ class _Entries:
         is_mask = isinstance(key, Operand | np.ndarray) and dtype_of(key).kind == "b"
         return is_mask and shape_of(key) == shape_of(self.x) and not shape_of(values)
 
-    def _spread(self, values: Any) -> tuple[Any, list[Any], dict[str, Any]]:
-        """One value for each entry, and the arguments with which `scatter` places them."""
+    def _put(self, values: Any, adds: bool) -> Any:
+        if self._is_mask_for(values):
+            return where(self.key, add(self.x, values) if adds else values, self.x)
         pattern, arrays = split_index(self.key)
-        selected = getitem(np.broadcast_to(False, shape_of(self.x)), *arrays, pattern=pattern)
-        place = {"pattern": pattern, "shape": shape_of(self.x)}
-        return broadcast_to(values, shape_of(selected)), arrays, place
+        shape = picked_shape(shape_of(self.x), pattern, arrays)
+        extra = len(shape_of(values)) - len(shape)
+        if extra > 0 and shape_of(values)[:extra] == (1,) * extra:  # NumPy drops these axes
+            values = reshape(values, shape_of(values)[extra:])
+        if shape_of(values) != shape:
+            values = broadcast_to(values, shape)
+        return put(self.x, values, *arrays, pattern=pattern, adds=adds)

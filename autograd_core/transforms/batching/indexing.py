@@ -6,6 +6,7 @@ gathered axes to where NumPy puts them. The batch is then one more leading axis 
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -106,6 +107,22 @@ def _scatter(call: Call) -> Any:
     places = {"pattern": (ARRAY,) * len(indices), "shape": (call.size, *steps.lengths, *steps.rest)}
     x = _permuted(scatter(x, *indices, **places), np.argsort(steps.order))
     return scatter(x, pattern=(ALL, *steps.slices), shape=shape) if steps.slices else x
+
+
+@batches("put")
+def _put(call: Call) -> Any:
+    # Indexing the entries' numbers tells where each value goes, whatever the kind of index.
+    numbers = np.arange(math.prod(call.shape)).reshape(call.shape)
+    lookup = call.equation._replace(inputs=(call.equation.inputs[0], *call.equation.inputs[2:]))
+    x, values = call._replace(inputs=call.inputs[:2], batched=call.batched[:2]).all_batched()
+    arrays, batched = call.inputs[2:], call.batched[2:]
+    if any(batched):
+        places = _getitem(Call(lookup, [numbers, *arrays], [False, *batched], call.size))
+    else:
+        places = getitem(numbers, *arrays, pattern=call.equation.settings["pattern"])
+    examples = aligned(np.arange(call.size), len(shape_of(values)) - 1)
+    rows = reshaped(x, (call.size, numbers.size))
+    return reshaped(call.apply(rows, values, examples, places, pattern=(ARRAY, ARRAY)), shape_of(x))
 
 
 @batches("last_write")

@@ -137,6 +137,13 @@ case(
     ROW,
     call=lambda x: REGISTRY["scatter"](x, [3, 1, 3], pattern=("array",), shape=(4,)),
 )
+case(
+    "put",
+    lambda x, v: np.stack([v[1], x[1], v[2]]),
+    ROW,
+    ROW * 2,
+    call=lambda x, v: ag.at(x)[np.array([2, 0, 2])].set(v),
+)
 case("pick", lambda x: x[[0, 1], LABELS], X, call=lambda x: ag.ops.pick(x, LABELS))
 case(
     "place",

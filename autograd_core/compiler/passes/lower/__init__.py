@@ -11,7 +11,7 @@ from ....tracing.trace import MAX_OPS, too_long
 from ..builder import Builder
 from ..ir import Expr
 from ..liveness import inner_programs, is_live, live_variables
-from . import entries, matrices, moves  # noqa: F401  (they fill the table of lowerings)
+from . import entries, indexing, matrices, moves  # noqa: F401  (they fill the table of lowerings)
 from .calls import Call, lower
 from .control import lower_control
 from .scalars import Scalars

@@ -45,13 +45,12 @@ def lower(b: Builder, call: Call) -> Expr:
     op = call.op
     native = (
         REGISTRY.get(op.name) is op  # a user's op may borrow a name of ours
-        and op.name in LOWERINGS
-        and op.name not in b.unavailable
         and call.dtype in NATIVE_DTYPES
         and 0 not in call.shape
         and all(x.dtype in NATIVE_DTYPES and x.size for x in call.args)
     )
-    result = LOWERINGS[op.name](b, call) if native else None
+    lowering = LOWERINGS.get(op.name, LOWERINGS["any other map"])
+    result = lowering(b, call) if native else None
     if result is None:
         run = NumpyCall(op, call.params, [x.form == "number" for x in call.inputs])
         return b.new("numpy", op.name, call.args, call.shape, call.dtype, run)

@@ -10,7 +10,7 @@ from typing import Any
 
 from ....tracing.program import Equation, Program, Var
 from ..builder import Builder
-from ..ir import BOOL, INT64, Carry, Expr, Loop, Row, Scope, dense_strides, needed_in
+from ..ir import BOOL, INT64, NEEDS_ROOM, Carry, Expr, Loop, Row, Scope, dense_strides, needed_in
 from .calls import copy, own_buffer
 
 # Here a value that nothing needs is None.
@@ -40,11 +40,15 @@ def lower_control(
         return outputs[:count], ys
 
     length = settings["length"]
-    limit = b.constant(length, INT64)
+    limit, room = b.constant(length, INT64), None
     if settings["counted"]:
-        limit = b.cast(fixed[0], INT64)
+        limit, room = b.cast(fixed[0], INT64), b.new("input", "room", (), (), INT64, scope=b.top)
         b.check(b.map("less_equal", limit, length))
-    return _loop(b, turn, args[start:end], args[end:], limit, length, settings["reverse"])
+        if any(wanted[count:]):
+            fits = b.new("map", "less_equal", [limit, room], (), BOOL)  # new, so it stays here
+            b.new("check", "", [fits], (), BOOL, NEEDS_ROOM)
+    carries, stacks = args[start:end], args[end:]
+    return _loop(b, turn, carries, stacks, limit, length, settings["reverse"], room=room)
 
 
 def _while(
@@ -92,6 +96,7 @@ def _loop(
     length: int,
     reverse: bool = False,
     lifts: bool = True,
+    room: Expr | None = None,
 ) -> list[Any]:
     """The last carries, then the stacked rows. With no limit, the first carry says when to stop."""
     scope = Scope(b.scope, lifts)
@@ -112,7 +117,7 @@ def _loop(
     carries = [Carry(copy(b, start), *others) for start, *others in together if start]
     writes = [Row(part, whole) for part, whole in zip(parts, stacked, strict=True) if part]
     counter = copy(b, b.constant(0, INT64))
-    loop = Loop(scope, counter, limit or carries[0].current, reverse, carries, reads, writes)
+    loop = Loop(scope, counter, limit or carries[0].current, reverse, carries, reads, writes, room)
 
     around = [x for expr in needed_in(scope, taken) for x in expr.args if x.scope is not scope]
     around += [counter, *(carry.start for carry in carries), *(row.whole for row in reads)]

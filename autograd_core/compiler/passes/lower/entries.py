@@ -14,22 +14,21 @@ from ..ir import (
     COMPARISONS,
     FLOAT32,
     FLOAT64,
-    FLOAT_FUNCTIONS,
     INT64,
-    NUMBER_FUNCTIONS,
     UINT32,
     Expr,
 )
 from .calls import Call, as_result_type, lowers
+from .indexing import sparse_sum
 
 UINT64 = np.dtype("uint64")
 GROWING = ("add", "subtract", "multiply", "negative", "square", "abs", "floor_divide")
 
 
-@lowers(*NUMBER_FUNCTIONS, *FLOAT_FUNCTIONS)
+@lowers("any other map")
 def _arithmetic(b: Builder, call: Call) -> Expr | None:
     name = call.op.name
-    if call.dtype.kind not in ("f" if name in FLOAT_FUNCTIONS else "fiu"):
+    if call.dtype.kind not in b.functions.get(name, ""):
         return None
     if call.dtype == INT64 and name in GROWING and all(x.form == "number" for x in call.inputs):
         # Python's own integers never wrap around, so a result that would is an error.
@@ -37,7 +36,8 @@ def _arithmetic(b: Builder, call: Call) -> Expr | None:
         size = b.map("abs", b.map("abs" if name == "floor_divide" else name, *floats))
         b.check(b.map("less", size, 2.0**63))
     _check_fit(b, call)
-    return b.map(name, *as_result_type(b, call))
+    args = as_result_type(b, call)
+    return (name == "add" and sparse_sum(b, *args)) or b.map(name, *args)
 
 
 def _check_fit(b: Builder, call: Call) -> None:
@@ -52,7 +52,7 @@ def _check_fit(b: Builder, call: Call) -> None:
 
 @lowers("power")
 def _power(b: Builder, call: Call) -> Expr | None:
-    if call.dtype.kind != "f":
+    if call.dtype.kind not in b.functions.get("power", ""):
         return None
     x, exponent = as_result_type(b, call)
     if call.inputs[0].form == "array" and not call.inputs[1].shape:

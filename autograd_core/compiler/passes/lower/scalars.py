@@ -16,16 +16,13 @@ from ..ir import (
     COMPARISONS,
     FLOAT32,
     FLOAT64,
-    FLOAT_FUNCTIONS,
     NATIVE_DTYPES,
-    NUMBER_FUNCTIONS,
     Expr,
 )
 from ..table import Table
 
 LONG = 1000  # scalar equations; fewer compile in a moment, and run faster as machine code
 LARGEST = 100_000  # entries of an array that a table fills one by one
-ARITHMETIC = NUMBER_FUNCTIONS | FLOAT_FUNCTIONS
 LOGIC = {*COMPARISONS, "logical_and", "logical_or", "logical_not", "isnan", "isinf", "isfinite"}
 SAME = {"identity", "stop_gradient", "item", "cast", "reshape"}
 
@@ -56,7 +53,12 @@ class Scalars:
         if not self._is_long or REGISTRY.get(op.name) is not op or len(outputs) != 1:
             return False
         (y,) = outputs
-        if op.name in ARITHMETIC and y.dtype is FLOAT64 and not y.shape and op.name != "power":
+        if (
+            op.name in self._b.functions
+            and y.dtype is FLOAT64
+            and not y.shape
+            and op.name != "power"
+        ):
             args: list[Any] = list(map(self._registers.get, inputs))
             if None not in args:  # by far the commonest case
                 self._registers[y] = self._table.add(op.name, *args)
@@ -83,8 +85,8 @@ class Scalars:
                 return 0
         if name in COMPARISONS:
             dtype = np.result_type(*(x.blank() for x in inputs))
-        if name in ARITHMETIC or name in COMPARISONS:
-            if dtype.kind != "f" or name in self._b.unavailable:
+        if name in self._b.functions or name in COMPARISONS:
+            if dtype.kind != "f":
                 return 0
         elif name not in LOGIC and name not in SAME and name not in ("where", "keep", "sidestep"):
             return 0
