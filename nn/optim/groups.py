@@ -12,7 +12,7 @@ from ..checks import real
 ADVICE = "Pass model.parameters(), or a list of Tensors made with requires_grad=True."
 
 
-def parameter_groups(parameters: Any) -> list[dict[str, Any]]:
+def parameter_groups(parameters: Any) -> tuple[dict[str, Any], ...]:
     """The checked parameter groups. Parameters that come without groups form a single one."""
     if isinstance(parameters, Tensor | Mapping) or not isinstance(parameters, Iterable):
         raise TypeError(f"expected parameters, got one {type(parameters).__name__}. {ADVICE}")
@@ -31,7 +31,7 @@ def parameter_groups(parameters: Any) -> list[dict[str, Any]]:
                 )
     if not seen:
         raise ValueError(f"there are no parameters to optimize. {ADVICE}")
-    return groups
+    return tuple(groups)  # a group that was appended later would have no optimizer state
 
 
 def group_settings(group: Mapping[str, object]) -> dict[str, float]:

@@ -14,7 +14,7 @@ from ..checks import Array, real
 from ..modules.module import Buffer, Scratch
 from . import saving
 from .fused import fused_or_plain
-from .groups import parameter_groups
+from .groups import group_settings, parameter_groups
 from .saving import is_setting as is_setting
 
 Schedule: TypeAlias = Callable[[int], float]
@@ -167,8 +167,6 @@ class Optimizer(Scratch):
         array
             The new entries.
         """
-        if hasattr(self, "_rule"):  # SHIM
-            return weight - self._rule(lr, count)(gradient, *memories)
         raise NotImplementedError(
             f"{type(self).__name__} needs a method update(self, weight, gradient, lr, count, ...) "
             "that returns the new weight."
@@ -178,12 +176,14 @@ class Optimizer(Scratch):
         """The next value of each parameter in `gradients`. The optimizer state is updated."""
         counts = read(self._counts) + np.array([float(p in gradients) for p in self.parameters])
         position = {p: i for i, p in enumerate(self.parameters)}
-        group_of = {p: group for group in self.param_groups for p in group["params"]}
+        own_settings = {}  # checked at each step, since the user may edit the groups
+        for group in self.param_groups:
+            own_settings |= dict.fromkeys(group["params"], group_settings(group))
         weights = []
         for parameter, gradient in self._clipped(gradients).items():
-            weight, group = read(parameter), group_of.get(parameter, {})
-            rate = group.get("lr", lr) * factor
-            if decay := group.get("weight_decay", self.weight_decay):
+            weight, own = read(parameter), own_settings[parameter]
+            rate = own.get("lr", lr) * factor
+            if decay := own.get("weight_decay", self.weight_decay):
                 weight, gradient = self._decayed(weight, gradient, rate, decay)
             count = ops.item(counts[position[parameter]])
             new = self.update(weight, gradient, rate, count, *self._memory[parameter])

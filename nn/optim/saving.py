@@ -101,7 +101,7 @@ def _kind(value: object) -> type:
     return Real if isinstance(value, Real | np.bool) else type(value)
 
 
-def _checked_groups(saved: Any, optimizer: Optimizer) -> list[dict[str, Any]]:
+def _checked_groups(saved: Any, optimizer: Optimizer) -> tuple[dict[str, Any], ...]:
     groups = optimizer.param_groups
     if saved is None:
         return groups
@@ -112,7 +112,7 @@ def _checked_groups(saved: Any, optimizer: Optimizer) -> list[dict[str, Any]]:
             "Build it with the same groups."
         )
     settings = map(group_settings, saved)
-    return [{"params": g["params"], **own} for g, own in zip(groups, settings, strict=True)]
+    return tuple({"params": g["params"], **x} for g, x in zip(groups, settings, strict=True))
 
 
 def _checked_early_stopping(saved: Any) -> dict[str, list[float]] | None:

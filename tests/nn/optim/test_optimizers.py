@@ -165,6 +165,13 @@ def test_mistakes_in_groups_and_schedules_are_named(use, message):
         use(nn.Parameter(START))
 
 
+def test_a_setting_that_is_added_to_a_group_later_is_checked_too():
+    optimizer = grouped()
+    optimizer.param_groups[0]["momentum"] = 0.9
+    with pytest.raises(ValueError, match="momentum"):
+        advance(optimizer)
+
+
 def grouped(lr=0.1, own=0.3):
     a, b = nn.Parameter(START), nn.Parameter(START[:1])
     groups = [{"params": [a]}, {"params": [b], "lr": own}]
