@@ -21,20 +21,8 @@ if TYPE_CHECKING:
 FUSED_NUMBERS, FUSED_AFTER = 50_000, 8  # compiling pays from this many numbers and steps on
 
 
-def fused_or_plain(
-    optimizer: Optimizer, gradients: dict[Tensor, Array], factor: float
-) -> list[Array]:
-    """The result of `optimizer._new_weights`, from compiled code if that pays."""
-    if not _is_worth_fusing(optimizer, gradients):
-        return optimizer._new_weights(gradients, optimizer.lr, factor)
-    kept, key = scratch(optimizer).setdefault("fused", {}), tuple(map(id, gradients))
-    if key not in kept:
-        kept.clear()
-        kept[key] = _compiled(optimizer, list(gradients))
-    return kept[key](float(optimizer.lr), factor, *gradients.values())
-
-
-def _is_worth_fusing(optimizer: Optimizer, gradients: dict[Tensor, Array]) -> bool:
+def is_worthwhile(optimizer: Optimizer, gradients: dict[Tensor, Array]) -> bool:
+    """Whether this update can be compiled, and is large enough to gain from it."""
     return (
         optimizer.steps >= FUSED_AFTER
         and sum([g.size for g in gradients.values()]) >= FUSED_NUMBERS
@@ -44,6 +32,17 @@ def _is_worth_fusing(optimizer: Optimizer, gradients: dict[Tensor, Array]) -> bo
         and extend.is_plain()
         and ("fused" in scratch(optimizer) or find_spec("llvmlite") is not None)
     )
+
+
+def apply_gradients(optimizer: Optimizer, gradients: dict[Tensor, Array], factor: float) -> None:
+    """`Optimizer.apply_gradients`, compiled. The weights get new arrays: a graph holds the old."""
+    kept, key = scratch(optimizer).setdefault("fused", {}), tuple(map(id, gradients))
+    if key not in kept:
+        kept.clear()
+        kept[key] = _compiled(optimizer, list(gradients))
+    weights = kept[key](float(optimizer.lr), factor, *gradients.values())
+    for parameter, weight in zip(gradients, weights, strict=True):
+        extend.assign(parameter, weight)
 
 
 def _compiled(optimizer: Optimizer, parameters: list[Tensor]) -> Callable[..., list[Array]]:

@@ -12,10 +12,8 @@ from autograd_core.extend import assign, is_tracing, read, read_grad
 
 from ..checks import Array, real
 from ..modules.module import Buffer, Scratch
-from . import saving
-from .fused import fused_or_plain
+from . import fused, saving
 from .groups import group_settings, parameter_groups
-from .saving import is_setting as is_setting
 
 Schedule: TypeAlias = Callable[[int], float]
 Check: TypeAlias = Callable[[str, object], object]  # (name, value) -> the value to keep
@@ -138,9 +136,11 @@ class Optimizer(Scratch):
                 "step: no parameter has a gradient. Call loss.backward() first, and check that "
                 "the optimizer holds this model's parameters and that they are not all frozen."
             )
-        weights = fused_or_plain(self, gradients, self.schedule_factor(self.steps))
-        for parameter, weight in zip(gradients, weights, strict=True):
-            assign(parameter, weight)
+        factor = self.schedule_factor(self.steps)
+        if fused.is_worthwhile(self, gradients):  # the same update, compiled for a large model
+            fused.apply_gradients(self, gradients, factor)
+        else:
+            self.apply_gradients(gradients, self.lr, factor)
         self.steps += 1
 
     def update(
@@ -171,6 +171,24 @@ class Optimizer(Scratch):
             f"{type(self).__name__} needs a method update(self, weight, gradient, lr, count, ...) "
             "that returns the new weight."
         )
+
+    def apply_gradients(self, gradients: dict[Tensor, Array], lr: float, factor: float) -> None:
+        """Update parameters with the given gradients. Unlike `step`, this can be compiled.
+
+        The caller adds 1 to `steps`.
+
+        Parameters
+        ----------
+        gradients : dict
+            Maps each parameter to update to its gradient, an array of the same shape.
+        lr : float
+            The learning rate of the groups that have none of their own.
+        factor : float
+            The schedule's factor on every learning rate.
+        """
+        weights = self._new_weights(gradients, lr, factor)
+        for parameter, weight in zip(gradients, weights, strict=True):
+            assign(parameter, weight)
 
     def _new_weights(self, gradients: dict[Tensor, Array], lr: float, factor: float) -> list[Array]:
         """The next value of each parameter in `gradients`. The optimizer state is updated."""
@@ -218,24 +236,6 @@ class Optimizer(Scratch):
             )
         new = read(new) if isinstance(new, Tensor) else new
         return new if new.dtype == parameter.dtype else ops.astype(new, parameter.dtype)
-
-    def apply_gradients(self, gradients: dict[Tensor, Array], lr: float, factor: float) -> None:
-        """Update parameters with the given gradients. Unlike `step`, this can be compiled.
-
-        The caller adds 1 to `steps`.
-
-        Parameters
-        ----------
-        gradients : dict
-            Maps each parameter to update to its gradient, an array of the same shape.
-        lr : float
-            The learning rate of the groups that have none of their own.
-        factor : float
-            The schedule's factor on every learning rate.
-        """
-        weights = self._new_weights(gradients, lr, factor)
-        for parameter, weight in zip(gradients, weights, strict=True):
-            assign(parameter, weight)
 
     def schedule_factor(self, steps: int) -> float:
         """Return the schedule's factor on the learning rate after `steps` steps, or else 1."""
