@@ -57,9 +57,16 @@ def _upgrade_optimizer(state: dict[str, Any]) -> None:
         state["param_groups"] = [{"params": list(state["parameters"])}]
 
 
+def _upgrade_solver(state: dict[str, Any]) -> None:
+    """Up to e3e7dab an estimator stored its compiled steps. Now it makes them when it trains."""
+    state.pop("step", None)
+    state.pop("_runners", None)
+
+
 # For each class whose attributes have changed, a function that brings old ones up to date.
 _UPGRADES: dict[tuple[str, str], Callable[[dict[str, Any]], None]] = {
     ("nn", "Optimizer"): _upgrade_optimizer,
+    ("nn.sklearn", "Descent"): _upgrade_solver,
 }
 
 

@@ -38,8 +38,8 @@ def trainer(kind="Adam", seed=0):
     return model, getattr(nn, kind)(model.parameters(), 0.01, schedule=nn.CosineSchedule(20))
 
 
-def fit(model, optimizer, compile=False):
-    options = {"seed": 1, "progress": False, "validation": 0.2, "metrics": [nn.accuracy]}
+def fit(model, optimizer, compile=False, **options):
+    options |= {"seed": 1, "progress": False, "validation": 0.2, "metrics": [nn.accuracy]}
     return nn.fit(model, nn.cross_entropy, optimizer, X, Y, 2, 8, compile=compile, **options)
 
 
@@ -95,6 +95,7 @@ ONWARDS = {
     "estimate": lambda e: (e.params["mean"], e.stderr["log_std"], e.log_likelihood, bool(str(e))),
     "estimator": lambda model: (model.predict(X), model.partial_fit(X, Y).loss_curve_),
     "predictor": lambda model: (model.predict(X), model.score(X, Y)),
+    "probabilities": lambda model: (model.predict_proba(X[:4]), model.predict(X)),
     "unfitted": lambda model: model.fit(X, Y).predict(X),
     "classifier": lambda model: (model.decision_function(X), model.predict(X)),
     "rule": rule_onwards,
@@ -103,7 +104,8 @@ ONWARDS = {
     "record": lambda record: [getattr(record[0], field) for field in record[1:]],
     "text": str,
     "picture": lambda picture: picture.source,
-    "animation": lambda animation: len(animation),
+    "animation": len,
+    "replay": lambda replay: (replay.record(0.25), "0.25" in replay.player())[1],
 }
 
 
@@ -124,6 +126,9 @@ def models():
         yield f"trainer {kind}", pair
     yield "compiled AdamW", pair
     yield "history", history
+    history = fit(*(pair := trainer()), patience=1)
+    yield "trainer with patience", pair
+    yield "history with patience", history
     model, optimizer = trainer()
     yield "step", nn.train_step(model, nn.cross_entropy, optimizer)
     yield "model before any step", trainer()
@@ -210,6 +215,7 @@ def functions():
 
         mixture = nn.Mixture(nn.Categorical(probs=[0.25, 0.75]), found[0])
         found += [nn.StudentT(3, p), nn.NegativeBinomial(p, 2), mixture]
+        yield "frozen normal", stats.multivariate_normal(p, np.eye(2))
         yield "frozen Dirichlet", stats.dirichlet([1.0, 2.0])
     yield from ((f"distribution {type(x).__name__}", x) for x in found)
     yield "record Categorical", (nn.Categorical(logits=X[:2]), "probs", "logits")
@@ -226,6 +232,13 @@ def estimators():
     stopping = sklearn.MLPClassifier(3, early_stopping=True, validation_fraction=0.3, **options)
     yield "predictor that stops early", stopping.fit(X, Y)
     yield "predictor of counts", sklearn.MLPRegressor(3, loss="poisson", **options).fit(X, Y)
+    stream = sklearn.MLPRegressor(3, **options).partial_fit(X, Y)
+    yield "estimator of a stream", stream.partial_fit(X, Y, sample_weight=Y + 1)
+    robust = sklearn.MLPRegressor(3, likelihood=nn.Laplace, **options)
+    yield "estimator with a likelihood", robust.fit(X, Y)
+    balanced = sklearn.MLPClassifier(3, class_weight="balanced", **options)
+    yield "probabilities of two classes", balanced.fit(X, Y > 0)
+    yield "probabilities of several labels", sklearn.MLPClassifier(3, **options).fit(X, X > 0)
     yield "unfitted", sklearn.MLPRegressor(3, **options)
     for name in ("Perceptron", "Pocket", "Adaline", "Madaline"):
         options = {"max_epochs": 2, "max_history": 5}
@@ -256,6 +269,9 @@ def results():
         yield "record of qr", (ag.linalg.qr(X), "R")
         yield "text of a program", ag.make_program(own.cube)(X)
         yield "text of a report", nn.diagnose(trainer()[0], nn.cross_entropy, X, Y)
+        replay = nn.plots.Replay(nn.Linear(2, 2, seed=0), x, [0, 0, 0, 1])
+        replay.record(0.5)
+        yield "replay", replay
         yield "text of a player", ag.extend.Player([("one", ["<svg/>"])], title="t", fps=1)
 
 
