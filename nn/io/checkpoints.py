@@ -15,7 +15,8 @@ from autograd_core.extend import assign
 
 from ..checks import Array
 from ..modules.loading import load_arrays, matched
-from ..modules.module import Module, RandomKey
+from ..modules.module import Module
+from ..modules.parameters import RandomKey
 from ..modules.state import State
 from ..optim.optimizer import Optimizer
 from .blueprint import ForeignLayer, build, describe

@@ -17,6 +17,7 @@ from ..checks import Array
 from ..modules.contents import (
     PLAIN,
     SEQUENCES,
+    Contents,
     are_same,
     contents,
     key_in,
@@ -117,7 +118,7 @@ class Decoder:
 
     def _attributes(
         self, module: Module, before: dict[str, Any], saved: dict[str, Any], key: str, later: Any
-    ) -> dict[str, object]:
+    ) -> Contents:
         """A module's new attributes, in the order that it has them now."""
         remember_shapes(module)
         later, held = {*later, *made_later(module)}, {}
@@ -140,7 +141,7 @@ class Decoder:
 
     def _items(
         self, holder: object, before: dict[Any, Any], saved: dict[Any, Any], key: str, free: bool
-    ) -> dict[object, object]:
+    ) -> Contents:
         """The new items of a container, or the new attributes of a plain object."""
         is_container = isinstance(holder, (dict, set, frozenset, *SEQUENCES))
         held = {}
@@ -200,7 +201,7 @@ class Decoder:
 
 
 def _require_replaceable(
-    old: object, key: str, any_shape: bool, problem: str = "is missing from the file"
+    old: Any, key: str, any_shape: bool, problem: str = "is missing from the file"
 ) -> None:
     """Refuse to drop a module, a parameter, a buffer, or an array that the model was built with."""
     if type(old) in PLAIN or old is ABSENT:

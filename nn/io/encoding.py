@@ -34,7 +34,7 @@ def encode(model: Module) -> tuple[list[Entry], dict[str, Array]]:
     named = dict(every_key(model))
     arrays = {key: tensor.numpy() for key, tensor in named.items()}
     keys = {id(tensor): key for key, tensor in reversed(named.items())}
-    table = []
+    table: list[Entry] = []
     for key, x, held in found:
         entry: Entry = {"kind": kind_of(x, held is not None)}
         try:

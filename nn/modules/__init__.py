@@ -16,8 +16,9 @@ from .convolution import AvgPool2d, Conv1d, Conv2d, MaxPool2d
 from .functional import functional_call
 from .initializers import glorot, he
 from .layers import MLP, Dropout, Embedding, Flatten, Linear, Sequential
-from .module import Buffer, Module, Parameter
+from .module import Module
 from .normalization import BatchNorm, LayerNorm
+from .parameters import Buffer, Parameter
 from .recurrent import GRU
 
 __all__ = [

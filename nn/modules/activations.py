@@ -3,90 +3,155 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import autograd_core as ag
 from autograd_core import Tensor
+from autograd_core.extend import Data
 
 from ..checks import floats
 from .module import Module
 
 
 class Identity(Module):
-    """The linear unit: z itself. As an output it goes with `mse`."""
+    """Returns its input x unchanged. As an output unit it goes with `mse`.
 
-    def forward(self, x: Any) -> Any:
+    Examples
+    --------
+    >>> nn.Identity()(ag.Tensor([-1.0, 2.0])).tolist()
+    [-1.0, 2.0]
+    """
+
+    def forward(self, x: Data) -> Data:
         return x
 
 
 class Threshold(Module):
-    """1 where z >= 0, otherwise 0. Its gradient is 0, so descent learns nothing through it."""
+    """1 where x >= 0, otherwise 0. Its gradient is 0, so no layer before it can learn.
 
-    def forward(self, x: Any) -> Tensor:
+    Examples
+    --------
+    >>> nn.Threshold()(ag.Tensor([-1.0, 0.0, 2.0])).tolist()
+    [0.0, 1.0, 1.0]
+    """
+
+    def forward(self, x: Tensor) -> Tensor:
         return ag.sign(ag.sign(x) + 1)
 
 
 class Sigmoid(Module):
-    """1 / (1 + exp(−z)). As an output it is the probability of label 1."""
+    """1 / (1 + exp(−x)). As an output unit it gives the probability of label 1.
 
-    def forward(self, x: Any) -> Tensor:
+    Examples
+    --------
+    >>> nn.Sigmoid()(ag.Tensor([0.0, 2.0])).numpy().round(2).tolist()
+    [0.5, 0.88]
+    """
+
+    def forward(self, x: Data) -> Tensor:
         return ag.sigmoid(floats(x))
 
 
 class Tanh(Module):
-    """The hyperbolic tangent: a sigmoid that runs from −1 to 1."""
+    """The hyperbolic tangent: an S-shaped curve from −1 to 1.
 
-    def forward(self, x: Any) -> Tensor:
+    Examples
+    --------
+    >>> nn.Tanh()(ag.Tensor([0.0, 2.0])).numpy().round(2).tolist()
+    [0.0, 0.96]
+    """
+
+    def forward(self, x: Tensor) -> Tensor:
         return ag.tanh(x)
 
 
 class ReLU(Module):
-    """max(z, 0)."""
+    """max(x, 0), for each entry.
 
-    def forward(self, x: Any) -> Tensor:
+    Examples
+    --------
+    >>> nn.ReLU()(ag.Tensor([-1.0, 2.0])).tolist()
+    [0.0, 2.0]
+    """
+
+    def forward(self, x: Tensor) -> Tensor:
         return ag.relu(x)
 
 
 class LeakyReLU(Module):
-    """z where it is positive, otherwise `slope` × z."""
+    """x where it is positive, otherwise `slope` × x.
+
+    Parameters
+    ----------
+    slope : float
+        The slope for negative x.
+
+    Examples
+    --------
+    >>> nn.LeakyReLU(0.1)(ag.Tensor([-1.0, 2.0])).tolist()
+    [-0.1, 2.0]
+    """
 
     def __init__(self, slope: float = 0.01) -> None:
         self.slope = float(slope)
 
-    def forward(self, x: Any) -> Tensor:
-        x = floats(x)
-        return ag.where(x > 0, x, self.slope * x)
+    def forward(self, x: Data) -> Tensor:
+        z = floats(x)
+        return ag.where(z > 0, z, self.slope * z)
 
     def _settings(self) -> str:
         return f"{self.slope:g}"
 
 
 class GELU(Module):
-    """z times the probability that a standard normal is below z: the exact form, through erf."""
+    """x times the probability that a standard normal number is below x. This is the exact form.
 
-    def forward(self, x: Any) -> Tensor:
-        x = floats(x)
-        return 0.5 * x * (1 + ag.erf(x * math.sqrt(0.5)))
+    Examples
+    --------
+    >>> nn.GELU()(ag.Tensor([-1.0, 2.0])).numpy().round(2).tolist()
+    [-0.16, 1.95]
+    """
+
+    def forward(self, x: Data) -> Tensor:
+        z = floats(x)
+        return 0.5 * z * (1 + ag.erf(z * math.sqrt(0.5)))
 
 
 class Softplus(Module):
-    """log(1 + exp(z)), a smooth ReLU that is always positive."""
+    """log(1 + exp(x)): a smooth ReLU that is always positive.
 
-    def forward(self, x: Any) -> Tensor:
+    Examples
+    --------
+    >>> nn.Softplus()(ag.Tensor([0.0, 2.0])).numpy().round(2).tolist()
+    [0.69, 2.13]
+    """
+
+    def forward(self, x: Data) -> Tensor:
         return ag.softplus(floats(x))
 
 
 class ClippedLinear(Module):
-    """z clipped to [0, 1]. Outside that range it has no gradient, and stops learning."""
+    """x clipped to [0, 1]. Outside that range its gradient is 0.
 
-    def forward(self, x: Any) -> Tensor:
+    Examples
+    --------
+    >>> nn.ClippedLinear()(ag.Tensor([-1.0, 0.5, 2.0])).tolist()
+    [0.0, 0.5, 1.0]
+    """
+
+    def forward(self, x: Tensor) -> Tensor:
         return ag.minimum(ag.maximum(x, 0), 1)
 
 
 class Softmax(Module):
-    """Each row of logits as class probabilities. `cross_entropy` takes the logits, not these."""
+    """Turns each row of logits into class probabilities. Give `cross_entropy` the logits instead.
 
-    def forward(self, x: Any) -> Tensor:
+    Examples
+    --------
+    >>> nn.Softmax()(ag.Tensor([[3.0, 3.0]])).tolist()
+    [[0.5, 0.5]]
+    """
+
+    def forward(self, x: Data) -> Tensor:
         return ag.softmax(floats(x))
 
 

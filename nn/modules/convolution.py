@@ -11,11 +11,13 @@ from numpy.typing import DTypeLike
 
 import autograd_core as ag
 from autograd_core import Tensor
+from autograd_core.extend import Data
 
 from ..checks import floats, like, whole
-from .initializers import Initializer, initial
+from .initializers import Initializer, Seed, initial
 from .inputs import require_shape
-from .module import Module, Parameter
+from .module import Module
+from .parameters import Parameter
 
 Lengths = int | Sequence[int]  # one for all of a window's axes, or one for each
 
@@ -51,8 +53,8 @@ class _Sliding(Module):
             )
         return tuple(whole(name, n, least) for n in lengths)
 
-    def _windows(self, x: Any, channels: int | str = "channels", fill: float = 0.0) -> Any:
-        """x as (batch, channels, *where the window is, *where in the window)."""
+    def _windows(self, x: Tensor, channels: int | str = "channels", fill: float = 0.0) -> Tensor:
+        """x with the axes (batch, channels, *position of the window, *position in the window)."""
         require_shape(self, x, "batch", channels, *self._axes)
         spans = tuple(d * (k - 1) + 1 for k, d in zip(self.kernel_size, self.dilation, strict=True))
         if isinstance(self.padding, str):
@@ -74,7 +76,7 @@ class _Sliding(Module):
     def _describe(self, **usual: tuple[int, ...] | int) -> str:
         """The kernel's size, and the settings that are not the usual ones."""
 
-        def short(x: Any) -> Any:
+        def short(x: object) -> object:
             return x[0] if isinstance(x, tuple) and len(set(x)) == 1 else x
 
         given = {name: short(getattr(self, name)) for name in usual}
@@ -94,7 +96,7 @@ class _Convolution(_Sliding):
         *,
         bias: bool = True,
         init: str | Initializer = "he",
-        seed: Any = None,
+        seed: Seed = None,
         dtype: DTypeLike = "float32",
     ) -> None:
         super().__init__(kernel_size, stride, padding, dilation)
@@ -104,11 +106,11 @@ class _Convolution(_Sliding):
         self.weight = Parameter(initial(init, shape, seed), dtype)
         self.bias = Parameter(np.zeros(out_channels), dtype) if bias else None
 
-    def forward(self, x: Any) -> Tensor:
+    def forward(self, x: Data) -> Tensor:
         windows = self._windows(like(x, self.weight), self.in_channels)
         within = np.arange(-len(self._axes), 0)
-        # Each window, in all its channels, is one input of a linear layer. With the batch last,
-        # neighbours in memory get the same arithmetic, which is what processors do fastest.
+        # Each window, with all its channels, is one input of a linear layer. The product is
+        # fastest with the batch as the last axis.
         y = ag.tensordot(self.weight, ag.moveaxis(windows, 0, -1), ([1, *within], [0, *within - 1]))
         y = ag.moveaxis(y, -1, 0)
         return y if self.bias is None else y + self.bias.reshape(-1, *[1] * len(within))
@@ -127,7 +129,15 @@ class _Convolution(_Sliding):
 class Conv1d(_Convolution):
     """Slides `out_channels` filters along signals of shape (batch, in_channels, length).
 
-    `weight` is (out_channels, in_channels, kernel_size). The settings are those of `Conv2d`.
+    Parameters
+    ----------
+    in_channels, out_channels, kernel_size, stride, padding, dilation, bias, init, seed, dtype
+        As in `Conv2d`, for one axis. `weight` has shape (out_channels, in_channels, kernel_size).
+
+    Examples
+    --------
+    >>> nn.Conv1d(1, 8, 3)(np.ones((5, 1, 20))).shape
+    (5, 8, 18)
     """
 
     _axes = ("length",)
@@ -136,10 +146,30 @@ class Conv1d(_Convolution):
 class Conv2d(_Convolution):
     """Slides `out_channels` filters over images of shape (batch, in_channels, height, width).
 
-    `weight` is (out_channels, in_channels, *kernel_size). A filter moves by `stride`, and its
-    entries lie `dilation` apart. `padding` adds zeros on each side; "same" keeps the image's size.
+    Parameters
+    ----------
+    in_channels, out_channels : int
+        `weight` has shape (out_channels, in_channels, *kernel_size).
+    kernel_size : int or pair of int
+        A filter's height and width.
+    stride : int or pair of int
+        How far a filter moves each time.
+    padding : int, pair of int, "valid" or "same"
+        The zeros that are added on each side. "valid" adds none, and "same" keeps the image's size.
+    dilation : int or pair of int
+        How far apart a filter's entries are.
+    bias : bool
+        Whether to add a learned number to each output channel.
+    init : str or callable
+        How the weights start: "glorot", "he", or a function of (shape, random generator).
+    seed : int or numpy.random.Generator, optional
+        Fixes the starting weights.
+    dtype : data type
+        "float32" or "float64". The input is converted to it.
 
-    >>> Conv2d(1, 8, 3)(np.ones((5, 1, 28, 28))).shape
+    Examples
+    --------
+    >>> nn.Conv2d(1, 8, 3)(np.ones((5, 1, 28, 28))).shape
     (5, 8, 26, 26)
     """
 
@@ -159,20 +189,44 @@ class _Pool(_Sliding):
 
 
 class MaxPool2d(_Pool):
-    """The largest entry of each window, channel by channel. By default windows lie side by side.
+    """The largest entry of each window, in each channel. Equal entries share the gradient.
 
-    Entries that tie share the gradient evenly.
+    Parameters
+    ----------
+    kernel_size : int or pair of int
+        A window's height and width. The input has shape (batch, channels, height, width).
+    stride : int or pair of int, optional
+        How far the window moves each time. By default the windows lie side by side.
+    padding : int or pair of int
+        The entries that are added on each side: at most half the window. They are −∞.
+
+    Examples
+    --------
+    >>> nn.MaxPool2d(2)([[[[1.0, 2.0], [3.0, 4.0]]]]).tolist()
+    [[[[4.0]]]]
     """
 
-    def forward(self, x: Any) -> Tensor:
+    def forward(self, x: Data) -> Tensor:
         return ag.max(self._windows(floats(x), fill=-math.inf), (-2, -1))
 
 
 class AvgPool2d(_Pool):
-    """The mean of each window, channel by channel. By default windows lie side by side.
+    """The mean of each window, in each channel.
 
-    Padding counts as zeros.
+    Parameters
+    ----------
+    kernel_size : int or pair of int
+        A window's height and width. The input has shape (batch, channels, height, width).
+    stride : int or pair of int, optional
+        How far the window moves each time. By default the windows lie side by side.
+    padding : int or pair of int
+        The entries that are added on each side: at most half the window. They count as zeros.
+
+    Examples
+    --------
+    >>> nn.AvgPool2d(2)([[[[1.0, 2.0], [3.0, 4.0]]]]).tolist()
+    [[[[2.5]]]]
     """
 
-    def forward(self, x: Any) -> Tensor:
+    def forward(self, x: Data) -> Tensor:
         return ag.mean(self._windows(floats(x)), (-2, -1))

@@ -10,23 +10,39 @@ from types import CellType, FunctionType, MethodType
 from typing import Any
 
 from autograd_core import Tensor, ops
-from autograd_core.extend import Variable, flatten, read, shape_of
+from autograd_core.extend import Data, Variable, flatten, read, shape_of
 
-from .module import Buffer, Module
+from .module import Module
 from .normalization import BatchNorm
+from .parameters import Buffer
 
 
 def functional_call(
-    model: Module, weights: Mapping[str, Any], /, *inputs: Any, **options: Any
+    model: Module, weights: Mapping[str, Data], /, *inputs: object, **options: object
 ) -> Tensor:
-    """`model(*inputs)` with `weights` in place of its own, under the keys of `state_dict`.
+    """Call a model with other weights in place of its own. The model stays as it is.
 
-    Keys that are left out keep the model's values, as constants. The model is untouched: what
-    `forward` assigns to a buffer or an attribute is dropped.
+    What `forward` assigns to a buffer or to an attribute is dropped.
 
-    >>> import autograd_core as ag, nn, numpy as np
+    Parameters
+    ----------
+    model : Module
+        The model to call.
+    weights : dict of str to Tensor or array_like
+        Under the keys of `state_dict`, and in its shapes. For a key that is left out, the model's
+        own value is used as a constant.
+    *inputs, **options
+        The arguments of the model's `forward`.
+
+    Returns
+    -------
+    Tensor
+        The model's output.
+
+    Examples
+    --------
     >>> line = nn.Linear(1, 1, dtype="float64")
-    >>> ag.grad(lambda w: functional_call(line, {"weight": w}, [3.0]).sum())(np.ones((1, 1)))
+    >>> ag.grad(lambda w: nn.functional_call(line, {"weight": w}, [3.0]).sum())(np.ones((1, 1)))
     array([[3.]])
     """
     if not isinstance(model, Module) or not isinstance(weights, Mapping):
@@ -69,11 +85,12 @@ def tracked_leaves(results: Iterable[Any], stops: Iterable[Any] = ()) -> set[Var
     return leaves
 
 
-def _is_tracked(x: Any) -> bool:
+def _is_tracked(x: object) -> bool:
     return isinstance(x, Variable) and x.requires_grad
 
 
-def _twin(tensor: Tensor, value: Any) -> Any:
+def _twin(tensor: Tensor, value: Any) -> Tensor:
+    """What stands for the model's tensor during the call."""
     if _is_tracked(value):
         return value if isinstance(value, Tensor) else ops.astype(value, tensor.dtype)
     value = read(value) if isinstance(value, Tensor) else value

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import cast
 
 from autograd_core import Tensor
-from autograd_core.extend import shape_of
+from autograd_core.extend import Data, shape_of
 
 from ..checks import like
 from .module import Module
 
 
-def rows(layer: Module, x: Any, weight: Tensor, features: int) -> Any:
-    """x in the weight's precision, if its rows have the length that the layer takes."""
+def checked_input(layer: Module, x: Data, weight: Tensor) -> Tensor:
+    """x in the weight's type. Its last axis must be as long as the weight's."""
+    features = weight.shape[-1]
     if type(x) is not Tensor or x.dtype != weight.dtype:
         x = like(x, weight)
     if shape_of(x)[-1:] != (features,):
@@ -20,10 +21,10 @@ def rows(layer: Module, x: Any, weight: Tensor, features: int) -> Any:
             f"{layer!r} takes rows of {features} features, got shape {shape_of(x)}. Pass an "
             f"array of shape (examples, {features}), or size the layer to fit the data."
         )
-    return x
+    return cast(Tensor, x)
 
 
-def require_shape(layer: Module, x: Any, *axes: int | str, what: str = "input") -> None:
+def require_shape(layer: Module, x: Data, *axes: int | str, what: str = "input") -> None:
     """Raise unless x has these axes. A number is a length, and a name allows any."""
     shape = shape_of(x)
     if len(shape) != len(axes) or any(

@@ -13,21 +13,49 @@ from numpy.typing import DTypeLike
 
 import autograd_core as ag
 from autograd_core import Tensor
-from autograd_core.extend import assign, dtype_of, keep, matmul_t, read, require, shape_of, uniform
+from autograd_core.extend import (
+    Data,
+    assign,
+    dtype_of,
+    keep,
+    matmul_t,
+    read,
+    require,
+    shape_of,
+    uniform,
+)
 
 from ..checks import choice, floats, operand, real, whole
 from .activations import BY_NAME, GELU, Identity, LeakyReLU, ReLU, Softplus
-from .initializers import Initializer, initial
-from .inputs import rows
-from .module import Module, Parameter, RandomKey
+from .initializers import Initializer, Seed, initial
+from .inputs import checked_input
+from .module import Module
+from .parameters import Parameter, RandomKey
 
 Layer = Callable[[Any], Any]
 
 
 class Linear(Module):
-    """`x @ weight.T + bias`, with one row of `weight` for each neuron. The bias starts at 0.
+    """A fully connected layer: `x @ weight.T + bias`, for x of shape (..., in_features).
 
-    `init` is "glorot", "he" or a function of (shape, random generator).
+    Parameters
+    ----------
+    in_features, out_features : int
+        The number of inputs, and of neurons. `weight` has one row for each neuron, so its shape is
+        (out_features, in_features).
+    bias : bool
+        Whether to add `bias`, which has shape (out_features,) and starts at 0.
+    init : str or callable
+        How the weights start: "glorot", "he", or a function of (shape, random generator).
+    seed : int or numpy.random.Generator, optional
+        Fixes the starting weights.
+    dtype : data type
+        "float32" or "float64". The input is converted to it.
+
+    Examples
+    --------
+    >>> nn.Linear(4, 3)(np.ones((10, 4))).shape
+    (10, 3)
     """
 
     def __init__(
@@ -37,7 +65,7 @@ class Linear(Module):
         bias: bool = True,
         *,
         init: str | Initializer = "glorot",
-        seed: Any = None,
+        seed: Seed = None,
         dtype: DTypeLike = "float32",
     ) -> None:
         self.in_features = whole("in_features", in_features)
@@ -46,8 +74,8 @@ class Linear(Module):
         self.weight = Parameter(initial(init, shape, seed), dtype)
         self.bias = Parameter(np.zeros(out_features), dtype) if bias else None
 
-    def forward(self, x: Any) -> Tensor:
-        product = matmul_t(rows(self, x, self.weight, self.weight.shape[1]), self.weight)
+    def forward(self, x: Data) -> Tensor:
+        product = matmul_t(checked_input(self, x, self.weight), self.weight)
         return product if self.bias is None else product + self.bias
 
     @staticmethod
@@ -55,34 +83,48 @@ class Linear(Module):
         return in_features * out_features
 
     def _settings(self) -> str:
-        return f"{self.in_features}, {self.out_features}" + ", bias=False" * (self.bias is None)
+        outputs, inputs = self.weight.shape
+        return f"{inputs}, {outputs}" + ", bias=False" * (self.bias is None)
 
 
 class Embedding(Module):
-    """A table with one learned row for each of `count` things. Index i gives `weight[i]`.
+    """A table with one learned row for each word, or other thing. Index i gives `weight[i]`.
 
-    >>> Embedding(10, 4)([[3, 0, 3]]).shape
+    Parameters
+    ----------
+    count : int
+        The number of rows. The input holds whole numbers from 0 to count − 1, in any shape.
+    width : int
+        The length of a row. The output has the input's shape, and then this axis.
+    seed : int or numpy.random.Generator, optional
+        Fixes the starting weights.
+    dtype : data type
+        "float32" or "float64".
+
+    Examples
+    --------
+    >>> nn.Embedding(10, 4)([[3, 0, 3]]).shape
     (1, 3, 4)
     """
 
     def __init__(
-        self, count: int, width: int, *, seed: Any = None, dtype: DTypeLike = "float32"
+        self, count: int, width: int, *, seed: Seed = None, dtype: DTypeLike = "float32"
     ) -> None:
         self.count, self.width = whole("count", count), whole("width", width)
         self.weight = Parameter(np.random.default_rng(seed).normal(size=(count, width)), dtype)
 
-    def forward(self, x: Any) -> Tensor:
-        x = operand(x)
-        valid = ag.logical_and(x >= 0, x < self.count)
-        if dtype_of(x).kind == "f":  # as a column of a table of floats is
-            valid = ag.logical_and(valid, x == ag.floor(x))
+    def forward(self, x: Data) -> Tensor:
+        index, count = operand(x), self.weight.shape[0]
+        valid = ag.logical_and(index >= 0, index < count)
+        if dtype_of(index).kind == "f":  # as a column of a table of floats is
+            valid = ag.logical_and(valid, index == ag.floor(index))
         message = (
-            f"{self!r}: index {{}}, in input of shape {shape_of(x)}, is out of range for a "
-            f"weight of shape {self.weight.shape}. Pass whole numbers from 0 to {self.count - 1}, "
+            f"{self!r}: index {{}}, in input of shape {shape_of(index)}, is out of range for a "
+            f"weight of shape {self.weight.shape}. Pass whole numbers from 0 to {count - 1}, "
             "or raise count."
         )
-        require(valid, x, message=message)
-        return self.weight[ag.astype(x, "int64")]
+        require(valid, index, message=message)
+        return self.weight[ag.astype(index, "int64")]
 
     @staticmethod
     def _size(count: int, width: int, **_: object) -> int:
@@ -93,9 +135,15 @@ class Embedding(Module):
 
 
 class Flatten(Module):
-    """Puts all of an example's entries in one row: (batch, ...) becomes (batch, features)."""
+    """Puts all of an example's entries in one row: (batch, ...) becomes (batch, features).
 
-    def forward(self, x: Any) -> Tensor:
+    Examples
+    --------
+    >>> nn.Flatten()(np.ones((5, 2, 3))).shape
+    (5, 6)
+    """
+
+    def forward(self, x: Data) -> Tensor:
         x = operand(x)
         shape = shape_of(x)
         if len(shape) < 2:
@@ -107,13 +155,28 @@ class Flatten(Module):
 
 
 class Dropout(Module):
-    """In training, zeroes each entry with probability `p`, and scales the rest to keep the mean."""
+    """In training mode, sets entries to 0 at random, and scales the others to keep the mean.
 
-    def __init__(self, p: float = 0.5, *, seed: Any = None) -> None:
+    In evaluation mode it returns its input.
+
+    Parameters
+    ----------
+    p : float
+        The probability that an entry is set to 0. It must be below 1.
+    seed : int or numpy.random.Generator, optional
+        Fixes which entries are chosen.
+
+    Examples
+    --------
+    >>> sorted(set(nn.Dropout(0.5, seed=0)(ag.Tensor(np.ones(100))).tolist()))
+    [0.0, 2.0]
+    """
+
+    def __init__(self, p: float = 0.5, *, seed: Seed = None) -> None:
         self.p = real("p", p, below=1)
         self.key = RandomKey(np.random.default_rng(seed).integers(2**62))
 
-    def forward(self, x: Any) -> Tensor:
+    def forward(self, x: Tensor) -> Tensor:
         if not self.training or self.p == 0:
             return x
         x, key = floats(x), read(self.key)
@@ -126,7 +189,19 @@ class Dropout(Module):
 
 
 class Sequential(Module):
-    """Layers applied one after another. It iterates, indexes and slices like a tuple of them."""
+    """Layers that are applied one after another. Index, slice and iterate it like a tuple.
+
+    Parameters
+    ----------
+    *layers : Module or function
+        Each takes the output of the one before it.
+
+    Examples
+    --------
+    >>> model = nn.Sequential(nn.Linear(2, 3), ag.tanh, nn.Linear(3, 1))
+    >>> model(np.ones((5, 2))).shape, model[0]
+    ((5, 1), Linear(2, 3))
+    """
 
     def __init__(self, *layers: Layer) -> None:
         for layer in layers:
@@ -137,12 +212,12 @@ class Sequential(Module):
                 )
         self.layers = layers
 
-    def forward(self, x: Any) -> Any:
+    def forward(self, x: object) -> object:
         for layer in self.layers:
             x = layer(x)
         return x
 
-    def _attributes(self) -> Iterable[tuple[Any, Any]]:
+    def _attributes(self) -> Iterable[tuple[str | int, object]]:
         others = dict(vars(self))
         return [*enumerate(others.pop("layers", ())), *others.items()]
 
@@ -164,13 +239,28 @@ class Sequential(Module):
 
 
 class MLP(Sequential):
-    """A multilayer perceptron. `sizes` counts the inputs, each hidden layer's units, the outputs.
+    """A multilayer perceptron: `Linear` layers with an activation between them.
 
-    `activation` and `output` are names or modules. By default the outputs are linear: logits, for
-    a classifier. Layers before a ReLU or its like get He's initialisation and the rest Glorot's,
-    unless `init` says otherwise. `dropout` follows each hidden activation.
+    Parameters
+    ----------
+    sizes : sequence of int
+        The number of inputs, of units in each hidden layer, and of outputs.
+    activation : str, Module or function
+        What follows each hidden layer, such as "relu", "tanh" or "gelu".
+    seed : int or numpy.random.Generator, optional
+        Fixes the starting weights and the dropout.
+    dtype : data type
+        "float32" or "float64". The input is converted to it.
+    output : str, Module or function
+        What follows the last layer. By default nothing does, so a classifier gives logits.
+    dropout : float
+        If above 0, a `Dropout` with this probability follows each hidden activation.
+    init : str or callable, optional
+        As in `Linear`. By default "he" before a ReLU or a similar activation, and else "glorot".
 
-    >>> MLP([2, 3, 1], "tanh")
+    Examples
+    --------
+    >>> nn.MLP([2, 3, 1], "tanh")
     MLP(
       0: Linear(2, 3)
       1: Tanh()
@@ -182,7 +272,7 @@ class MLP(Sequential):
         self,
         sizes: Sequence[int],
         activation: str | Layer = "relu",
-        seed: Any = None,
+        seed: Seed = None,
         dtype: DTypeLike = "float32",
         *,
         output: str | Layer = "linear",
@@ -209,6 +299,7 @@ class MLP(Sequential):
         super().__init__(*layers, *([] if isinstance(last, Identity) else [last]))
 
 
-def _unit(name: str, unit: Any) -> Layer:
-    unit = unit if callable(unit) else choice(name, unit, BY_NAME)
+def _unit(name: str, given: str | Layer) -> Layer:
+    """An activation, from its name, its class or itself."""
+    unit: Any = given if callable(given) else choice(name, given, BY_NAME)
     return unit() if isinstance(unit, type) else unit

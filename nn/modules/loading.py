@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from autograd_core import LostGradientError, Tensor
-from autograd_core.extend import as_array, assign, is_differentiating
+from autograd_core.extend import as_array, assign, is_differentiating, shape_of
 
 from ..checks import Array
 from .module import Module, every_key, join, made_later, remember_shapes
@@ -71,7 +71,7 @@ def _plain_attributes(
             was_plain = key in (plain or ())
             is_array = isinstance(old, np.ndarray | Tensor)
             is_free = not is_array and name in _names_in_code(owner)
-            fits = is_array and np.shape(old) == given[key].shape
+            fits = is_array and shape_of(old) == given[key].shape
             if was_plain or is_free or fits or name in later:
                 stays_plain = was_plain or (plain is None and isinstance(old, np.ndarray))
                 values[name] = (np.array if stays_plain else Tensor)(given.pop(key))

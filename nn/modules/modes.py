@@ -5,15 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
 
 from autograd_core import no_grad
 
-if TYPE_CHECKING:
-    from .module import Module
-
-# None outside `evaluation_mode`. Inside, the ids of the modules that `forward` itself has switched to
-# training mode. Each thread has its own value.
+# None outside `evaluation_mode`. Inside, the ids of the modules that `forward` itself has switched
+# to training mode. Each thread has its own value.
 _evaluating: ContextVar[frozenset[int] | None] = ContextVar("evaluating", default=None)
 
 
@@ -67,21 +63,15 @@ def training_mode(model: object) -> Iterator[None]:
 
     Only if the whole model is in evaluation mode, it is switched to training mode for the block.
     """
-    from .module import Module
+    from .module import Module  # which imports this file
 
     modules = model.modules() if isinstance(model, Module) and not model.training else []
-    with in_mode([] if any(module.training for module in modules) else modules, True):
-        yield
-
-
-@contextmanager
-def in_mode(modules: list[Module], training: bool) -> Iterator[None]:
-    """Put the modules in training or evaluation mode, and then back as each one was."""
-    switched = [module for module in modules if module.training != training]
+    if any(module.training for module in modules):
+        modules = []
     try:
-        for module in switched:
-            module.training = training
+        for module in modules:
+            module.training = True
         yield
     finally:
-        for module in switched:
-            module.training = not training
+        for module in modules:
+            module.training = False

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,7 +12,6 @@ from autograd_core import Tensor
 from autograd_core.extend import begin_group, end_group
 
 from ..checks import Array
-from . import modes
 from .modes import Training
 from .parameters import Buffer as Buffer
 from .parameters import Parameter as Parameter
@@ -363,9 +361,3 @@ def _shapes(x: object, above: tuple[int, ...] = ()) -> object:
     if isinstance(x, list | tuple | dict) and id(x) not in above:
         return [_shapes(part, (*above, id(x))) for _, part in _items(x)]
     return x.shape if isinstance(x, Tensor | np.ndarray) else None
-
-
-@contextmanager
-def evaluating(model: object) -> Iterator[None]:
-    with modes.evaluating():
-        yield

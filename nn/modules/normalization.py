@@ -3,31 +3,48 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 import autograd_core as ag
 from autograd_core import Tensor
-from autograd_core.extend import shape_of
+from autograd_core.extend import Data, shape_of
 
 from ..checks import like, real, whole
-from .inputs import require_shape, rows
-from .module import Buffer, Module, Parameter
+from .initializers import Seed
+from .inputs import checked_input, require_shape
+from .module import Module
+from .parameters import Buffer, Parameter
 
 
 class LayerNorm(Module):
-    """Standardises each row to mean 0 and variance 1, then applies a learned scale and shift."""
+    """Standardises each row to mean 0 and variance 1, then applies a learned scale and shift.
+
+    Parameters
+    ----------
+    features : int
+        The length of a row. The input and the output have shape (..., features).
+    eps : float
+        Added to the variance, so that nothing is divided by 0.
+    dtype : data type
+        "float32" or "float64". The input is converted to it.
+
+    Examples
+    --------
+    >>> nn.LayerNorm(2, eps=0)([[10.0, 30.0]]).tolist()
+    [[-1.0, 1.0]]
+    """
 
     def __init__(self, features: int, eps: float = 1e-5, *, dtype: DTypeLike = "float32") -> None:
         self.features, self.eps = whole("features", features), real("eps", eps)
         self.weight = Parameter(np.ones(features), dtype)
         self.bias = Parameter(np.zeros(features), dtype)
 
-    def forward(self, x: Any) -> Tensor:
-        _, centred = _centre(rows(self, x, self.weight, self.features), -1)
-        # In units of the largest entry no square overflows. The result is the same in any unit.
+    def forward(self, x: Data) -> Tensor:
+        _, centred = _centre(checked_input(self, x, self.weight), -1)
+        # This is centred / sqrt(variance + eps). Dividing by the largest entry first does not
+        # change the result, and keeps the squares from overflowing.
         floor = math.sqrt(self.eps)
         unit = ag.stop_gradient(ag.max(ag.abs(centred), -1, keepdims=True)) + floor
         z = centred / unit
@@ -45,8 +62,26 @@ class LayerNorm(Module):
 class BatchNorm(Module):
     """Standardises each feature over the batch, then applies a learned scale and shift.
 
-    The input is (batch, features) or (batch, channels, ...). Training uses the batch's mean and
-    variance, and moves the running ones the share `momentum` towards them. Evaluation uses those.
+    In training mode it uses the batch's mean and variance, and updates `running_mean` and
+    `running_var`. In evaluation mode, or when it is frozen, it uses those and leaves them alone.
+
+    Parameters
+    ----------
+    features : int
+        The input and the output have shape (batch, features), or (batch, features, ...).
+    eps : float
+        Added to the variance, so that nothing is divided by 0.
+    momentum : float
+        The fraction of the way that each batch moves the running statistics towards its own.
+    seed : optional
+        Not used. Every layer with weights accepts it, but this one draws no random numbers.
+    dtype : data type
+        "float32" or "float64". The input is converted to it.
+
+    Examples
+    --------
+    >>> nn.BatchNorm(1, eps=0)([[10.0], [30.0]]).tolist()
+    [[-1.0], [1.0]]
     """
 
     def __init__(
@@ -55,7 +90,7 @@ class BatchNorm(Module):
         eps: float = 1e-5,
         momentum: float = 0.1,
         *,
-        seed: Any = None,  # as every layer with weights takes; this one draws nothing
+        seed: Seed = None,
         dtype: DTypeLike = "float32",
     ) -> None:
         self.features, self.eps = whole("features", features), real("eps", eps)
@@ -66,7 +101,7 @@ class BatchNorm(Module):
         self.running_var = Buffer(np.ones(features), dtype)
         self.num_batches_tracked = Buffer(0, "int64")
 
-    def forward(self, x: Any) -> Tensor:
+    def forward(self, x: Tensor) -> Tensor:
         x = like(x, self.weight)
         positions = shape_of(x)[2:]
         require_shape(self, x, "batch", self.features, *positions)
@@ -75,7 +110,7 @@ class BatchNorm(Module):
             axes = (0, *range(2, x.ndim))
             mean, centred = _centre(x, axes)
             variance = ag.mean(ag.square(centred), axes, keepdims=True)
-            self._remember(mean.reshape(-1), variance.reshape(-1), x.shape)
+            self._update_statistics(mean.reshape(-1), variance.reshape(-1), x.shape)
         else:
             centred = x - self.running_mean.reshape(column)
             variance = self.running_var.reshape(column)
@@ -87,13 +122,13 @@ class BatchNorm(Module):
             isinstance(p, Parameter) and not p.requires_grad for p in (self.weight, self.bias)
         )
 
-    def _remember(self, mean: Any, variance: Any, shape: tuple[int, ...]) -> None:
+    def _update_statistics(self, mean: Tensor, variance: Tensor, shape: tuple[int, ...]) -> None:
         count = math.prod(shape) // self.features
         if count < 2:
             raise ValueError(
                 f"{self!r} needs at least 2 rows to measure a variance in training, got shape "
-                f"{shape}. Choose a batch_size that leaves no last batch of one row. To predict, "
-                "use nn.predict, or call model.eval() first."
+                f"{shape}. Choose a batch_size so that the last batch has more than one row. To "
+                "predict, use nn.predict, or call model.eval() first."
             )
         unbiased = variance * (count / (count - 1))
         for running, new in ((self.running_mean, mean), (self.running_var, unbiased)):
@@ -108,11 +143,11 @@ class BatchNorm(Module):
         return str(self.features)
 
 
-def _centre(x: Any, axes: int | tuple[int, ...]) -> tuple[Any, Any]:
-    """x's mean, and x less that mean.
+def _centre(x: Tensor, axes: int | tuple[int, ...]) -> tuple[Tensor, Tensor]:
+    """x's mean, and x minus that mean.
 
-    The mean of large entries is rounded, and dividing by a small deviation would blow that error
-    up. What is left after subtracting it is small, so a second mean measures the error well.
+    The mean of large entries has a rounding error, which dividing by a small standard deviation
+    would magnify. So a second mean, of the small numbers that remain, measures that error.
     """
     rough = ag.stop_gradient(ag.mean(x, axes, keepdims=True))
     rest = x - rough

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from numpy.typing import ArrayLike, DTypeLike
 
 from autograd_core import Tensor, Value, ops
@@ -66,7 +68,7 @@ class Buffer(Tensor):
         >>> mean
         Buffer([0.1, 0.2])
         """
-        new = read(value) if isinstance(value, Tensor | Value) else value  # type: ignore[arg-type]
+        new: Any = read(value) if isinstance(value, Tensor | Value) else value  # type: ignore[arg-type]
         new = new if isinstance(new, Operand) else as_array(new).copy()
         if new.shape not in (self.shape, ()):
             raise ValueError(

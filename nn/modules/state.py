@@ -15,7 +15,8 @@ from autograd_core.extend import assign
 
 from ..checks import Array
 from .contents import LIBRARIES, Contents, are_same, contents, package_of, refill, walk
-from .module import Module, RandomKey
+from .module import Module
+from .parameters import RandomKey
 
 
 class State:

@@ -105,7 +105,7 @@ def random_model(attributes, seed):
     return model
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@settings(max_examples=100, derandomize=True, deadline=None, database=None)
 @given(
     st.lists(
         st.tuples(

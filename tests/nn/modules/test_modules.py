@@ -191,3 +191,18 @@ def test_a_copied_run_goes_on_alike(clone):
     train(model, *problem(), optimizer, loss)
     train(twin, *problem(), twin_optimizer, twin_loss)
     assert_same_weights(model, twin)
+
+
+def test_assigning_a_layer_does_not_visit_the_earlier_ones():
+    visits = []
+
+    class Counted(nn.Linear):
+        def _attributes(self):
+            visits.append(self)
+            return super()._attributes()
+
+    model = nn.Module()
+    for i in range(400):
+        setattr(model, f"layer{i}", Counted(1, 1))
+    assert 400 <= len(visits) <= 3 * 400
+    assert model.layer399.weight.name == "layer399.weight"
