@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -251,13 +251,19 @@ class ThresholdNetwork:
             modules += [linear, Threshold()]
         return self._with_columns(Sequential(*modules))
 
-    def draw(self, **options: Any) -> Picture:
+    def draw(
+        self,
+        *,
+        inputs: Sequence[str] | None = None,
+        outputs: Sequence[str] | None = None,
+        max_units: int = 10,
+    ) -> Picture:
         """Draw the units and their weights.
 
         Parameters
         ----------
-        **options
-            `inputs`, `outputs` and `max_units`, as in `nn.draw_network`.
+        inputs, outputs, max_units
+            As in `nn.draw_network`.
 
         Returns
         -------
@@ -269,7 +275,7 @@ class ThresholdNetwork:
         """
         from ..plots.diagram import draw_network
 
-        return draw_network(self.to_module(), **options)
+        return draw_network(self.to_module(), inputs=inputs, outputs=outputs, max_units=max_units)
 
     def soften(self, steepness: float = 10.0, *, dtype: DTypeLike = "float32") -> MLP:
         """Build an MLP with σ(steepness·z) in place of each step, to train by gradient descent.

@@ -254,11 +254,11 @@ def confusion_matrix(
     if classes <= 30:  # beyond that, text would hide the picture
         for row, column in np.argwhere(counts):
             colour = "white" if counts[row, column] > counts.max() / 2 else "black"
-            style = {"ha": "center", "va": "center", "fontsize": min(10, 130 / classes)}
-            ax.text(column, row, str(counts[row, column]), color=colour, **style)
+            count, size = str(counts[row, column]), min(10, 130 / classes)
+            ax.text(column, row, count, color=colour, ha="center", va="center", fontsize=size)
         labels = [literal(name) for name in (range(classes) if names is None else names)]
-        slanted = {"rotation": 45, "ha": "right"} if max(map(len, labels)) > 3 else {}
-        ax.set_xticks(range(classes), labels, **slanted)
+        angle, align = (45, "right") if max(map(len, labels)) > 3 else (0, "center")
+        ax.set_xticks(range(classes), labels, rotation=angle, ha=align)
         ax.set_yticks(range(classes), labels)
     ax.set(xlabel="predicted", ylabel="actual")
     return ax
