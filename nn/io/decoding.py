@@ -111,7 +111,7 @@ class Decoder:
             self._note_filled(old, key, is_same)
             refill(old, held)
         elif not is_same:
-            if "__wrapped__" in held:
+            if callable(old) and "__wrapped__" in held:
                 raise Misfit(key, "wraps a function whose variables differ from the saved ones")
             return with_contents(old, held)
         return old

@@ -17,7 +17,7 @@ from autograd_core import Tensor
 from autograd_core.extend import Op
 
 from ..checks import Array
-from ..modules.contents import PLAIN, SEQUENCES, walk
+from ..modules.contents import PLAIN, SEQUENCES, is_global_generator, walk
 from ..modules.layers import Sequential
 from ..modules.module import Module, Scratch, every_key, made_later
 from ..modules.parameters import Buffer, RandomKey, is_parameter
@@ -39,6 +39,8 @@ def encode(model: Module) -> tuple[list[Entry], dict[str, Array]]:
         entry: Entry = {"kind": kind_of(x, held is not None)}
         try:
             if held is not None:
+                if isinstance(x, (dict, *SEQUENCES)) and _has_attributes(x):
+                    raise TypeError("it has both items and attributes")
                 entry["name"] = name_of(x)
                 entry["items"] = [v if type(v) in PLAIN else [rows[id(v)]] for v in held.values()]
                 if not isinstance(x, SEQUENCES):
@@ -83,6 +85,8 @@ def kind_of(x: object, has_contents: bool) -> str:
 
 def name_of(x: object) -> str:
     """The name of a function or of an object's class. For a module: of nn's layer that it is."""
+    if isinstance(x, Op):
+        return x.name
     if isinstance(x, Sequential):
         return "Sequential"
     if isinstance(x, Module):
@@ -92,11 +96,11 @@ def name_of(x: object) -> str:
 
 def fingerprint(x: Any) -> str:
     """Text that differs for different objects. An object that we cannot write is compared by it."""
-    if isinstance(x, Op):
-        return x.name
-    if ismodule(x) or (callable(x) and hasattr(x, "__name__")):
+    if ismodule(x):
         return x.__name__
-    if isinstance(x, Scratch):  # an optimizer, whose state is saved on request
+    if isinstance(x, Op) or (callable(x) and hasattr(x, "__name__")):
+        return name_of(x)
+    if isinstance(x, Scratch) or is_global_generator(x):  # their state is not the model's
         return type(x).__name__
     if isinstance(x, np.dtype | PurePath | Enum | range | slice | complex):
         return str(x)
@@ -105,6 +109,11 @@ def fingerprint(x: Any) -> str:
     pickler.fast = True  # so that they do not depend on which equal parts are the same object
     pickler.dump(x)
     return f"{type(x).__name__} {hashlib.sha256(stream.getbuffer()).hexdigest()[:16]}"
+
+
+def _has_attributes(container: object) -> bool:
+    attributes = getattr(container, "__dict__", None)
+    return bool(attributes) and attributes is not container
 
 
 def _plain_key(key: object) -> object:

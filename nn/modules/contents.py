@@ -18,6 +18,8 @@ from typing import Any
 
 import numpy as np
 
+from autograd_core.extend import Op
+
 from .module import Module, Scratch, join
 
 Contents = dict[Any, object]  # by an attribute's name, a position or a dict's key
@@ -26,6 +28,7 @@ PLAIN = frozenset({type(None), bool, int, float, str})
 SEQUENCES = (list, tuple, deque)
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 LIBRARIES = ("nn", "autograd_core", "numpy", "scipy")
+_OF_A_FUNCTION = ("__defaults__", "__kwdefaults__", "__dict__")
 
 
 def contents(x: Any) -> Contents | None:
@@ -40,7 +43,11 @@ def contents(x: Any) -> Contents | None:
     if isinstance(x, set | frozenset):
         return dict.fromkeys(x)
     if type(x) in GENERATORS:
-        return {"state": _generator_state(x)}
+        return None if is_global_generator(x) else {"state": _generator_state(x)}
+    if isinstance(x, Op):  # the function of the user's own op may close over arrays
+        functions = [x.forward, *getattr(x.forward, "args", ())]
+        own = [f for f in functions if isinstance(f, FunctionType) and contents(f)]
+        return {"__wrapped__": own} if own else None
     if isinstance(x, partial):
         return {"func": x.func, "args": x.args, "keywords": x.keywords}
     if isinstance(x, FunctionType) and package_of(x) not in LIBRARIES:
@@ -92,7 +99,7 @@ def refill(x: Any, held: Contents) -> None:
         for name, cell in _cells(x).items():
             if name in held:
                 cell.cell_contents = held[name]
-        for name in held.keys() & {"__defaults__", "__kwdefaults__"}:
+        for name in held.keys() & _OF_A_FUNCTION:
             setattr(x, name, held[name])
     else:
         for name in (contents(x) or {}).keys() - held.keys():
@@ -118,7 +125,6 @@ def with_contents(x: Any, held: dict[Any, Any]) -> object:
     if isinstance(x, FunctionType):
         cells = tuple(CellType() for _ in _cells(x))
         twin = FunctionType(x.__code__, x.__globals__, x.__name__, closure=cells)
-        vars(twin).update(vars(x))
     else:
         twin = deepcopy(x) if type(x) in GENERATORS else copy(x)
     refill(twin, held)
@@ -131,6 +137,11 @@ def are_same(a: Contents, b: Contents) -> bool:
         x is y or (type(x) is type(y) and type(x) in PLAIN and x == y)
         for x, y in zip(a.values(), b.values(), strict=True)
     )
+
+
+def is_global_generator(x: object) -> bool:
+    """Whether x is the generator behind `np.random.rand` or `random.random`: no model's own."""
+    return any(x is getattr(draw, "__self__", draw) for draw in (np.random.rand, random.random))
 
 
 def package_of(x: object) -> str:
@@ -163,13 +174,12 @@ def _cells(function: FunctionType) -> dict[str, CellType]:
 
 
 def _variables(function: FunctionType) -> Contents:
-    """The variables that a function closes over, and its default arguments."""
+    """The variables that a function closes over, its default arguments and its attributes."""
     held: Contents = {}
     for name, cell in _cells(function).items():
         with suppress(ValueError):  # the variable has no value yet
             held[name] = cell.cell_contents
-    defaults = {"__defaults__": function.__defaults__, "__kwdefaults__": function.__kwdefaults__}
-    return held | {name: values for name, values in defaults.items() if values}
+    return held | {name: values for name in _OF_A_FUNCTION if (values := getattr(function, name))}
 
 
 def _generator_state(generator: Any) -> object:

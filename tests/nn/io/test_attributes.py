@@ -160,6 +160,17 @@ def test_weights_only_keeps_the_models_own_settings(path):
     assert other[2].p == 0.5
 
 
+def scaling(factor):
+    return ag.primitive("scale", lambda x: factor * x, lambda g, y, x: factor * g)
+
+
+def test_the_global_generator_is_no_part_of_a_model(path):
+    nn.save(path, Holding(np.random.rand))
+    np.random.rand()
+    nn.load(path, model := Holding(np.random.rand))
+    assert model.thing is np.random.rand
+
+
 @pytest.mark.parametrize(
     ("saved", "other", "message"),
     [
@@ -170,6 +181,7 @@ def test_weights_only_keeps_the_models_own_settings(path):
         (nn.Parameter(1.0), None, "no place"),
         (ag.Tensor(0.5), ag.Tensor(1), "cannot hold"),
         (Box(1), None, "was a Box"),
+        (scaling(2.0), scaling(3.0), "wraps a function"),
         (SimpleNamespace(), SimpleNamespace(scale=2), "not in the file"),
     ],
 )
