@@ -18,6 +18,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd_core import Tensor
 from autograd_core.extend import Op
 
 from .module import Module, Scratch, join
@@ -33,6 +34,8 @@ _OF_A_FUNCTION = ("__defaults__", "__kwdefaults__", "__dict__")
 
 def contents(x: Any) -> Contents | None:
     """What x holds directly. None if x is an array, or an object that we cannot look into."""
+    if isinstance(x, Tensor | np.ndarray):
+        return None
     if isinstance(x, Module):
         left_out = ("training", "_scratch", *x.not_saved)
         return {name: part for name, part in _fields(x).items() if name not in left_out}
@@ -134,7 +137,7 @@ def with_contents(x: Any, held: dict[Any, Any]) -> object:
 def are_same(a: Contents, b: Contents) -> bool:
     """Whether both hold the very same objects, or equal numbers and strings, in the same order."""
     return list(a) == list(b) and all(
-        x is y or (type(x) is type(y) and type(x) in PLAIN and x == y)
+        x is y or (type(x) is type(y) and type(x) in PLAIN and repr(x) == repr(y))  # NaN too
         for x, y in zip(a.values(), b.values(), strict=True)
     )
 
