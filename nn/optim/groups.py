@@ -19,7 +19,8 @@ def parameter_groups(parameters: Any) -> tuple[dict[str, Any], ...]:
     given = list(parameters)
     if not all(isinstance(x, Mapping) for x in given):
         given = [{"params": given}]
-    groups, seen = [], dict[Tensor, int]()
+    groups: list[dict[str, Any]] = []
+    seen: dict[Tensor, int] = {}
     for i, group in enumerate(given):
         settings = group_settings(group)
         groups.append({"params": _leaves(group.get("params")), **settings})
@@ -47,7 +48,7 @@ def group_settings(group: Mapping[str, object]) -> dict[str, float]:
 
 def _leaves(parameters: Any) -> list[Tensor]:
     """The parameters of one group, each listed once."""
-    found = [parameters] if isinstance(parameters, Tensor | None) else list(parameters)
+    found: list[Any] = [parameters] if isinstance(parameters, Tensor | None) else list(parameters)
     for x in found:
         if not isinstance(x, Tensor) or x.op is not None or x.dtype.kind != "f":
             raise TypeError(f"an optimizer updates leaf Tensors of floats, got {x!r}. {ADVICE}")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, ClassVar, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypedDict
 
 import numpy as np
 
@@ -143,34 +143,38 @@ class Optimizer(Scratch):
             self.apply_gradients(gradients, self.lr, factor)
         self.steps += 1
 
-    def update(
-        self, weight: Array, gradient: Array, lr: float, count: float, *memories: Buffer
-    ) -> Array:
-        """Compute the new value of one parameter. Each optimizer defines this method.
+    if TYPE_CHECKING:
+        update: Callable[..., Array]  # each subclass has its own number of memories
+    else:
 
-        Parameters
-        ----------
-        weight : array
-            The parameter's entries. Do not edit them in place.
-        gradient : array
-            Its gradient, of the same shape, after clipping and weight decay.
-        lr : float
-            The learning rate of its group, times the schedule's factor.
-        count : float
-            Which update of this parameter this is, counting from 1.
-        *memories : Buffer
-            One for each name in `memories`, of the parameter's shape, and 0 at first. Assign to
-            them what the next step needs.
+        def update(
+            self, weight: Array, gradient: Array, lr: float, count: float, *memories: Buffer
+        ) -> Array:
+            """Compute the new value of one parameter. Each optimizer defines this method.
 
-        Returns
-        -------
-        array
-            The new entries.
-        """
-        raise NotImplementedError(
-            f"{type(self).__name__} needs a method update(self, weight, gradient, lr, count, ...) "
-            "that returns the new weight."
-        )
+            Parameters
+            ----------
+            weight : array
+                The parameter's entries. Do not edit them in place.
+            gradient : array
+                Its gradient, of the same shape, after clipping and weight decay.
+            lr : float
+                The learning rate of its group, times the schedule's factor.
+            count : float
+                Which update of this parameter this is, counting from 1.
+            *memories : Buffer
+                One for each name in `memories`, of the parameter's shape, and 0 at first.
+                Assign to them what the next step needs.
+
+            Returns
+            -------
+            array
+                The new entries.
+            """
+            raise NotImplementedError(
+                f"{type(self).__name__} needs a method update(self, weight, gradient, lr, count, "
+                "...) that returns the new weight."
+            )
 
     def apply_gradients(self, gradients: dict[Tensor, Array], lr: float, factor: float) -> None:
         """Update parameters with the given gradients. Unlike `step`, this can be compiled.
@@ -194,8 +198,8 @@ class Optimizer(Scratch):
         """The next value of each parameter in `gradients`. The optimizer state is updated."""
         counts = read(self._counts) + np.array([float(p in gradients) for p in self.parameters])
         position = {p: i for i, p in enumerate(self.parameters)}
-        own_settings = {}  # checked at each step, since the user may edit the groups
-        for group in self.param_groups:
+        own_settings: dict[Tensor, dict[str, float]] = {}
+        for group in self.param_groups:  # checked at each step, since the user may edit them
             own_settings |= dict.fromkeys(group["params"], group_settings(group))
         weights = []
         for parameter, gradient in self._clipped(gradients).items():

@@ -47,8 +47,8 @@ class CompiledEpochs:
         batches, steps = self.batches, self.trainer.optimizer.steps
         if batches.seed is not None or count == 1:
             drawn = [batches.draw(steps + epoch * batches.per_epoch) for epoch in range(count)]
-            orders, seeds = zip(*drawn, strict=True)
-            return np.array(orders), np.array(seeds, np.int64)
+            orders, values = zip(*drawn, strict=True)
+            return np.array(orders), np.array(values, np.int64)
         rows, rng = batches.data.rows, batches.rng
         seeds = rng.integers(2**62, size=(count, len(batches.keys)))
         if not batches.shuffle:

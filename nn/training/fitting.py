@@ -200,7 +200,7 @@ def _progress_bar(history: History, steps: int, shown: bool) -> Iterator[Callabl
         return
     from tqdm import tqdm
 
-    class Bar(tqdm):  # type: ignore[type-arg]
+    class Bar(tqdm):
         @property
         def format_dict(self) -> dict[str, Any]:  # tqdm reads this each time that it draws
             return super().format_dict | {"postfix": history._latest()}
