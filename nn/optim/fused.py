@@ -47,7 +47,8 @@ def apply_gradients(optimizer: Optimizer, gradients: dict[Tensor, Array], factor
 
 def _compiled(optimizer: Optimizer, parameters: list[Tensor]) -> Callable[..., list[Array]]:
     def new_weights(lr: float, factor: float, *gradients: Array) -> list[Array]:
-        return optimizer._new_weights(dict(zip(parameters, gradients, strict=True)), lr, factor)
+        weights = optimizer._new_weights(dict(zip(parameters, gradients, strict=True)), lr, factor)
+        return [weights[parameter] for parameter in parameters]
 
     unused = [(optimizer, "lr"), (optimizer, "steps"), (optimizer, "schedule")]
     return extend.Jitted(new_weights, ignored=unused, flush_subnormals=True)

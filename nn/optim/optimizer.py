@@ -190,26 +190,27 @@ class Optimizer(Scratch):
         factor : float
             The schedule's factor on every learning rate.
         """
-        weights = self._new_weights(gradients, lr, factor)
-        for parameter, weight in zip(gradients, weights, strict=True):
+        for parameter, weight in self._new_weights(gradients, lr, factor).items():
             assign(parameter, weight)
 
-    def _new_weights(self, gradients: dict[Tensor, Array], lr: float, factor: float) -> list[Array]:
+    def _new_weights(
+        self, gradients: dict[Tensor, Array], lr: float, factor: float
+    ) -> dict[Tensor, Array]:
         """The next value of each parameter in `gradients`. The optimizer state is updated."""
-        counts = read(self._counts) + np.array([float(p in gradients) for p in self.parameters])
+        gradients, weights = self._clipped(gradients), {}
+        counts = read(self._counts) + np.array([p in gradients for p in self.parameters], float)
         position = {p: i for i, p in enumerate(self.parameters)}
-        own_settings: dict[Tensor, dict[str, float]] = {}
-        for group in self.param_groups:  # checked at each step, since the user may edit them
-            own_settings |= dict.fromkeys(group["params"], group_settings(group))
-        weights = []
-        for parameter, gradient in self._clipped(gradients).items():
-            weight, own = read(parameter), own_settings[parameter]
-            rate = own.get("lr", lr) * factor
-            if decay := own.get("weight_decay", self.weight_decay):
-                weight, gradient = self._decayed(weight, gradient, rate, decay)
-            count = ops.item(counts[position[parameter]])
-            new = self.update(weight, gradient, rate, count, *self._memory[parameter])
-            weights.append(self._checked(new, parameter))
+        for group in self.param_groups:
+            own = group_settings(group)  # checked at each step, since the user may edit a group
+            rate, decay = own.get("lr", lr) * factor, own.get("weight_decay", self.weight_decay)
+            for parameter in group["params"]:
+                if parameter in gradients:
+                    weight, gradient = read(parameter), gradients[parameter]
+                    if decay:
+                        weight, gradient = self._decayed(weight, gradient, rate, decay)
+                    count = ops.item(counts[position[parameter]])
+                    new = self.update(weight, gradient, rate, count, *self._memory[parameter])
+                    weights[parameter] = self._checked(new, weight)
         assign(self._counts, counts)
         return weights
 
@@ -231,15 +232,15 @@ class Optimizer(Scratch):
         """The weight and its gradient after weight decay."""
         return weight, gradient + decay * weight
 
-    def _checked(self, new: Any, parameter: Tensor) -> Array:
-        """What `update` returned, as an array of the parameter's shape and type."""
-        if getattr(new, "shape", None) != parameter.shape:
+    def _checked(self, new: Any, weight: Array) -> Array:
+        """What `update` returned, as an array of the old weight's shape and type."""
+        if getattr(new, "shape", None) != weight.shape:
             raise ValueError(
                 f"{type(self).__name__}.update must return the new weight, of shape "
-                f"{parameter.shape}; got {getattr(new, 'shape', new)}."
+                f"{weight.shape}; got {getattr(new, 'shape', new)}."
             )
         new = read(new) if isinstance(new, Tensor) else new
-        return new if new.dtype == parameter.dtype else ops.astype(new, parameter.dtype)
+        return new if new.dtype == weight.dtype else ops.astype(new, weight.dtype)
 
     def schedule_factor(self, steps: int) -> float:
         """Return the schedule's factor on the learning rate after `steps` steps, or else 1."""
