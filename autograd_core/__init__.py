@@ -9,7 +9,9 @@ from . import ops, transforms
 from .engine.errors import GradcheckError, LostGradientError, TraceError
 from .engine.mode import no_grad
 from .ops import *  # noqa: F403
+from .ops.composed.sparse import matmul as matmul  # type: ignore[assignment]
 from .ops.custom import primitive
+from .tensors.creation import eye, full, ones, zeros
 from .tensors.habits import function_advice as _advice
 from .tensors.tensor import Tensor
 from .tensors.value import Value
@@ -46,18 +48,22 @@ __all__ = [
     "detect_nonfinite",
     "draw",
     "explain",
+    "eye",
     "flatten",
     "formula",
+    "full",
     "group",
     "jit",
     "linalg",
     "make_program",
     "no_grad",
+    "ones",
     "primitive",
     "scan",
     "stop_gradient",
     "vmap",
     "while_loop",
+    "zeros",
 ]
 __all__ += ops.__all__
 __all__ += transforms.__all__

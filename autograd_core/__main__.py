@@ -7,10 +7,10 @@ import sys
 import textwrap
 from pathlib import Path
 
-from .engine.graph import ancestors
 from .explaining import NonFiniteError, detect_nonfinite, draw, explain, formula
 from .explaining.formulas.expressions import FUNCTIONS, ExpressionError, build, parse_values
 from .explaining.graphs.picture import FORMATS
+from .extend import ancestors
 
 EXAMPLE = 'python -m autograd_core "tanh(w*x + b)" w=0.5 x=2 b=-1 -o graph.png'
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from .engine.graph import ancestors
 from .engine.op import REGISTRY, Op
 from .engine.operand import NUMBERS, Operand, as_array, dtype_of, is_number, shape_of
 from .ops import keep, matmul_t, pick, place, require, sidestep, uniform
@@ -14,10 +13,9 @@ from .ops.signatures import Data, typed
 from .pickle_names import publish, redirect
 from .tensors.variable import Variable
 from .tracing.groups import begin_group, end_group
-from .tracing.notes import Notes
 from .tracing.refusals import register_library
 from .tracing.state import assign, is_differentiating, is_plain, is_tracing, read, read_grad
-from .transforms.tape import gradients
+from .transforms.tape import ancestors, gradients
 from .trees import flatten, map_leaves, unflatten
 
 if TYPE_CHECKING:
@@ -34,7 +32,6 @@ __all__ = [
     "Data",
     "Equation",
     "Jitted",
-    "Notes",
     "Op",
     "Operand",
     "Picture",

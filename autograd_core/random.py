@@ -125,7 +125,7 @@ def randint(key: Key, shape: Shape, minval: Data, maxval: Data) -> NDArray[np.in
 
 def permutation(key: Key, x: int | Data, axis: int = 0) -> Any:
     """The numbers below an integer x in a random order; or an array, shuffled along an axis."""
-    is_count = isinstance(x, int | np.integer)
+    is_count = issubclass(type(x), int | np.integer)
     if not is_count and not shape_of(x):
         raise TypeError(f"permutation: expected a fixed integer or an array, got {x!r}.")
     order = ops.argsort(_draw("permutation", key, x if is_count else shape_of(x)[axis], 64))
@@ -150,7 +150,7 @@ def _counters(caller: str, shape: Any) -> Any:
 
 def _shape(caller: str, shape: Any) -> tuple[int, ...]:
     lengths = shape if isinstance(shape, Sequence | np.ndarray) else [shape]
-    if not all(isinstance(n, int | np.integer) and n >= 0 for n in lengths):
+    if not all(issubclass(type(n), int | np.integer) and n >= 0 for n in lengths):
         raise ValueError(
             f"{caller}: a shape or a count is made of fixed integers from 0 up, got {shape!r}. "
             "Under jit, name it in static_argnums."

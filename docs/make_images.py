@@ -22,14 +22,16 @@ def save(picture, name, dpi=144):
     picture.save(IMAGES / name)
 
 
-def screenshot(shown, name, keys, height):
+def screenshot(shown, name, keys, height, search=""):
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         path = Path(folder) / "page.html"
         shown.save(path)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
         page = browser.new_page(viewport={"width": 1000, "height": height}, device_scale_factor=1.5)
         page.goto(path.as_uri())
-        page.wait_for_selector(".ag-next")
+        page.wait_for_selector(".ag-widget[role]")
+        if search:
+            page.get_by_label("Find a name").fill(search)
         for key in keys:
             page.keyboard.press(key)
         page.wait_for_timeout(300)  # for a player's images
@@ -67,6 +69,7 @@ def main():
     model = nn.MLP([784, 128, 10], seed=0)
     loss = nn.cross_entropy(model(images), labels)
     save(ag.draw(loss, depth=0), "tensor_graph.png", dpi=120)
+    screenshot(ag.draw(loss), "entries.png", [], 330, search="2.weight[2, 1]")
 
     deep = nn.MLP([784, 16, 16, 16, 16, 16, 1], "sigmoid", seed=0)
     save(ag.draw(deep(images).mean(), heat=True), "vanishing.png", dpi=120)

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.graph import PRIVATE, Node, node_for
+from ..tensors.arguments import Edited
 from ..tensors.tensor import Tensor
+from ..tensors.variable import Variable, untracked, wrap
 from ..tracing.arguments import Arguments
 from ..tracing.effects import Effects
 from ..tracing.facts import Layout
@@ -40,9 +41,6 @@ class Executable:
     ) -> None:
         self.guard = effects.guard
         self.guard.add(program.reads)
-        for x in program.reads:
-            if isinstance(x, Tensor):  # whatever replaces this array is in C order too
-                x._data = native_form(x._data)
 
         stored = [flatten(value) for _, _, value in effects.stores]
         kept = [x for leaves, _ in stored for x in leaves if _variable(x)]
@@ -53,7 +51,7 @@ class Executable:
             (x.native for x in others if x.program.equations and x.program == self.program), None
         ) or compile_program(self.program, flush_subnormals)
 
-        were_nodes = [*trace.results_were_nodes, *(isinstance(x, Node) for x in kept)]
+        were_nodes = [*trace.results_were_nodes, *(isinstance(x, Variable) for x in kept)]
         self._outputs = [
             Output.of(var, i, was_node, self.native.all_native)
             for i, (var, was_node) in enumerate(
@@ -66,7 +64,7 @@ class Executable:
         self.finish = builder(unflatten(program.structure, outputs_left))
         for (fact, key, _), (leaves, structure) in zip(effects.stores, stored, strict=True):
             parts = [
-                (next(outputs_left), isinstance(x, Node)) if _variable(x) else (x, None)
+                (next(outputs_left), isinstance(x, Variable)) if _variable(x) else (x, None)
                 for x in leaves
             ]
             self.finish = _also_storing(self.finish, fact, key, structure, parts)
@@ -97,6 +95,9 @@ class Executable:
         state = [(fact, shortcuts.holding(fact)) for fact in self.guard.facts]
         self._state_matches = matching.matcher(matching.all_of(*(part for _, part in state)))
 
+        if (self.program.structure or [None])[0] is Edited:
+            return True  # Python has to copy the edits to the caller's arrays
+
         reads, writes = self.program.reads, set(self.program.writes)
         taken = set(map(id, reads))
         parts = [shortcuts.arguments_like(arguments, takes_nodes=not writes)]
@@ -114,27 +115,32 @@ class Executable:
 
     def run(self, leaves: Sequence[Any]) -> Any:
         """The result for these run-time inputs, or FAILED if a check did not pass."""
-        inputs = [x._read() if isinstance(x, Node) else x for x in leaves]
-        for tensor in self.program.writes:  # it is overwritten in place, so nobody may share it
-            if tensor._sharing != PRIVATE:
-                old = tensor._data
-                new = aligned_empty(old.nbytes).view(old.dtype).reshape(old.shape)
-                new[...] = old
-                tensor._data, tensor._sharing = new, PRIVATE
+        inputs = list(map(untracked, leaves))
+        for tensor in self.program.writes:
+            _take_over(tensor)
         inputs += [x._data for x in self.program.reads]
         objects = (*map(native_form, inputs), *[y.make(*y.arguments) for y in self._outputs])
         return self.finish(objects) if self.native.run(objects) else FAILED
 
     def run_eagerly(self, leaves: Sequence[Any]) -> None:
         """Run the program op by op and change nothing, so that a failed check raises its error."""
-        inputs = [x._read() if isinstance(x, Node) else x for x in (*leaves, *self.program.reads)]
+        inputs = map(untracked, (*leaves, *self.program.reads))
         with np.errstate(all="ignore"):
             self.program.run(*inputs)
 
 
+def _take_over(tensor: Tensor) -> None:
+    """Give the Tensor an array that no node and no user holds, so that we may overwrite it."""
+    if tensor._node is not None or tensor._loan is not None:
+        old = np.asarray(tensor._data)
+        new = aligned_empty(old.nbytes).view(old.dtype).reshape(old.shape)
+        new[...] = old
+        tensor._data, tensor._node, tensor._loan, tensor._last_node = new, None, None, None
+
+
 def _variable(x: Any) -> Any:
     """The program's variable behind a stand-in or its node; None for anything else."""
-    x = x._data if isinstance(x, Node) else x
+    x = x._data if isinstance(x, Variable) else x
     return x.variable if type(x) is Traced else None
 
 
@@ -143,7 +149,7 @@ def _also_storing(finish: Any, fact: Any, key: Any, structure: Any, parts: list[
 
     def finish_and_store(objects: tuple[Any, ...]) -> Any:
         leaves = [
-            x if is_node is None else node_for(x.get(objects)) if is_node else x.get(objects)
+            x if is_node is None else wrap(x.get(objects)) if is_node else x.get(objects)
             for x, is_node in parts
         ]
         fact.put(key, unflatten(structure, leaves))

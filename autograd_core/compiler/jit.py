@@ -14,13 +14,12 @@ from types import MethodType
 from typing import Any
 
 from ..engine.errors import TraceError
-from ..engine.graph import Node
 from ..engine.mode import PLAIN, Mode, current_mode
 from ..tensors.tensor import Tensor
 from ..tensors.value import Value
+from ..tensors.variable import is_tracked
 from ..tracing.arguments import Arguments
 from ..tracing.effects import Effects
-from ..tracing.notes import Notes
 from ..tracing.refusals import users_line, users_place
 from ..trees import map_leaves
 from .cache import MAX_EXECUTABLES, Cache
@@ -91,29 +90,11 @@ class Jitted:
                     break
                 self._misses = 0
                 return executable.finish(objects)
-        with Notes() as notes:
-            result = self._call(args, keywords, notes)
-        if notes.doubts:
-            self._settle(notes, args, keywords)
-        return result
+        return self._call(args, keywords)
 
-    def _settle(self, notes: Notes, args: Sequence[Any], keywords: dict[str, Any]) -> None:
-        """Warn if the program means something else than the function: tracing/notes.py."""
-        fixed = {i % len(args) for i in self._static if -len(args) <= i < len(args)}
-
-        def calling(f: Callable[..., Any]) -> Callable[..., Any]:
-            return lambda given, named: f(
-                *(args[i] if i in fixed else x for i, x in enumerate(given)), **named
-            )
-
-        f = self._function
-        notes.settle("jit", f, calling(self), calling(f), (args, keywords))
-
-    def _call(self, args: Sequence[Any], keywords: dict[str, Any], notes: Notes) -> Any:
+    def _call(self, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
         arguments = Arguments(args, keywords, self._static)
-        if current_mode().recording and any(
-            isinstance(x, Node) and x.requires_grad for x in arguments.dynamic
-        ):
+        if current_mode().recording and any(map(is_tracked, arguments.dynamic)):
             return self._function(*args, **keywords)  # the caller wants the graph
         if not can_compile():
             result = self._function(*args, **keywords)
@@ -122,7 +103,6 @@ class Jitted:
             )
 
         executable = self._executable(arguments)
-        notes.review_program(executable.program)
         result = executable.run(arguments.dynamic)
         if result is FAILED and not self._explains:
             raise ValueError("a check failed in compiled code.")
@@ -138,7 +118,7 @@ class Jitted:
                     "outgrew 64 bits, or a value is within rounding of its limit. Use floats, give "
                     "the check some room, or run without jit."
                 )
-        return result
+        return arguments.write_back(result)
 
     def _lock(self) -> Any:
         """Held while tracing, so that no thread takes another's trace for an effect."""

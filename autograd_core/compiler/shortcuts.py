@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.graph import PRIVATE, Node
 from ..engine.mode import current_mode
+from ..tensors.tensor import Tensor
+from ..tensors.variable import Variable
 from ..tracing import facts
 from ..tracing.arguments import Arguments
 from ..tracing.facts import ABSENT, Fact
@@ -88,10 +89,12 @@ def taking(x: Any, position: int) -> m.Pattern:
     return m.typed(type(x), m.call(native_form, m.take(position)))
 
 
-def node(x: Node, data: m.Pattern, is_written: bool = False) -> m.Pattern:
-    """Matches while this node's data do, and it is tracked or not as it is now."""
-    parts = [m.slot(Node, "requires_grad", x.requires_grad), m.slot(Node, "_data", data)]
-    return m.on(x, *parts, *[m.slot(Node, "_sharing", PRIVATE)] * is_written)
+def node(x: Variable, data: m.Pattern, is_written: bool = False) -> m.Pattern:
+    """Matches while this Tensor's data do, and it is tracked or not as it is now."""
+    parts = [m.slot(Variable, "_tracked", x.requires_grad), m.slot(Variable, "_data", data)]
+    if is_written:  # nothing else may hold its array
+        parts += [m.slot(Variable, "_node", None), m.slot(Tensor, "_loan", None)]
+    return m.on(x, *parts)
 
 
 class _Input(NamedTuple):
@@ -102,14 +105,15 @@ def arguments_like(arguments: Arguments, takes_nodes: bool) -> m.Pattern:
     """Matches `(args, keywords)` that have this signature, and takes the run-time inputs."""
 
     def of_input(x: Any, position: int) -> Any:
-        if not isinstance(x, Node):
+        if not isinstance(x, Variable):
             return taking(x, position)
         if not takes_nodes:
             return ABSENT
         # With a tracked argument, the caller wants the graph, unless none is being recorded.
         tracked = m.call(_is_recording, False) if x.requires_grad else False
-        data = m.slot(Node, "_data", taking(x._data, position))
-        return m.typed(type(x), m.slot(Node, "requires_grad", tracked), data)
+        data = m.slot(Variable, "_data", taking(x._data, position))
+        no_view = [m.slot(Tensor, "_view", None)] * isinstance(x, Tensor)  # its data may be old
+        return m.typed(type(x), m.slot(Variable, "_tracked", tracked), *no_view, data)
 
     inputs = [_Input(of_input(x, i)) for i, x in enumerate(arguments.dynamic)]
     args, keywords = arguments.rebuild(inputs)

@@ -1,4 +1,4 @@
-"""The engine: ops, the graph that they leave behind, and the one backward loop.
+"""The engine: ops, the graph of nodes that they build, and the one backward loop.
 
-To follow `(a * b).backward()`, read operators.py, op.py, ops/arithmetic.py and graph.py.
+It imports nothing else of the package. Start with op.py, then read graph.py.
 """

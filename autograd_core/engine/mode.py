@@ -13,34 +13,22 @@ if TYPE_CHECKING:
     from contextlib import _GeneratorContextManager
 
 
-class Tracer(Protocol):
-    """What the engine needs from a trace, while one is running."""
-
-    def read(self, node: Any) -> Any:
-        """The traced stand-in for a node's data."""
-
-    def write(self, node: Any, value: Any) -> None:
-        """Note that each run of the program replaces a node's data."""
-
-    def refuse(self, action: str, node: Any = None) -> None:
-        """Raise for an action that a program could not repeat."""
-
-
 class Watcher(Protocol):
-    """Sees every op on nodes, and every share of a gradient."""
+    """Sees every op on Tensors and Values, and every gradient contribution."""
 
     def forward(self, op: Op, inputs: list[Any], output: Any, node: Any) -> None:
         """`op` made `output` from `inputs`, and `node` holds it."""
 
     def backward(self, node: Any, position: int, upstream: Any, share: Any, total: Any) -> None:
-        """`node` passed `share` to its parent at `position`, whose gradient is now `total`."""
+        """`node` passed `share` to its input at `position`, whose gradient is now `total`."""
 
 
 class Mode(NamedTuple):
     recording: bool = True
     transforming: bool = False  # inside a function that grad, jvp or their like is running
-    tracer: Tracer | None = None
+    tracer: Any = None  # the Trace that is running: see tracing/trace.py
     watcher: Watcher | None = None
+    refusals: list[Exception] | None = None  # see `remembered`
 
 
 PLAIN = Mode()
@@ -60,3 +48,27 @@ def switch_mode(**changes: Any) -> Iterator[None]:
 def no_grad() -> _GeneratorContextManager[None]:
     """Record no graph in this thread, inside `with no_grad():` or a function under `@no_grad()`."""
     return switch_mode(recording=False)
+
+
+def remembered(refusal: Exception) -> Exception:
+    """Note an error that is about to be raised, so that the user's `except` cannot hide it."""
+    if (refusals := current_mode().refusals) is not None:
+        refusals.append(refusal)
+    return refusal
+
+
+@contextmanager
+def raising_refusals() -> Iterator[None]:
+    """Raise the first `remembered` error of this block at its end, even if it was caught.
+
+    Code that catches it takes a path that it would not take on plain arrays.
+    """
+    refusals: list[Exception] = []
+    try:
+        with switch_mode(refusals=refusals):
+            yield
+    except Exception as error:
+        if not refusals or error in refusals:
+            raise
+    if refusals:
+        raise refusals[0]

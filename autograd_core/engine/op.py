@@ -10,8 +10,8 @@ import numpy as np
 
 from .operand import NUMBERS, Operand, pack
 
-# rule(g, output, *inputs, **settings) is one input's share of the upstream gradient g. A rule uses
-# only operators and our own ops, so it works on whatever those work on: arrays, nodes, symbols.
+# rule(g, output, *inputs, **settings) is one input's gradient contribution, given the upstream
+# gradient g. A rule uses only operators and our own ops, so it works on any operand.
 Rule = Callable[..., Any]
 
 # elementwise: each output entry depends on the matching input entries, after broadcasting.
@@ -28,7 +28,11 @@ class Op:
     Inputs are positional and may be differentiated. Keywords are fixed settings, such as an axis.
     """
 
+    # Facts that the transforms and the compiler use. Most ops leave them as they are here.
     stacks = False  # it works on its inputs' last axes, and broadcasts the axes before them
+    by_rows = False  # it works along `axis`, and one row does not affect another
+    may_raise = False  # some values make it raise, so it matters even if nothing uses its result
+    costly = False  # a loop's backward pass should keep its result, not compute it again
 
     def __init__(
         self,
@@ -44,11 +48,16 @@ class Op:
         self.scalar = scalar  # on Python numbers, where that is quicker
         self.selects = selects  # it ignores some entries of an input: see ops/selection.py
 
-    def __call__(self, *inputs: Any, **params: Any) -> Any:
-        """Hand the op to the highest-ranking operand among its inputs, or else just compute it."""
+    def __call__(self, *inputs: Any, **settings: Any) -> Any:
+        return self.compute(inputs, settings)
+
+    def compute(self, inputs: Sequence[Any], settings: dict[str, Any]) -> Any:
+        """The result, from numbers or arrays. If there are operands, the highest applies the op."""
         owner, only_numbers = None, True
         for x in inputs:
             kind = type(x)
+            if kind is float:
+                continue
             if kind is np.ndarray:
                 only_numbers = False
             elif kind not in NUMBERS:
@@ -57,24 +66,32 @@ class Op:
                     if owner is None or x._priority > owner._priority:
                         owner = x
                 elif kind is list or kind is tuple:
-                    return self(*map(pack, inputs), **params)
+                    return self.compute(list(map(pack, inputs)), settings)
         if owner is not None:
-            if params and "out" in params:
-                raise TypeError(f"{self.name}: `out=` would lose the graph. Assign the result.")
-            return owner._apply(self, inputs, params)
-        return self.on_numbers(inputs, params) if only_numbers else self.forward(*inputs, **params)
+            if settings and "out" in settings:
+                raise TypeError(f"ag.{self.name} has no `out=`. Write out[...] = result.")
+            return owner._apply(self, inputs, settings)
+        if not only_numbers:
+            return self.forward(*inputs, **settings)
 
-    def on_numbers(self, inputs: Sequence[Any], params: dict[str, Any]) -> Any:
-        """Python numbers give a Python number, which never widens a float32 array."""
+        # Python numbers give a Python number, which never widens a float32 array.
         if self.scalar is not None:
             try:
                 return self.scalar(*inputs)
             except (ArithmeticError, ValueError):
                 pass  # Python refuses log(0) and 1/0; NumPy has an answer
         with np.errstate(all="ignore"):
-            result = self.forward(*(np.asarray(x)[()] for x in inputs), **params)
-        is_number = np.ndim(result) == 0 and "dtype" not in params
+            result = self.forward(*map(_numpy_scalar, inputs), **settings)
+        is_number = np.ndim(result) == 0 and "dtype" not in settings
         return np.asarray(result).item() if is_number else result
+
+    def differentiate(self, position: int, arguments: Sequence[Any], settings: Any) -> Any:
+        """One input's gradient contribution, from (upstream gradient, output, *inputs)."""
+        rule = self.rules[position]
+        try:
+            return rule(*arguments, **settings) if settings else rule(*arguments)
+        except ZeroDivisionError:  # Python floats refuse 1/0; NumPy's give inf
+            return rule(*map(numpy_float, arguments), **settings)
 
     def __repr__(self) -> str:
         return f"<op {self.name}>"
@@ -86,6 +103,15 @@ class Op:
         if REGISTRY.get(self.name) is self:  # its rules are lambdas, so it travels by name
             return _registered, (self.name,)
         return super().__reduce_ex__(protocol)
+
+
+def _numpy_scalar(x: Any) -> Any:
+    return np.asarray(x)[()]
+
+
+def numpy_float(x: Any) -> Any:
+    """A Python float as a NumPy float, and anything else as it is."""
+    return np.float64(x) if type(x) is float else x
 
 
 def _registered(name: str) -> Op:

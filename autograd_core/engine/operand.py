@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextvars import ContextVar
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,16 +10,22 @@ from numpy.typing import NDArray
 
 NUMBERS = (float, int, bool)
 FLOAT32, FLOAT64 = np.dtype("float32"), np.dtype("float64")
-NOTES: ContextVar[Any] = ContextVar("notes", default=None)  # of a transform: tracing/notes.py
 
 
 class Operand:
-    """Anything that gives ops a meaning of its own: a node, a symbol or a traced array."""
+    """Anything that gives ops a meaning of its own: a Tensor, a Value, a tracer or a symbol."""
 
     __slots__ = ()
     _priority: ClassVar[int]  # when kinds meet in one op, the highest applies it
     _apply: ClassVar[Callable[..., Any]]  # (op, inputs, settings) -> the result
     _stack: ClassVar[Callable[..., Any]]  # a list -> one operand
+
+    def _has_view(self, view: Any, cut: Any) -> None:
+        """Note that `view` was cut from this. Only arrays that can be edited need to know."""
+
+    def _separate_from(self, others: Iterable[Any]) -> Any:
+        """The same entries, such that no edit passes between them and `others`."""
+        return self
 
 
 def pack(x: Any) -> Any:
@@ -54,8 +59,13 @@ def dtype_of(x: Any) -> np.dtype[Any]:
 
 
 def is_number(x: object) -> bool:
-    """Whether x is a Python number, or stands for one in a trace."""
+    """Whether x is a Python number, or the tracer of one."""
     return type(x) in NUMBERS or getattr(x, "is_number", False)
+
+
+def is_weak(x: object) -> bool:
+    """Whether x is a Python number, or a Value. These take the precision of what they meet."""
+    return is_number(getattr(x, "_data", x) if isinstance(x, Operand) else x)
 
 
 def as_array(x: object) -> NDArray[Any]:
@@ -63,8 +73,6 @@ def as_array(x: object) -> NDArray[Any]:
     if type(x) is not np.ndarray and isinstance(x, np.ndarray) and hasattr(x, "mask"):
         raise TypeError("a masked array would lose its mask here. Pass x.filled(value) instead.")
     array = np.asarray(x)
-    if array is not x and (notes := NOTES.get()) is not None:
-        notes.met(x)
     if array.dtype.kind not in "fiub":
         complex_ = "Complex numbers, and so FFTs, are not supported. " * (array.dtype.kind == "c")
         raise TypeError(

@@ -15,6 +15,8 @@ import numpy as np
 from ..engine.graph import Node, backpropagate
 from ..engine.mode import switch_mode
 from ..engine.op import Op
+from ..tensors.labels import name_of
+from ..tensors.variable import Variable
 from . import numbers
 
 NOT_THE_USERS = {"autograd_core", "nn", "numpy", "contextlib"}
@@ -67,7 +69,7 @@ class Detector:
 
     def forward(self, op: Op, inputs: list[Any], output: Any, node: Node) -> None:
         line = _users_line()
-        self.lines.append((node._number, line))
+        self.lines.append((node.number, line))
         if np.isfinite(output).all():
             return
         culprit = _culprit(op, output, inputs)
@@ -80,28 +82,28 @@ class Detector:
 
     def backward(self, node: Node, position: int, upstream: Any, share: Any, total: Any) -> None:
         upstream, share, total = (
-            x._data if isinstance(x, Node) else x for x in (upstream, share, total)
+            x._data if isinstance(x, Variable) else x for x in (upstream, share, total)
         )
         if np.isfinite(total).all():
             return
-        op, parent, inputs = node.op, node.parents[position], node._values[1:]
-        assert op is not None and parent is not None
-        receiver = parent.name or ("its input" if len(inputs) == 1 else f"input {position + 1}")
-        if culprit := _culprit(op, share, [upstream, *node._values]):
+        op, parent, inputs = node.op, node.inputs[position], [x.value for x in node.inputs]
+        assert op is not None
+        receiver = name_of(parent) or ("its input" if len(inputs) == 1 else f"input {position + 1}")
+        if culprit := _culprit(op, share, [upstream, node.value, *inputs]):
             bad, (g, _, *values), where = culprit
             what = (
                 f"{_call(op, values)} passed {bad}{where} to {receiver} in the backward pass, "
                 f"from an upstream gradient of {numbers.line(g)}"
             )
-        elif np.isfinite(share).all() and parent._number not in self.excused:
+        elif np.isfinite(share).all() and parent.number not in self.excused:
             what = (
                 f"{_call(op, inputs)} passed {numbers.line(share)} to {receiver} in the backward "
                 "pass, and the sum of the gradients there overflowed"
             )
         else:
-            self.excused.add(parent._number)
+            self.excused.add(parent.number)
             return
-        line = next((line for number, line in self.lines if number == node._number), None)
+        line = next((line for number, line in self.lines if number == node.number), None)
         if line is None:
             what += ". The op's own line is not on record, so this is where the pass began"
         raise _error(what, op, "backward", inputs, line or _users_line())

@@ -10,9 +10,9 @@ from typing import Any, Literal
 import numpy as np
 
 from ..engine.graph import Node, ancestors
-from ..engine.operand import shape_of
-from ..tensors.tensor import Tensor
-from ..tensors.variable import Variable
+from ..engine.operand import is_number, shape_of
+from ..tensors.labels import name_of
+from ..tensors.variable import CONSTANT, Variable
 from ..tracing.groups import groups_of
 from .numbers import plain_digits, subscript
 
@@ -40,7 +40,7 @@ class Entry:
 
     @property
     def given_name(self) -> str:
-        return "" if self.node is None or not self.node.name else str(self.node.name)
+        return "" if self.node is None else str(name_of(self.node) or "")
 
     @property
     def is_tracked(self) -> bool:
@@ -57,16 +57,18 @@ class Record:
                 "from ag.Value or ag.Tensor inputs, so that it has a graph."
             )
         y._look(f"{caller}()")
-        self.parameters = None if parameters is None else set(parameters)
+        self.parameters = None if parameters is None else {_key(x._show()) for x in parameters}
         self.entries: list[Entry] = []  # every entry comes after its inputs
         self.entry_of: dict[Node, Entry] = {}
         self._arrays: dict[Any, Entry] = {}
+        self._leaves: dict[Any, Entry] = {}
 
-        for node in ancestors([y], tracked_only=False):
-            if node.op is None and node is not y:
-                continue  # a leaf is entered where it is first used, with the value it had then
-            inputs = list(map(self._entry, node.parents, node._values[1:]))
-            x = self._entry(node, node._values[0] if node.op else node._data)
+        root = y._show()
+        for node in ancestors([root], tracked_only=False):
+            if node.op is None and node is not root:
+                continue  # a leaf is entered where it is first used
+            inputs = list(map(self._entry, node.inputs))
+            x = self._entry(node)
             x.inputs = inputs
             for source in inputs:
                 source.users.append(x)
@@ -74,10 +76,19 @@ class Record:
         self._choose_stems()
         self.give_names()
 
-    def _entry(self, node: Node | None, value: Any) -> Entry:
-        if node in self.entry_of:
-            return self.entry_of[node]
+    def entry_for(self, variable: Variable) -> Entry | None:
+        """The entry of a Tensor or a Value, if it took part."""
+        node = variable._current_node()
+        return self.entry_of.get(node) or self._leaves.get(_key(node))
+
+    def _entry(self, source: Node) -> Entry:
+        if source in self.entry_of:
+            return self.entry_of[source]
+        node = None if source.number == CONSTANT else source
+        value = source.value if is_number(source.value) else np.asarray(source.value)
         x = Entry(node, _role(node, value, self.parameters), value, len(self.entries))
+        if node is not None and node.op is None:
+            x = self._leaves.setdefault(_key(node), x)
         if x.role == "input" and not x.is_tracked and not x.given_name:
             # Each op keeps a copy of a plain array, so it is known again only by its entries.
             x = self._arrays.setdefault((value.shape, value.dtype, value.tobytes()), x)
@@ -94,7 +105,7 @@ class Record:
                 x.inputs[1].stem = "labels"
         for start, inside in self.calls("loss"):
             sources = [p for x in inside for p in x.inputs]
-            for x in [p for p in sources if p.is_tracked and p.node._number < start][:1]:
+            for x in [p for p in sources if p.is_tracked and p.node.number < start][:1]:
                 (x.inputs[0] if x.op_name in ("sigmoid", "softmax") else x).stem = "z"
             data = [p for p in sources if p.role == "input" and not p.is_tracked]
             for x in data:
@@ -147,12 +158,17 @@ class Names:
         return name
 
 
+def _key(leaf: Node) -> Any:
+    """What tells leaves apart. A weight has a new node after each update, but the same label."""
+    return leaf.label or leaf
+
+
 def _role(node: Node | None, value: Any, parameters: set[Any] | None) -> Role:
     if node is not None and node.op is not None:
         return "op"
-    if node is None or not (node.requires_grad or node.name):
+    if node is None or not (node.requires_grad or name_of(node)):
         return "input" if shape_of(value) else "constant"
     if parameters is not None:
-        return "parameter" if node in parameters else "input"
-    is_learned = isinstance(node, Tensor) and node.requires_grad
-    return "parameter" if is_learned or "." in str(node.name) else "input"
+        return "parameter" if _key(node) in parameters else "input"
+    is_learned = not is_number(value) and node.requires_grad
+    return "parameter" if is_learned or "." in str(name_of(node)) else "input"

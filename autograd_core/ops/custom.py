@@ -72,10 +72,12 @@ def _takes(rule: Any, count: int) -> bool:
 
 def _lend(values: tuple[Any, ...]) -> Iterator[Any]:
     """For a user's function: arrays cannot be edited, and (−1.0)**0.5 is NaN, not complex."""
-    dtypes = [x.dtype for x in values if isinstance(x, np.ndarray | np.generic)]
+    dtypes = [x.dtype for x in values if issubclass(type(x), np.ndarray | np.generic)]
     real = np.float32 if np.float32 in dtypes and np.float64 not in dtypes else np.float64
     for x in values:
-        if isinstance(x, np.ndarray):
+        if isinstance(x, Operand):
+            x = x._separate_from([x])
+        elif isinstance(x, np.ndarray):
             x = x.view()
             x.flags.writeable = False
         yield real(x) if type(x) is float else x

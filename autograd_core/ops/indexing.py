@@ -15,6 +15,7 @@ from .defining import define
 from .logic import keep
 from .reductions import LONGEST_SUM
 from .signatures import TypedOp
+from .views import Cut, view
 
 # Index arrays are inputs of the op, so that compiled code can follow them. The rest of an index
 # is a fixed pattern, with this mark where each array goes.
@@ -29,9 +30,9 @@ def split_index(key: Any) -> tuple[tuple[Any, ...], list[Any]]:
         if isinstance(part, slice):
             bounds = (part.start, part.stop, part.step)
             pattern.append(slice(*(None if n is None else operator.index(n) for n in bounds)))
-        elif part is None or part is Ellipsis or isinstance(part, int):
+        elif part is None or part is Ellipsis or issubclass(type(part), int):
             pattern.append(part)
-        elif isinstance(part, np.integer):
+        elif issubclass(type(part), np.integer):
             pattern.append(int(part))
         else:
             if not isinstance(part, Operand | np.ndarray):
@@ -97,6 +98,13 @@ scatter = define(
 def index(x: Any, key: Any) -> Any:
     """`x[key]`."""
     pattern, arrays = split_index(key)
+    # NumPy gives a view for slices and single integers, and a copy for arrays and booleans.
+    if all(getattr(i, "_is_scalar", False) for i in arrays) and bool not in map(type, pattern):
+        cut = Cut(
+            lambda y: getitem(y, *arrays, pattern=pattern),
+            for_layout=lambda y: y[join_index(pattern, (0,) * len(arrays))],
+        )
+        return view(x, cut)
     return getitem(x, *arrays, pattern=pattern)
 
 

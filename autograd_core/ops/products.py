@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..engine.operand import shape_of
 from .defining import define
 from .shapes import _reshape, _transpose
 from .signatures import typed
+from .views import Cut, view
 
 
 @typed
@@ -18,7 +20,7 @@ def matrix_transpose(x: Any) -> Any:
     n = len(shape_of(x))
     if n < 2:
         raise ValueError(f"expected a matrix or a stack of matrices, got shape {shape_of(x)}.")
-    return _transpose(x, axes=(*range(n - 2), n - 1, n - 2))
+    return view(x, Cut(partial(_transpose, axes=(*range(n - 2), n - 1, n - 2))))
 
 
 def _column(x: Any) -> Any:

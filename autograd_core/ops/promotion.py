@@ -1,4 +1,4 @@
-"""The types in which an op on nodes takes its inputs, so that float32 stays float32."""
+"""The types in which an op on Tensors takes its inputs, so that float32 stays float32."""
 
 from __future__ import annotations
 
@@ -10,11 +10,13 @@ from ..engine.op import Op
 from ..engine.operand import FLOAT32, FLOAT64, Operand, as_array, is_number
 from .casting import astype, item
 
-SPARSE_ADVICE = "A sparse matrix works with `@`. For anything else, use its .toarray()."
+SPARSE_ADVICE = (
+    "Multiply a sparse matrix with ag.matmul(sparse, t). For anything else, use its .toarray()."
+)
 
 
 def plain_constant(x: Any) -> Any:
-    """An input that is no node, as an array or a Python number."""
+    """An input that is no Tensor or Value, as an array or a Python number."""
     if type(x) is np.ndarray and x.dtype.kind in "fiub":
         return x
     if type(x) is np.float64:

@@ -12,13 +12,12 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.graph import Node
 from ..engine.operand import shape_of
 from .indexing import getitem
 from .logic import keep, logical_or
 from .reductions import restore_axes, sum, unbroadcast
 from .shapes import broadcast_to
-
-Node = Any  # the engine imports this file
 
 
 class Selection:
@@ -27,11 +26,12 @@ class Selection:
     def __init__(self) -> None:
         self.masks: dict[Node, Any] = {}
 
-    def restrict(self, node: Node, position: int, share: Any, first: bool) -> Any:
+    def restrict(self, node: Any, position: int, share: Any, first: bool) -> Any:
         """Zero the unselected entries of a parent's share, and hand the mask on to that parent."""
-        op, parent = node.op, node.parents[position]
+        op, parent = node.op, node.inputs[position]
         mask = self.masks.get(node)
-        if mask is None and parent.op is None:
+        if mask is None and (parent.op is None or not op.selects):
+            self.masks.pop(parent, None)  # every entry of it matters
             return share
         if mask is not None and hasattr(share, "selecting"):  # a loop takes the mask inside
             share = share.selecting(mask)
@@ -46,7 +46,7 @@ class Selection:
             if op.selects or (mask is not None and op.kind == "linear"):
                 mask = _carried_back(node, position, mask)
             if mask is not None:
-                mask = _in_shape(mask, parent.shape)
+                mask = _in_shape(mask, _shape(parent))
                 mask = mask if first else logical_or(self.masks[parent], mask)
             # Slices often cover their array between them, and then nothing is left to do.
             if mask is None or (type(mask) is np.ndarray and mask.all()):
@@ -60,21 +60,26 @@ _ROW_BY_ROW = ("softmax", "log_softmax", "logsumexp", "max", "min", "prod")
 
 
 def _rows_that_matter(node: Node, mask: Any) -> Any:
-    x, axis = node._values[1], node._params["axis"]
-    if node.shape == shape_of(x):
+    x, axis = node.inputs[0].value, node.settings["axis"]
+    if _shape(node) == shape_of(x):
         return sum(mask, axis, keepdims=True) > 0
     return restore_axes(mask, x, axis)
 
 
-def _carried_back(node: Node, position: int, mask: Any) -> Any:
+def _carried_back(node: Any, position: int, mask: Any) -> Any:
     """Which entries of an input matter, given those of the output. None stands for all."""
-    if node.op is getitem and mask is None and len(node.parents) == 1:  # a slice, the quick way
-        mask = np.zeros(node.parents[0].shape, bool)
-        mask[node._params["pattern"]] = True
+    if node.op is getitem and mask is None and len(node.inputs) == 1:  # a slice, the quick way
+        mask = np.zeros(_shape(node.inputs[0]), bool)
+        mask[node.settings["pattern"]] = True
         return mask
     # These rules only move and add up entries, so they can carry a mask of ones as well.
-    ones = broadcast_to(1.0, node.shape) if mask is None else mask * 1.0
-    return node.op.rules[position](ones, *node._values, **node._params) > 0
+    ones = broadcast_to(1.0, _shape(node)) if mask is None else mask * 1.0
+    values = [x.value for x in (node, *node.inputs)]
+    return node.op.rules[position](ones, *values, **node.settings) > 0
+
+
+def _shape(node: Node) -> tuple[int, ...]:
+    return getattr(node.value, "shape", ())  # a number has none, nor do all the outputs of a loop
 
 
 def _in_shape(mask: Any, shape: tuple[int, ...]) -> Any:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..engine.op import Op, Rule
 from ..engine.operand import dtype_of, pack, shape_of
 from .defining import define
 from .signatures import TypedOp, typed
+from .views import Cut, view
 
 
 def as_shape(shape: Any) -> tuple[int, ...]:
@@ -32,10 +34,10 @@ _reshape: TypedOp = define(
 def reshape(x: Any, shape: Any, order: str = "C") -> Any:
     """The same entries in another shape. One length may be -1. Order "F" goes down the columns."""
     if order == "C":
-        return _reshape(x, shape=as_shape(shape))
+        return view(x, Cut(partial(_reshape, shape=as_shape(shape)), may_copy=True))
     if order != "F":
         raise TypeError(f"order={order!r} would depend on the layout in memory. Use 'C' or 'F'.")
-    return transpose(_reshape(transpose(x), shape=as_shape(shape)[::-1]))
+    return transpose(reshape(transpose(x), as_shape(shape)[::-1]))
 
 
 def flat_if_none(x: Any, axis: int | None) -> tuple[Any, int]:
@@ -58,7 +60,7 @@ def transpose(x: Any, axes: Sequence[int] | None = None) -> Any:
     """The axes in the given order, or reversed."""
     ndim = len(shape_of(x))
     order = tuple(range(ndim))[::-1] if axes is None else normalize_axis_tuple(axes, ndim)
-    return _transpose(x, axes=order)
+    return view(x, Cut(partial(_transpose, axes=order)))
 
 
 def _spread(x: Any, shape: tuple[int, ...]) -> Any:
@@ -76,7 +78,7 @@ _broadcast_to = define("broadcast_to", "linear", _spread, lambda g, y, x, shape:
 @typed
 def broadcast_to(x: Any, shape: Any) -> Any:
     """x repeated along new axes, and along axes of length 1, to fill `shape`."""
-    return _broadcast_to(x, shape=as_shape(shape))
+    return view(x, Cut(partial(_broadcast_to, shape=as_shape(shape)), writeable=False))
 
 
 def _concatenate_rule(position: int) -> Rule:

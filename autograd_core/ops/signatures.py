@@ -1,7 +1,8 @@
 """What a type checker knows about ops: the kind of the result follows from those of the inputs.
 
 A Tensor among the inputs gives a Tensor, Values and numbers give a Value, and plain data stay
-plain. At run time `typed` only answers torch's keywords with ours.
+plain. At run time `typed` keeps a result separate from the arguments (see views.py), and answers
+torch's keywords with ours.
 """
 
 # mypy: disable-error-code="overload-overlap"
@@ -13,6 +14,7 @@ from functools import wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeAlias, overload
 
 from ..engine.op import Op
+from .views import VIEWS, separate
 
 _TORCH = {
     "dim": "axis=",
@@ -80,10 +82,13 @@ else:
     def typed(function: Callable[..., Any]) -> Callable[..., Any]:
         """Tells type checkers that a function gives a Tensor if it gets one, or else an array."""
 
+        gives_view = function.__name__ in VIEWS
+
         @wraps(function)
         def with_advice(*args: Any, **keywords: Any) -> Any:
             try:
-                return function(*args, **keywords)
+                result = function(*args, **keywords)
+                return result if gives_view else separate(result, args)
             except TypeError:
                 if theirs := next((key for key in keywords if key in _TORCH), None):
                     name, ours = function.__name__, _TORCH[theirs]

@@ -1,1 +1,1 @@
-"""Meeting other libraries: NumPy's dispatch and array methods, nested containers, and pickle."""
+"""`Value` and `Tensor`: what users hold. Each points to a node, and works like a NumPy array."""

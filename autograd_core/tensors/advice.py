@@ -6,32 +6,71 @@ import sys
 from importlib import import_module
 from typing import Any
 
+import numpy as np
+
+from ..engine.mode import current_mode, remembered
+from ..engine.operand import Operand
 from ..ops.promotion import SPARSE_ADVICE
+
+TO_NUMPY = "Convert it first: use .to_numpy() for a pandas object, and np.asarray for an np.matrix."
+
+
+def has_other_arithmetic(x: object) -> bool:
+    """Whether x is a pandas object or the like, which aligns labels, or an np.matrix."""
+    return hasattr(type(x), "to_numpy") or type(x) is np.matrix
+
+
+def refuse_other_arithmetic(*operands: Any) -> None:
+    """Raise if such an object meets a tracked value, since we would compute by NumPy's rules."""
+    for x in operands:
+        if has_other_arithmetic(x) and (
+            current_mode().tracer is not None or any(_is_tracked(y) for y in operands)
+        ):
+            problem = f"a {type(x).__name__} has its own rules of arithmetic, so it cannot meet"
+            raise remembered(TypeError(f"{problem} a value that is tracked or traced. {TO_NUMPY}"))
+
+
+def _is_tracked(x: object) -> bool:
+    return isinstance(x, Operand) and getattr(x, "requires_grad", False)
+
+
+def check_argument(caller: str, x: object) -> None:
+    """Raise for such an argument of a transform, whose function would get a bare array."""
+    if has_other_arithmetic(x):
+        raise TypeError(
+            f"{caller}: an argument is a {type(x).__name__}, which has its own rules of "
+            f"arithmetic, but the function would get a bare array. {TO_NUMPY}"
+        )
 
 
 def array_advice() -> str:
     return scipy_advice() or (
-        "Use ag.array([...]) or ag.stack([...]) to join tracked values, or .numpy() for just the "
-        "numbers."
+        "To join tracked values, use ag.array([...]) or ag.stack([...]). For `array.dot(t)`, write "
+        f"`array @ t`. For `array[i] = t`, start from ag.zeros(shape).{_last_resort('.numpy()')}"
     )
 
 
 def float_advice() -> str:
     return scipy_advice() or (
-        "Use ag.exp, ag.log and so on in place of math's, ag.array([a, b]) in place of np.array, "
-        "a = ag.at(a)[i].set(t) in place of a[i] = t, or .item() for just the number."
+        "Use ag.exp, ag.log and so on in place of math's, and ag.array([a, b]) in place of "
+        f"np.array. For `array[i] = t`, start from ag.zeros(shape).{_last_resort('.item()')}"
     )
 
 
+def _last_resort(method: str) -> str:
+    """Inside a transform the user wants the gradient, so we do not offer to drop it."""
+    return "" if current_mode().transforming else f" For just the numbers, use {method}."
+
+
 def scipy_advice() -> str:
-    """If SciPy is what tried, the replacement for the function that the user called."""
+    """If SciPy or pandas is what tried, what to write in place of the user's call."""
     frame: Any = sys._getframe()
     called = None
     while frame and (package := _package(frame)[0]) in ("autograd_core", "numpy", "scipy"):
         called = frame if package == "scipy" else called
         frame = frame.f_back
     if called is None:
-        return ""
+        return f"pandas cannot hold it. {TO_NUMPY}" if package == "pandas" else ""
     module, name = _names(called)
     if module == "sparse":
         return SPARSE_ADVICE

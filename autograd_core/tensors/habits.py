@@ -43,7 +43,7 @@ FUNCTIONS = {
     "clamp": "ag.clip(x, low, high)",
     "unsqueeze": "ag.expand_dims(x, axis)",
     "randn": "ag.Tensor(np.random.default_rng().normal(size=shape))",
-    **{name: f"ag.Tensor(np.{name}(...))" for name in ("zeros", "ones", "eye", "arange")},
+    "arange": "ag.Tensor(np.arange(...))",
 }
 
 

@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, ov
 from .. import ops
 from ..engine.mode import current_mode
 from ..engine.op import Op
-from ..engine.operand import NOTES
 from ..ops.signatures import Data
-from . import matrix_types
 from .habits import Habits
 from .numpy_protocols import UFUNCS
 
@@ -39,16 +37,8 @@ def _unary(op: Callable[[Any], Any]) -> Callable[[S], S]:
     return method
 
 
-def _both_ways(op: Callable[..., Any]) -> tuple[Callable[[S, Data], S], Callable[[S, Data], S]]:
-    return (lambda self, other: op(self, other)), (lambda self, other: op(other, self))
-
-
-def _in_place(op: Any) -> Callable[[S, Data], S]:
-    return lambda self, other: self._in_place(op, other)  # type: ignore[attr-defined]
-
-
 class ArrayMethods(Habits):
-    """Spells each op the way NumPy's arrays do. The arithmetic is in engine/operators.py."""
+    """Spells each op the way NumPy's arrays do. The arithmetic is in operators.py."""
 
     __slots__ = ()
 
@@ -75,24 +65,8 @@ class ArrayMethods(Habits):
         __rmod__ = __rfloordiv__ = __lt__ = __le__ = __gt__ = __ge__ = __add__
         __abs__ = __neg__
 
-    def __matmul__(self, other: Data, /) -> Self:
-        if type(other) is type(self):
-            return self._apply(ops.matmul, (self, other), {})
-        return matrix_types.matmul(self, other)
-
-    def __rmatmul__(self, other: Data, /) -> Self:
-        return matrix_types.matmul(other, self)
-
-    __divmod__: Callable[..., Any]
-    __rdivmod__: Callable[..., Any]
-    __divmod__, __rdivmod__ = _both_ways(UFUNCS["divmod"])
-    __and__, __rand__ = _both_ways(UFUNCS["bitwise_and"])
-    __or__, __ror__ = _both_ways(UFUNCS["bitwise_or"])
-    __xor__, __rxor__ = _both_ways(UFUNCS["bitwise_xor"])
     __invert__ = _unary(UFUNCS["invert"])
     __round__ = _method(ops.round)
-
-    __pandas_priority__ = 5000  # above a DataFrame's, so that `series * t` comes to us
 
     sum, mean = _method(ops.sum), _method(ops.mean)
     max, min = _method(ops.max), _method(ops.min)
@@ -103,7 +77,7 @@ class ArrayMethods(Habits):
     argmax, argmin, argsort = _method(ops.argmax), _method(ops.argmin), _method(ops.argsort)
     any, all = _method(ops.any), _method(ops.all)
     clip, round, astype = _method(ops.clip), _method(ops.round), _method(ops.astype)
-    ravel, flatten, squeeze = _method(ops.ravel), _method(ops.ravel), _method(ops.squeeze)
+    ravel, squeeze = _method(ops.ravel), _method(ops.squeeze)
     swapaxes, repeat, take = _method(ops.swapaxes), _method(ops.repeat), _method(ops.take)
     dot, diagonal, trace = _method(ops.dot), _method(ops.diagonal), _method(ops.trace)
     copy = conj = _unary(ops.identity)
@@ -112,6 +86,10 @@ class ArrayMethods(Habits):
     def at(self) -> ops.at:
         """`t.at[i].set(v)` and `t.at[i].add(v)` give a copy with other entries at the index i."""
         return ops.at(self)
+
+    def flatten(self, order: str = "C") -> Self:
+        """A copy of the entries in one row. Order "F" goes down the columns."""
+        return ops.ravel(self, order)._separate_from([self])
 
     def reshape(self, *shape: Any, order: str = "C") -> Self:
         """The same entries in another shape, given as a tuple or as separate lengths."""
@@ -146,16 +124,6 @@ class ArrayMethods(Habits):
         """The number of entries."""
         return math.prod(self.shape)
 
-    if not TYPE_CHECKING:  # their types are those of the plain operators
-        __ipow__, __imatmul__ = _in_place(ops.power), _in_place(ops.matmul)
-        __imod__, __ifloordiv__ = _in_place(ops.mod), _in_place(ops.floor_divide)
-        __iand__, __ior__ = _in_place(UFUNCS["bitwise_and"]), _in_place(UFUNCS["bitwise_or"])
-
-    def _in_place(self, op: Any, other: Any) -> Any:
-        """`x += v` gives a new x. A transform checks that no other name for the old one is read."""
-        notes, result = NOTES.get(), op(self, other)
-        return result if notes is None else notes.edited(self, result)
-
     @property
     def _mask(self) -> Any:
         """`numpy.ma` reads this, and then helps itself to `._data`, past the graph."""
@@ -169,9 +137,6 @@ class ArrayMethods(Habits):
     def __getitem__(self, key: Any) -> Self:
         return ops.index(self, key)
 
-    def __pos__(self) -> Self:
-        return self
-
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError("a single number has no length")
@@ -179,9 +144,3 @@ class ArrayMethods(Habits):
 
     def __iter__(self) -> Iterator[Self]:
         return (self[row] for row in range(len(self)))
-
-    def __setitem__(self, index: Any, value: Any) -> None:
-        raise TypeError(
-            "assigning to entries would rewrite the graph's history. Use t = t.at[i].set(v), "
-            "or t.data[i] = v to edit a leaf."
-        )

@@ -11,10 +11,14 @@ from typing import Any
 import numpy as np
 
 from .. import ops
+from ..engine.errors import LostGradientError
+from ..engine.mode import current_mode, remembered
 from ..engine.op import Op
 from ..engine.operand import Operand, dtype_of, shape_of
 from ..ops.promotion import unlabelled
+from ..ops.views import VIEWS, separate
 from ..trees import map_leaves
+from .advice import refuse_other_arithmetic
 
 Function = Callable[..., Any]
 
@@ -54,10 +58,27 @@ def _on_data(function: Function) -> Function:
     return lambda *args, **keywords: function(*map_leaves(data, args), **map_leaves(data, keywords))
 
 
-def _full_like(x: Any, fill_value: Any, dtype: Any = None) -> Any:
+def _full_like(x: Any, fill_value: Any, dtype: Any = None, shape: Any = None) -> Any:
+    """An array of x's kind, so that tracked or traced values can be assigned to it."""
+    dtype = dtype_of(x) if dtype is None else dtype
+    blank = np.zeros(shape_of(x) if shape is None else shape, dtype)
     if not isinstance(fill_value, Operand):
-        return np.full(shape_of(x), fill_value, dtype or dtype_of(x))
-    return ops.broadcast_to(ops.astype(fill_value, dtype or dtype_of(x)), shape_of(x))
+        return x._holding(np.full_like(blank, fill_value))
+    result = fill_value._holding(blank)
+    result[...] = fill_value
+    return result
+
+
+def _filled_with(value: int) -> Function:
+    return lambda x, dtype=None, shape=None: _full_like(x, value, dtype, shape)
+
+
+def _copyto(dst: Any, src: Any, where: Any = True) -> None:
+    _into(dst, src if where is True else ops.where(where, src, dst), "np.copyto")
+
+
+def _fill_diagonal(a: Any, val: Any) -> None:
+    a[(np.arange(min(a.shape)),) * a.ndim] = val
 
 
 def _where(condition: Any, *branches: Any) -> Any:
@@ -78,8 +99,8 @@ UFUNCS: dict[str, Function] = {name: getattr(ops, name) for name in ops.__all__}
     "fabs": ops.abs,
     "remainder": ops.mod,
     "divmod": lambda a, b: (ops.floor_divide(a, b), ops.mod(a, b)),
-    "positive": _same,
-    "conjugate": _same,
+    "positive": ops.identity,
+    "conjugate": ops.identity,
     "deg2rad": lambda x: x * (math.pi / 180),
     "radians": lambda x: x * (math.pi / 180),
     "rad2deg": lambda x: x * (180 / math.pi),
@@ -100,8 +121,8 @@ _REDUCTIONS: dict[str, Function] = {
     "logaddexp": ops.logsumexp,
 }
 ON_SHAPE = (
-    *("shape", "ndim", "size", "zeros_like", "ones_like", "empty_like", "iscomplexobj"),
-    *("isrealobj", "diag_indices_from", "tril_indices_from", "triu_indices_from"),
+    *("shape", "ndim", "size", "iscomplexobj", "isrealobj"),
+    *("diag_indices_from", "tril_indices_from", "triu_indices_from"),
 )
 ON_DATA = (
     *("allclose", "isclose", "array_equal", "count_nonzero"),
@@ -120,7 +141,12 @@ _FUNCTIONS: dict[str, Function] = {
     "numpy.around": ops.round,
     "numpy.copy": ops.identity,
     "numpy.real": _same,
+    "numpy.copyto": _copyto,
+    "numpy.fill_diagonal": _fill_diagonal,
     "numpy.full_like": _full_like,
+    "numpy.zeros_like": _filled_with(0),
+    "numpy.empty_like": _filled_with(0),
+    "numpy.ones_like": _filled_with(1),
     "numpy.where": _where,
     "numpy.result_type": lambda *xs: np.result_type(
         *(dtype_of(x) if isinstance(x, Operand) else x for x in xs)
@@ -152,12 +178,22 @@ def _unsupported(name: str) -> TypeError:
     )
 
 
-def _without_defaults(name: str, keywords: dict[str, Any]) -> dict[str, Any]:
-    if keywords.get("out") is not None:
-        raise TypeError(
-            f"{name}: a plain array cannot take this result in place, by `out=` or by an operator "
-            "such as `+=`, because it would lose the graph. Write `a = a + t` for `a += t`."
-        )
+def _into(out: Any, result: Any, action: str) -> Any:
+    """What `out=` does, and with it `array += t`."""
+    if hasattr(out, "_store"):
+        out._store(result, action)
+    elif getattr(result, "requires_grad", False) or (
+        isinstance(result, Operand) and current_mode().tracer is not None
+    ):
+        problem = f"{action}: a plain array cannot take a tracked or traced result in place."
+        fix = "Start from ag.zeros(shape), or write `a = a + t` for `a += t`."
+        raise remembered(LostGradientError(f"{problem} {fix}"))
+    else:
+        np.copyto(out, np.asarray(result))
+    return out
+
+
+def _without_defaults(keywords: dict[str, Any]) -> dict[str, Any]:
     return {
         key: value
         for key, value in keywords.items()
@@ -167,40 +203,59 @@ def _without_defaults(name: str, keywords: dict[str, Any]) -> dict[str, Any]:
 
 def call_ufunc(self: Any, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
     name = ufunc.__name__
+    refuse_other_arithmetic(*inputs)
     if method == "__call__" and not keywords and name in UFUNCS:
-        return UFUNCS[name](*inputs)
+        return separate(UFUNCS[name](*inputs), inputs)
     title = f"numpy.{name}" if getattr(np, name, None) is ufunc else name
     title += "" if method == "__call__" else f".{method}"
-    keywords = _without_defaults(title, keywords)
+    keywords = _without_defaults(keywords)
+
+    if len(outs := keywords.get("out", ())) == 1:
+        del keywords["out"]
+        where = keywords.pop("where", True) if method == "__call__" else True
+        result = call_ufunc(self, ufunc, method, *inputs, **keywords)
+        return _into(outs[0], result if where is True else ops.where(where, result, outs[0]), title)
+    if method == "at" and name == "add":
+        target, key, values = inputs
+        _into(target, ops.at(target)[key].add(values), title)
+        return None
     if method == "reduce" and name in _REDUCTIONS:
         return _call(title, _REDUCTIONS[name], inputs, {"axis": 0} | keywords)
     if method == "accumulate" and name in _more().ACCUMULATIONS:
-        return _call(title, _more().ACCUMULATIONS[name], inputs, keywords)
+        return separate(_call(title, _more().ACCUMULATIONS[name], inputs, keywords), inputs)
     ours = UFUNCS.get(name) or _more().UFUNCS.get(name)
     if method not in ("__call__", "outer") or ours is None:
-        raise _unsupported(title)
+        raise remembered(_unsupported(title))
     if name == "vecdot":
         return _call(title, ours, inputs, keywords)
     if keywords:
-        raise TypeError(
-            f"{title}: the keyword {next(iter(keywords))!r} has no differentiable version here. "
-            "Leave it out; np.where and .astype do the work of `where` and `dtype`."
+        problem = (
+            f"{title}: the keyword {next(iter(keywords))!r} has no differentiable version here."
         )
+        fix = "Leave it out; np.where and .astype do the work of `where` and `dtype`."
+        raise remembered(TypeError(f"{problem} {fix}"))
     if method == "outer":
         a, b = inputs
         inputs = (ops.reshape(a, shape_of(a) + (1,) * len(shape_of(b))), b)
-    return ours(*inputs)
+    return separate(ours(*inputs), inputs)
 
 
 def call_function(self: Any, function: Any, types: Any, args: Any, keywords: Any) -> Any:
     name = f"{function.__module__}.{function.__name__}"
+    if np.matrix in types:  # NumPy's result would be a matrix too
+        refuse_other_arithmetic(*args)
     ours = _FUNCTIONS.get(name)
     if ours is None:
         ours = _more().FUNCTIONS.get(name)
         if ours is None:
-            raise _unsupported(name)
+            raise remembered(_unsupported(name))
         args, keywords = map_leaves(unlabelled, (args, keywords))
-    return _call(name, ours, args, keywords and _without_defaults(name, keywords))
+    keywords = _without_defaults(keywords)
+    out = keywords.pop("out", None)
+    result = _call(name, ours, args, keywords)
+    if out is not None:
+        return _into(out, result, name)
+    return result if function.__name__ in VIEWS else separate(result, args)
 
 
 def _call(name: str, ours: Function, args: Any, keywords: dict[str, Any]) -> Any:
@@ -215,8 +270,9 @@ def _call(name: str, ours: Function, args: Any, keywords: dict[str, Any]) -> Any
             accepted.bind(*args, **keywords)
         except TypeError as mismatch:
             cause = f"the keyword {unknown[0]!r} is not supported" if unknown else mismatch
-            raise TypeError(
+            error = TypeError(
                 f"{name}: {cause}. The differentiable version takes "
                 f"({', '.join(accepted.parameters)}); pass arrays by position, the rest by keyword."
-            ) from None
+            )
+            raise remembered(error) from None
         raise

@@ -3,32 +3,47 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
-from ..engine.below import ArrayMethods, numpy_protocols, ops
+from .. import ops
+from ..engine.graph import NO_SETTINGS
 from ..engine.op import Op
+from ..ops.composed.sparse import matmul
+from ..ops.signatures import Data
+from . import numpy_protocols
+from .advice import refuse_other_arithmetic
+from .methods import ArrayMethods
+from .numpy_protocols import UFUNCS
 
-NO_SETTINGS: dict[str, Any] = {}
+Operator = Callable[[Any, Any], Any]
 
 
-def _both_ways(op: Op) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    """The methods for `self ∘ other` and `other ∘ self`. Only unlike operands need ranking."""
+def _both_ways(function: Callable[..., Any]) -> tuple[Operator, Operator]:
+    """The methods for `self ∘ other` and for `other ∘ self`."""
+    is_op = isinstance(function, Op)
 
     def method(self: Any, other: Any) -> Any:
-        if type(other) is type(self) or type(other) is float:
-            return self._apply(op, (self, other), NO_SETTINGS)
-        return op(self, other)
+        if is_op and (type(other) is type(self) or type(other) is float):
+            return self._apply(function, (self, other), NO_SETTINGS)
+        refuse_other_arithmetic(self, other)
+        return function(self, other)  # the op finds out which of the two applies it
 
-    return method, lambda self, other: op(other, self)
+    def reflected(self: Any, other: Any) -> Any:
+        refuse_other_arithmetic(self, other)
+        return function(other, self)
+
+    return method, reflected
 
 
 def _unary(op: Op) -> Callable[..., Any]:
     return lambda self: self._apply(op, (self,), NO_SETTINGS)
 
 
-def _equality(op: Op) -> Callable[..., Any]:
+def _equality(op: Op) -> Operator:
+    compare = _both_ways(op)[0]
+
     def method(self: Any, other: Any) -> Any:
-        return NotImplemented if other is None or isinstance(other, str) else op(self, other)
+        return NotImplemented if other is None or isinstance(other, str) else compare(self, other)
 
     return method
 
@@ -38,7 +53,15 @@ class Operators(ArrayMethods):
 
     __slots__ = ()
 
-    if not TYPE_CHECKING:  # ArrayMethods declares their types
+    if TYPE_CHECKING:  # ArrayMethods declares the types of the arithmetic
+
+        def __matmul__(self, other: Data, /) -> Self: ...
+        def __divmod__(self, other: Data, /) -> tuple[Self, Self]: ...
+        def __pos__(self) -> Self: ...
+
+        __rmatmul__ = __and__ = __rand__ = __or__ = __ror__ = __xor__ = __rxor__ = __matmul__
+        __rdivmod__ = __divmod__
+    else:
         __add__, __radd__ = _both_ways(ops.add)
         __sub__, __rsub__ = _both_ways(ops.subtract)
         __mul__, __rmul__ = _both_ways(ops.multiply)
@@ -46,12 +69,18 @@ class Operators(ArrayMethods):
         __pow__, __rpow__ = _both_ways(ops.power)
         __mod__, __rmod__ = _both_ways(ops.mod)
         __floordiv__, __rfloordiv__ = _both_ways(ops.floor_divide)
-        __neg__, __abs__ = _unary(ops.negative), _unary(ops.abs)
+        __divmod__, __rdivmod__ = _both_ways(UFUNCS["divmod"])
+        __matmul__, __rmatmul__ = _both_ways(matmul)
+        __and__, __rand__ = _both_ways(UFUNCS["bitwise_and"])
+        __or__, __ror__ = _both_ways(UFUNCS["bitwise_or"])
+        __xor__, __rxor__ = _both_ways(UFUNCS["bitwise_xor"])
+        __neg__, __pos__, __abs__ = _unary(ops.negative), _unary(ops.identity), _unary(ops.abs)
         __lt__, __gt__ = _both_ways(ops.less)[0], _both_ways(ops.greater)[0]
         __le__, __ge__ = _both_ways(ops.less_equal)[0], _both_ways(ops.greater_equal)[0]
         __eq__, __ne__ = _equality(ops.equal), _equality(ops.not_equal)
-    __hash__ = object.__hash__  # tables of nodes go by identity
+    __hash__ = object.__hash__  # tables of Tensors go by identity
 
     _stack = staticmethod(ops.stack)
     __array_ufunc__ = numpy_protocols.call_ufunc
     __array_function__ = numpy_protocols.call_function
+    __pandas_priority__ = 5000  # above a DataFrame's, so that we get to refuse `series * t`

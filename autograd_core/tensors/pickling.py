@@ -1,60 +1,78 @@
 """Pickling and deep-copying graphs of any depth.
 
-Left alone, pickle would recurse from a node into its parents. Here a node lists its ancestors,
-oldest first, so that pickle has already met the parents of each one that it comes to.
+Left alone, pickle would recurse from a node into its inputs. Here a Tensor lists all its ancestors,
+oldest first, so that pickle has already met the inputs of each node that it comes to.
 """
 
 from __future__ import annotations
 
 from typing import Any
-from weakref import WeakValueDictionary
+from weakref import WeakValueDictionary, ref
 
-Node = Any  # the engine imports this file
-
-_FIELDS = ("name", "op", "_params", "_values", "_grad")
+from ..engine.graph import Node, ancestors
+from ..engine.op import Op
+from .labels import Label
 
 
 class _Record:
-    """One node without its ancestry."""
+    """A node or a label, in a form that pickle can store."""
 
-    def __init__(self, node: Node) -> None:
-        self.node = node
+    def __init__(self, original: Node | Label) -> None:
+        self.original = original
 
     def __reduce__(self) -> tuple[Any, ...]:
-        node = self.node
-        fields = {field: getattr(node, field) for field in _FIELDS} | getattr(node, "__dict__", {})
-        parents = [None if parent is None else _record(parent) for parent in node.parents]
-        return _rebuild, (type(node), node._read(), node.requires_grad, parents, fields)
+        x = self.original
+        if isinstance(x, Label):
+            return restore_label, (x.name, x.grad)
+        inputs, label = list(map(_record, x.inputs)), x.label and _record(x.label)
+        fields = (x.value, x.requires_grad, x.op, inputs, x.settings)
+        return restore_node, (*fields, x.grad, label, x.number < 0)
 
 
-# A pickler keeps alive what it has met. So while it works each node has one record, and nodes
+# A pickler keeps alive what it has met. So while it works each node has one record, and Tensors
 # that are pickled together come back joined as they were.
 _records: WeakValueDictionary[int, _Record] = WeakValueDictionary()
 
 
-def _record(node: Node) -> _Record:
-    return _records.setdefault(node._number, _Record(node))
+def _record(original: Node | Label) -> _Record:
+    return _records.setdefault(id(original), _Record(original))
 
 
-def reduce_graph(ancestry: list[Node]) -> tuple[Any, ...]:
-    """What pickle needs to rebuild the last of these nodes."""
-    return _last, (list(map(_record, ancestry)),)
+def reduce_variable(variable: Any) -> tuple[Any, ...]:
+    """What pickle needs to rebuild a Value or a Tensor."""
+    nodes = list(map(_record, ancestors([variable._current_node()], tracked_only=False)))
+    state = getattr(variable, "__dict__", None) or None
+    return restore_variable, (type(variable), nodes, variable._label is not None), state
 
 
-def _last(nodes: list[Any]) -> Node:
-    last = nodes[-1]
-    # copy.copy rebuilds nothing, and hands over the records themselves.
-    if isinstance(last, _Record):
-        cls, data, requires_grad, _, fields = last.__reduce__()[1]
-        return _rebuild(cls, data, requires_grad, last.node.parents, fields)
-    return last
+def restore_label(name: str | None, grad: Any) -> Label:
+    label = Label(name)
+    label.grad = grad
+    return label
 
 
-def _rebuild(
-    cls: Any, data: Any, requires_grad: bool, parents: Any, fields: dict[str, Any]
+def restore_node(
+    value: Any,
+    requires_grad: bool,
+    op: Op | None,
+    inputs: list[Node],
+    settings: dict[str, Any],
+    grad: Any,
+    label: Label | None,
+    is_constant: bool,
 ) -> Node:
-    node = cls.__new__(cls)._start(data, requires_grad)  # numbered afresh, after its parents
-    node._record = (*parents, *fields["_values"])
-    for field in fields.keys() - {"_values"}:
-        setattr(node, field, fields[field])
+    node = Node(value, requires_grad, op, inputs, settings)  # numbered afresh, after its inputs
+    node.grad, node.label = grad, label
+    if is_constant:
+        node.number = -1
     return node
+
+
+def restore_variable(cls: Any, nodes: list[Node], is_own_leaf: bool) -> Any:
+    variable, node = object.__new__(cls), nodes[-1]
+    variable._start(node)
+    if is_own_leaf:
+        variable._label = node.label
+    if node.label is not None:
+        node.label.owner = ref(variable)
+    return variable

@@ -1,21 +1,48 @@
-"""`Value`: a node that holds one Python float."""
+"""`Value`: one Python float that can be differentiated."""
 
 from __future__ import annotations
 
-from typing import Any, SupportsFloat
+import numbers
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, SupportsFloat
 
 import numpy as np
 
-from ..engine.below import ops
-from ..engine.graph import Node
+from .. import ops
+from ..engine.mode import current_mode
 from ..engine.operand import Operand, as_array, dtype_of, is_number, shape_of
 from .variable import Variable
 
 
-class Value(Variable):
-    """One differentiable number. `.data` and `.grad` are floats, and both can be assigned.
+def _in_place(symbol: str, compute: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """As with a float, `v += x` gives the name a new Value, and changes no other name."""
 
-    >>> x = Value(3.0)
+    def method(self: Value, other: Any) -> Any:
+        if self._label is not None and self._tracked and not current_mode().recording:
+            raise TypeError(
+                f"`v {symbol}= x` on a leaf Value under no_grad() would not update it. To update "
+                f"it, write `v.data {symbol}= x`. For a new Value, write `v = v {symbol} x`."
+            )
+        return compute(self, other)
+
+    return method
+
+
+class Value(Variable):
+    """One number that can be differentiated. `.data` and `.grad` are floats that you can assign.
+
+    Parameters
+    ----------
+    data : float
+        The number.
+    name : str, optional
+        The name in pictures and formulas.
+    **unknown
+        Any other keyword is refused, with the spelling to use.
+
+    Examples
+    --------
+    >>> x = ag.Value(3.0)
     >>> (x * x).backward()
     >>> x.grad
     6.0
@@ -27,7 +54,7 @@ class Value(Variable):
     def __init__(self, data: SupportsFloat, name: str | None = None, **unknown: None) -> None:
         if unknown:
             raise TypeError(f"Value takes (data, name=...), got {[*unknown]}. A label is `name=`.")
-        self._start(_as_float(data), True, name)
+        self._start_leaf(_as_float(data), True, name)
 
     @property
     def data(self) -> float:
@@ -37,29 +64,34 @@ class Value(Variable):
     @data.setter
     def data(self, number: float) -> None:
         self._look("Assigning to .data")
-        self._data = _as_float(number)
+        self._point_to(self._successor(self._node, _as_float(number)))
 
     @property
     def grad(self) -> float:
-        """The derivative that `backward` left here; 0 before any."""
-        return 0.0 if self._gradient() is None else self._grad
+        """The derivative that `backward` left here. It is 0 before that."""
+        gradient = self._gradient()
+        return 0.0 if gradient is None else gradient
 
     @grad.setter
     def grad(self, number: float | None) -> None:
-        self._grad = None if number is None else float(number)
+        self._gradient_holder().grad = None if number is None else float(number)
 
     @property
     def dtype(self) -> np.dtype[Any]:
         """float64, or bool for the result of a comparison."""
         return dtype_of(self._data)
 
-    def _fit(self, share: Any) -> Any:
-        if type(share) in (float, Value) or (is_number(share) and dtype_of(share).kind == "f"):
-            return share
-        return ops.item(ops.sum(share) if shape_of(share) else share)
+    if not TYPE_CHECKING:  # their types are those of the plain operators
+        __iadd__ = _in_place("+", Variable.__add__)
+        __isub__ = _in_place("-", Variable.__sub__)
+        __imul__ = _in_place("*", Variable.__mul__)
+        __itruediv__ = _in_place("/", Variable.__truediv__)
+        __ifloordiv__ = _in_place("//", Variable.__floordiv__)
+        __imod__ = _in_place("%", Variable.__mod__)
+        __ipow__ = _in_place("**", Variable.__pow__)
 
     def __repr__(self) -> str:
-        return self._describe(f"data={self._data}", f"grad={self._grad or 0.0}")
+        return self._describe(f"data={self._data}", f"grad={self._gradient_holder().grad or 0.0}")
 
 
 def _as_float(data: Any) -> Any:
@@ -68,8 +100,9 @@ def _as_float(data: Any) -> Any:
     if shape_of(data):
         raise TypeError(f"a Value holds one number, got shape {shape_of(data)}. Use a Tensor.")
     if isinstance(data, Operand) and not isinstance(data, Variable):
-        return ops.item(data)  # a traced number
+        return ops.item(data)  # a tracer
     return float(data if is_number(data) else as_array(data))
 
 
-Node._for_numbers = Value
+numbers.Real.register(Value)  # so that `np.isscalar` answers as it would for a float
+Variable._for_numbers = Value

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.graph import Node
 from ..engine.operand import NUMBERS, Operand, as_array
+from ..tensors.advice import check_argument
+from ..tensors.arguments import noting_edits, write_back
+from ..tensors.variable import Variable
 from ..trees import flatten, unflatten
 
 
@@ -40,13 +42,17 @@ class Arguments:
         return names[: len(self.dynamic)]
 
     def bind(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        """`function` as one of the run-time inputs alone."""
+        """`function` as one of the run-time inputs alone. Hand its result to `write_back`."""
 
         def of_leaves(*leaves: Any) -> Any:
             args, keywords = self.rebuild(leaves)
             return function(*args, **keywords)
 
-        return of_leaves
+        return lambda *leaves: noting_edits(of_leaves, leaves)
+
+    def write_back(self, result: Any) -> Any:
+        """The function's own result. If it edited arguments, the caller's arrays change too."""
+        return write_back(result, self.dynamic)
 
     def rebuild(self, dynamic: Sequence[Any]) -> Any:
         """(args, keywords), with these in place of the run-time inputs."""
@@ -69,6 +75,7 @@ def _classify(x: Any) -> Any:
         return x
     if isinstance(x, np.number | np.bool):
         return as_array(x)[()]
+    check_argument("jit", x)
     return as_array(x) if hasattr(x, "__array__") and not isinstance(x, str | type) else Fixed(x)
 
 
@@ -85,6 +92,6 @@ def _signature(x: Any) -> Any:
                 "hashable. Pass arrays as ordinary arguments, and settings as hashable values."
             ) from None
         return key
-    if isinstance(x, Node):
-        return Node, _signature(x._data)
+    if isinstance(x, Variable):
+        return Variable, _signature(x._data)
     return type(x) if type(x) in NUMBERS else (type(x), x.shape, x.dtype)

@@ -15,13 +15,12 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NoReturn
 
 from ..engine.errors import TraceError
-from ..engine.graph import Node
+from ..tensors.variable import Variable
 from ..trees import flatten
 from .escapes import blank_out, holds_stand_in, iterators_barred
 from .facts import WHOLE, Draws, Entries, Items
 from .guards import Change, Guard
 from .mentions import TALLIED, USED
-from .notes import Notes
 from .program import Program
 from .refusals import Place, shown
 from .trace import Trace, Traced
@@ -99,10 +98,7 @@ class Effects:
         self._function = run
         self.guard = self._start = Guard(self.roots, self.ignored)
         try:
-            with Notes() as notes:
-                last = self._settle()
-                notes.review_program(last.program)
-            return last
+            return self._settle()
         except BaseException:
             self.guard.restore()
             self._start.restore()
@@ -187,7 +183,8 @@ class Effects:
         if self.strict or not self.replays or not isinstance(change.fact, Entries):
             return False
         leaves = [
-            x._data if isinstance(x, Node) else x for x in flatten(change.fact.now(change.key))[0]
+            x._data if isinstance(x, Variable) else x
+            for x in flatten(change.fact.now(change.key))[0]
         ]
         return not holds_stand_in([x for x in leaves if type(x) is not Traced])
 
@@ -228,8 +225,7 @@ def _is_remade(change: Change) -> bool:
 
 def _only_adopts(first: _Run, second: _Run) -> bool:
     """Whether the first run made tensors, such as lazy weights, that the second reads as state."""
-    ops = [[equation.op for equation in run.program.equations] for run in (first, second)]
-    return ops[0] == ops[1] and not set(first.trace.own_tensors).isdisjoint(second.program.reads)
+    return not set(first.trace.own_tensors).isdisjoint(second.program.reads)
 
 
 def _first_difference(a: Program, b: Program) -> int:

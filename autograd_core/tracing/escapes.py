@@ -10,9 +10,9 @@ from types import FunctionType, ModuleType
 from typing import Any, NoReturn
 
 from ..engine.errors import TraceError
-from ..engine.graph import Node
 from ..engine.op import Op
 from ..tensors.operators import Operators
+from ..tensors.variable import Variable
 from .facts import ATOMS, Entries, Items
 from .guards import Change, Guard
 from .mentions import TALLIED
@@ -28,7 +28,7 @@ def holds_stand_in(value: Any) -> bool:
             if x.owner.finished:
                 return True
         elif not isinstance(x, type | ModuleType | Op):
-            inside = [x._data] if isinstance(x, Node) else gc.get_referents(x)
+            inside = [x._data] if isinstance(x, Variable) else gc.get_referents(x)
             for part in (x.__closure__ or ()) if type(x) is FunctionType else inside:
                 if type(part) not in ATOMS and id(part) not in seen:
                     seen.add(id(part))

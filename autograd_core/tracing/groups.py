@@ -14,6 +14,8 @@ from typing import Any, Literal, ParamSpec, TypeVar
 from ..engine.graph import Node, next_number
 from ..engine.mode import Watcher, current_mode, switch_mode
 from ..engine.op import Op
+from ..tensors.labels import label_of
+from ..tensors.variable import Variable
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -31,24 +33,25 @@ def begin_group() -> int:
 def end_group(start: int, result: R, name: str, kind: Kind = "function") -> R:
     """Make a group of all that went into `result` since `start`, and return `result`.
 
-    `result` is a node, or tuples, lists and dicts of nodes. For a loop, `kind` counts its rounds.
+    `result` is a Tensor or a Value, or a tree of them. For a loop, `kind` counts its rounds.
     """
-    if isinstance(result, Node):
-        if result.op is not None and result._number > start:
-            result._groups = (start, name, kind, getattr(result, "_groups", None))
+    if isinstance(result, Variable):
+        _mark(result._current_node(), start, name, kind)
     elif isinstance(result, tuple | list | dict):
         for part in result.values() if isinstance(result, dict) else result:
             end_group(start, part, name, kind)
     return result
 
 
+def _mark(node: Node, start: int, name: str, kind: Kind) -> None:
+    if node.op is not None and node.number > start:
+        label = label_of(node)
+        label.groups = ((start, name, kind), *label.groups)
+
+
 def groups_of(node: Node) -> list[tuple[int, str, Kind]]:
-    """The start, name and kind of each group that this node is a result of."""
-    found, mark = [], getattr(node, "_groups", None)
-    while mark is not None:
-        found.append(mark[:3])
-        mark = mark[3]
-    return found
+    """The start, name and kind of each group that this node is a result of, outermost first."""
+    return [] if node.label is None else list(node.label.groups)
 
 
 class group:
@@ -92,7 +95,7 @@ class _Marker:
         self.start, self.name, self.kind, self.outer = next_number(), name, kind, outer
 
     def forward(self, op: Op, inputs: list[Any], output: Any, node: Node) -> None:
-        end_group(self.start, node, self.name, self.kind)
+        _mark(node, self.start, self.name, self.kind)
         if self.outer is not None:
             self.outer.forward(op, inputs, output, node)
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from ..engine.graph import Node
+from ..tensors.variable import Variable
 from . import facts
 from .facts import WHOLE, Entries, Fact
 from .mentions import PASSED, USED
@@ -44,7 +44,7 @@ class Guard(Reach):
 
     def add(self, nodes: Iterable[Any]) -> None:
         """Also guard these nodes, however the function found them."""
-        new = [x for x in nodes if isinstance(x, Node) and id(x) not in self._reached]
+        new = [x for x in nodes if isinstance(x, Variable) and id(x) not in self._reached]
         self.facts += map(facts.Layout, new)
 
     def leave_out(self, changes: Iterable[Change]) -> None:

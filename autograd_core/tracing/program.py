@@ -9,9 +9,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from .. import ops
-from ..engine.graph import Node
 from ..engine.op import Op
 from ..engine.operand import NUMBERS, dtype_of, shape_of
+from ..ops.views import separate
+from ..tensors.variable import Variable, is_tracked, untracked
 from ..trees import Structure, unflatten
 from . import state
 from .arguments import Arguments
@@ -93,7 +94,7 @@ class Program:
         for op, sources, settings, targets in self.equations:
             made = op(*[known.get(x, x.value) for x in sources], **settings)
             for var, y in zip(targets, made if type(made) is tuple else [made], strict=True):
-                if isinstance(y, Node) and y.dtype != var.dtype:  # nodes promote in their own way
+                if isinstance(y, Variable) and y.dtype != var.dtype:  # Tensors promote differently
                     y = ops.astype(y, var.dtype)
                 known[var] = y
         return [known.get(y, y.value) for y in self.outputs]
@@ -109,13 +110,13 @@ class Program:
                 f"the settings it was made with; got ({', '.join(map(describe, given.dynamic))}). "
                 "Call make_program again for other arguments."
             )
-        held = [x._read() if isinstance(x, Node) and not x.requires_grad else x for x in self.reads]
+        held = [x if is_tracked(x) else untracked(x) for x in self.reads]
         outputs = self.run(*given.dynamic, *held)
         count = len(self.results)
         for tensor, new in zip(self.writes, outputs[count:], strict=True):
-            state.assign(tensor, new._read() if isinstance(new, Node) else new)
-        results = [y.copy() if type(y) is np.ndarray else y for y in outputs[:count]]
-        return unflatten(self.structure, results)
+            state.assign(tensor, untracked(new))
+        results = [y.copy() if type(y) is np.ndarray else separate(y, [y]) for y in outputs[:count]]
+        return given.write_back(unflatten(self.structure, results))
 
     def pruned(self) -> Program:
         """The same without the equations that no output needs. Checks stay."""

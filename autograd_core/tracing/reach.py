@@ -30,9 +30,9 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.graph import Node
 from ..engine.op import REGISTRY, Op
 from ..engine.operand import Operand
+from ..tensors.variable import Variable
 from . import facts
 from .facts import ATOMS, Entries, Fact
 from .mentions import PASSED, TALLIED, USED, mentions
@@ -128,7 +128,7 @@ class Reach:
         kind, labels = type(x), self._labels[id(x)]
         if kind is FunctionType:
             self._look_inside_function(x)
-        elif issubclass(kind, Node):
+        elif issubclass(kind, Variable):
             self.facts.append(facts.Layout(x))
             if hasattr(x, "__dict__"):
                 self._owners.append((x, False))

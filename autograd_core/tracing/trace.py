@@ -1,26 +1,28 @@
-"""Runs a function once on stand-ins for its arrays, and writes down the ops that it applies."""
+"""Runs a function once on tracers, and writes down the ops that it applies."""
 
 from __future__ import annotations
 
 import dataclasses
 import functools
+import operator
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from .. import ops
-from ..engine.errors import TraceError
-from ..engine.graph import Node, next_number, node_for
-from ..engine.mode import current_mode, switch_mode
+from ..engine.errors import LostGradientError, TraceError
+from ..engine.graph import Node, next_number
+from ..engine.mode import current_mode, remembered, switch_mode
 from ..engine.op import Op
 from ..engine.operand import NUMBERS, as_array
 from ..ops import stop_gradient
-from ..tensors.operators import Operators
+from ..tensors.editing import Editable
+from ..tensors.labels import with_value
+from ..tensors.variable import Variable, untracked, wrap
 from ..trees import flatten
 from .arguments import Arguments
 from .program import Equation, Program, Var
-from .refusals import refuse
+from .refusals import refuse, users_line
 
 MAX_OPS = 20_000  # on arrays, each of which takes LLVM a moment
 MAX_SCALAR_OPS = 8_000_000  # enough for 2,000,000 and their derivatives
@@ -56,27 +58,18 @@ def make_program(f: Callable[..., Any]) -> Callable[..., Program]:
     return program_of
 
 
-def _refusal(action: str) -> Any:
-    return lambda *args, **keywords: refuse(action)
+class Traced(Editable):
+    """A tracer: it stands for an array or a number, and points to a variable of the program.
 
+    It carries an example, so NumPy tells us every shape.
+    """
 
-def _in_place(op: Op) -> Any:
-    def method(self: Traced, other: Any) -> Any:
-        result = self._in_place(op, other)
-        keeps_type = self.variable.form == "array" and self.dtype.kind == "f"  # as NumPy's do
-        return ops.astype(result, self.dtype) if keeps_type else result
-
-    return method
-
-
-class Traced(Operators):
-    """Stands for an array or a number. It carries an example, so NumPy tells us every shape."""
-
-    __slots__ = ("example", "owner", "variable")
+    __slots__ = ("_view", "example", "owner", "variable")
     _priority = 0
+    __array_priority__ = 100  # above a masked array's, so that we get to refuse it by name
 
     def __init__(self, owner: Trace, var: Var, example: Any) -> None:
-        self.owner, self.variable, self.example = owner, var, example
+        self.owner, self.variable, self.example, self._view = owner, var, example, None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -94,79 +87,162 @@ class Traced(Operators):
     def is_numpy_float(self) -> bool:
         return type(self.example) is np.float64
 
+    if not TYPE_CHECKING:
+
+        @property
+        def __class__(self) -> type:
+            """`isinstance` asks for this too, so the user's code takes the branch of eager code."""
+            return type(self.example)
+
     @staticmethod
-    def _apply(op: Op, inputs: tuple[Any, ...], params: dict[str, Any]) -> Traced:
+    def _apply(op: Op, inputs: Sequence[Any], params: dict[str, Any]) -> Traced:
         trace: Any = current_mode().tracer or next(x for x in inputs if type(x) is Traced).owner
         return trace.record(op, inputs, params)
 
-    __array_priority__ = 100  # above a masked array's, so that we get to refuse it by name
-    __iadd__, __isub__ = _in_place(ops.add), _in_place(ops.subtract)
-    __imul__, __itruediv__ = _in_place(ops.multiply), _in_place(ops.divide)
+    # What tensors/editing.py asks of an array.
 
-    def copy(self, order: str = "C") -> Traced:
-        return self._apply(ops.identity, (self,), {})
+    @property
+    def _is_scalar(self) -> bool:
+        return self.variable.form != "array"
+
+    def _example(self) -> Any:
+        return self.example
+
+    def _version(self) -> Var:
+        return self.variable
+
+    def _alias(self) -> Traced:  # type: ignore[override]
+        self._refresh()
+        return Traced(self.owner, self.variable, self.example)
+
+    def _holding(self, array: Any) -> Traced:
+        return (current_mode().tracer or self.owner).lift(array)._alias()
+
+    def _refresh(self) -> None:
+        if self._view is not None and self._view.is_stale():
+            self._point_to(self._view.cut_again())
+
+    def _point_to(self, other: Traced) -> None:
+        self.owner, self.variable, self.example = other.owner, other.variable, other.example
+
+    def _replace(self, new: Any) -> None:
+        if isinstance(new, Variable):
+            if new.requires_grad:  # on a plain array this would be refused too
+                problem = "an array cannot take a tracked value in place, because it has no graph."
+                fix = "Start from ag.zeros(shape), or write `a = a + t` for `a += t`."
+                raise remembered(LostGradientError(f"{problem} {fix}"))
+            new = new._read()
+        if self.owner is not current_mode().tracer:
+            _refuse_outside_edit()
+        self._point_to(self.owner.lift(new))
+
+    # Python cannot look at a tracer's value, unless that is a constant.
+
+    def _look(self, action: str) -> Any:
+        self._refresh()
+        if self.variable.value is None:
+            refuse(action)
+        return self.example
+
+    def __bool__(self) -> bool:
+        return bool(self._look("`if` or bool()"))
+
+    def __float__(self) -> float:
+        return float(self._look("float()"))
+
+    def __int__(self) -> int:
+        return int(self._look("int()"))
+
+    def __index__(self) -> int:
+        if self.shape:  # NumPy tries this first, when it is given an array as an index
+            raise TypeError("only a single integer can be an index or a count")
+        return operator.index(
+            self._look("A count, a slice bound, or indexing a list or a plain array")
+        )
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.array(self._look("np.array(), a boolean mask, or indexing a plain array"), dtype)
+
+    def item(self) -> Any:
+        return np.asarray(self._look(".item()")).item()
+
+    def numpy(self) -> Any:
+        return np.array(self._look(".numpy()"))
+
+    def tolist(self) -> Any:
+        return np.asarray(self._look(".tolist()")).tolist()
+
+    def __format__(self, spec: str) -> str:
+        return format(self._look("Formatting"), spec) if spec else repr(self)
 
     def __repr__(self) -> str:
         return f"<traced {self.dtype}{list(self.shape)}>"
 
-    __bool__ = _refusal("`if` or bool()")
-    __float__, __int__ = _refusal("float()"), _refusal("int()")
-    __index__ = _refusal("A count, a slice bound, or indexing a list or a plain array")
-    __array__ = _refusal("np.array(), a boolean mask, or indexing a plain array")
-    item, numpy, tolist = _refusal(".item()"), _refusal(".numpy()"), _refusal(".tolist()")
+    def __copy__(self) -> Traced:
+        return self._alias()
 
-    def _look(self, action: str) -> NoReturn:
-        refuse(action)
+    def __deepcopy__(self, memo: dict[int, Any]) -> Traced:
+        return self._alias()
 
-    def __format__(self, spec: str) -> str:
-        return refuse("Formatting") if spec else repr(self)
+
+def _refuse_outside_edit() -> NoReturn:
+    raise TraceError(
+        "a loop's body, a branch or a function under vmap edits an array that was made outside "
+        f"it, which cannot be compiled.\n{users_line()}\nEdit a .copy() and return it, or put the "
+        "array in the loop's carry."
+    )
 
 
 class Trace:
-    """One run of a function on stand-ins. It may lie inside another, as a loop's body does.
+    """One run of a function on tracers. It may lie inside another, as a loop's body does.
 
     While the examples are `exact`, they are the values that eager code would have, and an op that
     fails on them raises. Otherwise only their shapes and types count, and it raises when it runs.
     """
 
     def __init__(self, exact: bool = True) -> None:
-        self.exact = exact
+        self.exact, self._is_body = exact, not exact
         self.equations: list[Equation] = []
         self.finished = False
-        self.own_tensors: list[Node] = []  # made by the function, and so taken as constants
+        self.own_tensors: list[Variable] = []  # made by the function, and so taken as constants
         self.wrote_own_tensor = False
         self.results_were_nodes: list[bool] = []
-        self._captured: dict[Any, Traced] = {}  # by node, or by stand-in of an enclosing trace
-        self._written: dict[Node, Traced] = {}
+        # What comes from outside, with the input that stands for it here: Tensors and Values, and
+        # the variables of an enclosing trace.
+        self._captured: dict[Variable | Var, tuple[Any, Traced]] = {}
+        self._nodes: dict[Variable, Node] = {}  # of the captured and the written Tensors
+        self._written: dict[Variable, Traced] = {}
         self._constants: dict[Any, Traced] = {}
         self._stopped: dict[Var, Traced] = {}
         self._padded: set[Var] = set()
         self._array_ops = 0
-        self._first_node = self._first_own_node = next_number()
+        self._first_node = next_number()
 
     def run(
         self, function: Callable[..., Any], leaves: Sequence[Any], names: Sequence[str] = ()
     ) -> Program:
-        """The program of `function(*leaves)`. A leaf that is a node arrives as a node."""
-        stand_ins = [
+        """The program of `function(*leaves)`. A leaf that is a Tensor arrives as a Tensor."""
+        inputs = [
             self._input(x, names[i] if i < len(names) else None) for i, x in enumerate(leaves)
         ]
-        pairs = zip(leaves, stand_ins, strict=True)
-        args = [node_for(s) if isinstance(x, Node) else s for x, s in pairs]
-        self._first_own_node = next_number()
+        pairs = zip(leaves, inputs, strict=True)
+        args = [wrap(new) if isinstance(x, Variable) else new._alias() for x, new in pairs]
         try:
             with switch_mode(recording=True, tracer=self, watcher=None):
                 results, structure = flatten(function(*args))
-            outputs = [self.read(y) if isinstance(y, Node) else self.lift(y) for y in results]
+                outputs = [self.lift(untracked(y)) for y in results]
         finally:
             self.finished = True
-        self.results_were_nodes = [isinstance(y, Node) for y in results]
-        written = {node: new for node, new in self._written.items() if node in self._captured}
+        self.results_were_nodes = [isinstance(y, Variable) for y in results]
+        written = {x: new for x, new in self._written.items() if x in self._captured}
+        reads = [source for source, _ in self._captured.values()]
+        if any(x._view.base in written for x in reads if x._view):
+            _refuse_outside_edit()  # the view would keep the entries from before the loop
         return Program(
-            tuple(x.variable for x in (*stand_ins, *self._captured.values())),
+            tuple(x.variable for x in (*inputs, *(new for _, new in self._captured.values()))),
             tuple(self.equations),
             tuple(y.variable for y in (*outputs, *written.values())),
-            tuple(self._captured),
+            tuple(reads),
             tuple(written),
             structure,
         )
@@ -179,6 +255,7 @@ class Trace:
         """x as part of this trace: as it is, as an input from an enclosing trace, or a constant."""
         if type(x) is not Traced:
             return self._constant(x)
+        x._refresh()
         if x.owner.finished:
             raise TraceError(
                 "a traced value was used after its jit call, loop or branch had ended. Return it "
@@ -186,9 +263,9 @@ class Trace:
             )
         if x.owner is self:
             return x
-        if x not in self._captured:
-            self._captured[x] = self._input(x, x.variable.name)
-        return self._captured[x]
+        if x.variable not in self._captured:
+            self._captured[x.variable] = x._alias(), self._input(x, x.variable.name)
+        return self._captured[x.variable][1]
 
     def _constant(self, x: Any) -> Traced:
         if type(x) in NUMBERS or isinstance(x, np.generic):
@@ -203,7 +280,7 @@ class Trace:
         return self._constants[key]
 
     def record(self, op: Op, inputs: Sequence[Any], settings: dict[str, Any]) -> Traced:
-        """Add `op(*inputs, **settings)`, and return a stand-in for its result."""
+        """Add `op(*inputs, **settings)`, and return a tracer for its result."""
         args = self._operands(op, inputs)
         result = _on_floats(op, [x.example for x in args], settings)
         if result is not None and len(self.equations) < MAX_SCALAR_OPS and current_mode().recording:
@@ -219,6 +296,8 @@ class Trace:
                 f"{op.name} gave {result!r}, but compiled code holds only floats and integers "
                 "of up to 64 bits. Use floats."
             )
+        if all(x.variable.value is not None for x in args):
+            return self._constant(result)._alias()
         return self._add(op, args, settings, [result])[0]
 
     def record_several(
@@ -256,7 +335,7 @@ class Trace:
         self.equations.append(Equation(op, inputs, settings, outputs))
         self._count(op, inputs, outputs)
         if not current_mode().recording:
-            self._stopped.update(zip(outputs, results, strict=True))
+            self._stopped.update({y.variable: y._alias() for y in results})
         return results
 
     def _count(self, op: Op, inputs: tuple[Var, ...], outputs: tuple[Var, ...]) -> None:
@@ -273,41 +352,61 @@ class Trace:
         if self._array_ops > MAX_OPS or len(self.equations) > MAX_SCALAR_OPS:
             raise too_long()
 
-    # What the engine asks of a trace.
+    # What Tensors and Values ask of a trace.
 
-    def read(self, node: Node) -> Traced:
-        if self._written and node in self._written:
-            return self._written[node]
-        if node._number < self._first_node or self._recalls_older_value(node):
-            if node not in self._captured:
-                self._captured[node] = self._input(node, node.name or "state")
-            return self._captured[node]
-        if type(node._data) is not Traced:
-            self.own_tensors.append(node)
-        return self.lift(node._data)
+    def node_of(self, x: Variable) -> Node:
+        """The node for an op's input. If x is older than this trace, it becomes an input."""
+        if x in self._nodes and x._view is None:
+            return self._nodes[x]
+        node = x._current_node()
+        if self._is_own(x):
+            if type(node.value) is not Traced:
+                self.own_tensors.append(x)
+            return node
+        if x not in self._captured:
+            self._captured[x] = x, self._input(x, x.name or "state")
+            self._nodes[x] = with_value(node, self._captured[x][1])
+        return self._nodes[x]
 
-    def _recalls_older_value(self, node: Node) -> bool:
-        """A backward pass makes nodes for values from before this trace. Their graphs must stay."""
-        owner = getattr(node._data, "owner", None)
-        return node.op is not None and owner is not self and not (owner and owner.finished)
+    def _is_own(self, x: Variable) -> bool:
+        return x._born > self._first_node or getattr(x._data, "owner", None) is self
 
-    def write(self, node: Node, value: Any) -> None:
-        self.read(node)
-        if self._first_node < node._number < self._first_own_node or node.op is not None:
-            refuse("Replacing the data of an argument or of a result")
-        self.wrote_own_tensor |= node not in self._captured
-        self._written[node] = self.lift(value)
+    def write(self, x: Any, value: Any) -> None:
+        """Note that each run of the program replaces a Tensor's entries."""
+        if x.op is not None:
+            refuse("Replacing the data of a result")
+        node, new = self.node_of(x), self.lift(value)._alias()
+        if x._label is None and self._is_own(x):
+            x._set_data(new)
+            return
+        self.wrote_own_tensor |= x not in self._captured
+        self._written[x], self._nodes[x] = new, with_value(node, new)
+        x._writes += 1
 
-    def refuse(self, action: str, node: Node | None = None) -> None:
+    def intercepts(self, x: Variable, new: Node) -> bool:
+        """Whether an edit of x is a write of the program. If not, x is the function's own."""
+        if self._is_own(x):
+            self._written.pop(x, None)
+            self._nodes.pop(x, None)
+            return False
+        if self._is_body and current_mode().recording:
+            _refuse_outside_edit()  # the caller may want gradients, and a write carries none
+        if new.requires_grad:
+            refuse("Putting a tracked value into a Tensor from outside the function")
+        self.write(x, new.value)
+        return True
+
+    def refuse(self, action: str, x: Variable | None = None) -> None:
+        """Raise for an action that a program could not repeat."""
         # A constant that the function has just made is the same in every call.
-        is_own = node is not None and node._number > self._first_own_node
-        if node is None or not is_own or type(node._data) is Traced or node in self._written:
+        if x is None or not self._is_own(x) or type(x._data) is Traced or x in self._written:
             refuse(action)
 
 
 def example_of(x: Any) -> Any:
-    """The numbers behind a node or a stand-in."""
-    x = x._data if isinstance(x, Node) else x
+    """The numbers behind a Tensor, a Value or a tracer."""
+    if isinstance(x, Variable):
+        x = x._current_node().value
     if type(x) is Traced:
         return x.example
     return x if type(x) in NUMBERS or isinstance(x, np.generic) else as_array(x)
@@ -317,9 +416,9 @@ def _on_floats(op: Op, examples: list[Any], settings: dict[str, Any]) -> Any:
     """The result of an op on single floats, or else None. Long programs are made of these."""
     kinds = set(map(type, examples)) - {int, bool}
     if op.scalar is not None and kinds == {float}:
-        return op.on_numbers(examples, settings)
+        return op.compute(examples, settings)
     if op.scalar and kinds - {float} == {np.float64} and type(op.forward) is np.ufunc:
-        return np.array(op.on_numbers(list(map(float, examples)), settings))[()]
+        return np.array(op.compute(list(map(float, examples)), settings))[()]
     return None
 
 

@@ -11,9 +11,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from .. import ops
-from ..engine.graph import Node
-from ..engine.operand import Operand, as_array, dtype_of, is_number, shape_of
+from ..engine.operand import Operand, as_array, dtype_of, is_number, is_weak, shape_of
 from ..ops.casting import truncate
+from ..tensors.variable import Variable
 from ..tracing.refusals import users_line
 from ..trees import Structure, flatten, leaf_paths, leaves_like, unflatten
 
@@ -60,16 +60,11 @@ def leaves_matching(
 
 
 def _alike(a: Any, b: Any) -> bool:
-    if isinstance(a, Node) and isinstance(b, Node):
+    if isinstance(a, Variable) and isinstance(b, Variable):
         a, b = a._data, b._data
     if type(a) is not type(b) or isinstance(a, Operand):
         return False
     return type(a) is not np.ndarray or (a.shape == b.shape and a.dtype == b.dtype)
-
-
-def is_weak(x: Any) -> bool:
-    """Whether x is a Python number, or a Value or a stand-in for one."""
-    return is_number(x._data if isinstance(x, Node) else x)
 
 
 def _adopts(x: Any, other: Any) -> bool:

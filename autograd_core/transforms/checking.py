@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,12 @@ import numpy as np
 from .. import ops
 from ..engine.errors import GradcheckError
 from ..engine.mode import no_grad
-from ..engine.operand import shape_of
-from ..tracing.notes import Notes
+from ..engine.operand import dtype_of, shape_of
+from ..tensors.variable import untracked
 from ..trees import flatten, leaf_paths, unflatten
 from .derivatives import grad
 from .jacobians import jacobian_blocks
-from .tape import Tape, untracked
+from .tape import Tape
 
 # Steps, as multiples of the textbook one. An entry passes if the difference at any step agrees:
 # no one step suits every function, and a wrong derivative agrees with none.
@@ -42,40 +43,21 @@ def gradcheck(f: Callable[..., Any], *args: object, order: int = 1) -> bool:
 
     def of_chosen(*values: Any) -> Any:
         replaced = dict(zip(chosen, values, strict=True))
-        return f(*unflatten(structure, (replaced.get(i, x) for i, x in enumerate(leaves))))
+        given = [replaced.get(i, x) for i, x in enumerate(leaves)]
+        # f runs many times, and must get the same point each time even if it edits it.
+        return f(*unflatten(structure, (copy(x) if shape_of(x) else x for x in given)))
 
     # A Python number stays one, so that f gets the Value that grad would give it.
     point = [
         float(leaves[i]) if isinstance(leaves[i], int | float) else arrays[i].astype(float)
         for i in chosen
     ]
-    _check_meaning(f, of_chosen, point)
     function: Callable[..., Any] = of_chosen
     with no_grad(), np.errstate(all="ignore"):
         for current in range(1, order + 1):
             _compare(function, point, names, current)
             function = _derivative(function)
     return True
-
-
-def _check_meaning(f: Callable[..., Any], of_point: Callable[..., Any], point: list[Any]) -> None:
-    """Finite differences of a function that is not the user's would prove nothing."""
-    from ..tracing.meaning import difference, explained
-
-    with Notes() as notes:
-        Tape("gradcheck", of_point, point)
-    if notes.assigned:
-        return
-    found = difference(f, lambda *xs: Tape("gradcheck", of_point, xs).outputs, of_point, point)
-    if found is not None and found[0]:
-        if notes.doubts:
-            raise GradcheckError(
-                f"gradcheck: {explained(next(iter(notes.doubts)), 'and ' + found[0])}"
-            )
-        raise GradcheckError(
-            f"gradcheck: the function computes something else on tensors than on plain arrays: "
-            f"{found[0]}. Look for operators such as `+=`, and for tests of an argument's type."
-        )
 
 
 def _derivative(f: Callable[..., Any]) -> Callable[..., Any]:
@@ -109,7 +91,7 @@ def _compare(f: Callable[..., Any], point: list[Any], names: list[str], order: i
     tape = Tape("gradcheck", f, point)
     blocks = jacobian_blocks(tape, forward=False)
     # The function may round to float32 inside, whatever it is given.
-    eps = max(float(np.finfo(node.dtype).eps) for node in tape.order)
+    eps = max(float(np.finfo(dtype_of(node.value)).eps) for node in tape.order)
     sizes = np.abs(_evaluate(f, point))
 
     failures = []

@@ -8,9 +8,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ..engine.mode import no_grad
+from ..engine.operand import dtype_of
 from ..trees import unflatten
 from .derivatives import grad, hessian
-from .tape import Tape, untracked
+from .tape import Tape
 
 Kind = Literal["minimum", "maximum", "saddle", "inconclusive", "not critical"]
 
@@ -37,7 +38,7 @@ def critical_point(f: Callable[[Any], Any], x: Any, *, tol: float = 1e-5) -> Cri
     if not tol > 0:
         raise ValueError(f"critical_point: tol is a distance and must be above 0, got {tol}.")
     tape = Tape("critical_point", f, [x])
-    leaves = [untracked(leaf) for leaf in tape.inputs]
+    leaves = [leaf.value for leaf in tape.inputs]
     ends = np.cumsum([np.size(leaf) for leaf in leaves], dtype=int)
     if not ends.any():
         raise ValueError("critical_point: x holds no numbers. Pass the point to examine.")
@@ -67,7 +68,7 @@ def critical_point(f: Callable[[Any], Any], x: Any, *, tol: float = 1e-5) -> Cri
         return CriticalPoint(kind, slope, curvature, np.full(point.size, np.nan))
 
     eigenvalues, axes = np.linalg.eigh((curvature + curvature.T) / 2)
-    eps = max(float(np.finfo(node.dtype).eps) for node in tape.order)
+    eps = max(float(np.finfo(dtype_of(node.value)).eps) for node in tape.order)
     doubt = 2 * max(departures) + point.size * eps * abs(eigenvalues).max()
     rising, falling = eigenvalues > doubt, eigenvalues < -doubt
     if (abs(slope @ axes) > (abs(eigenvalues) + doubt) * reach).any():

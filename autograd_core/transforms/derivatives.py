@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 import numpy as np
 
 from .. import ops
-from ..engine.graph import Node
 from ..engine.operand import shape_of
+from ..tensors.variable import Variable
 from ..trees import Structure, graft
 from .forward import push_forward
 from .jacobians import forward_is_better, jacobian_blocks
@@ -62,7 +62,9 @@ def _transform(
                 merged[position] = value
             return f(*merged, **keywords)
 
-        tape = Tape(caller, of_chosen, [args[n] for n in positions], has_aux=has_aux)
+        others = [x for n, x in enumerate(args) if not {n, n - len(args)} & {*positions}]
+        chosen = [args[n] for n in positions]
+        tape = Tape(caller, of_chosen, chosen, has_aux=has_aux, others=(others, keywords))
         assert tape.input_structure is not None
         return finish(tape, tape.input_structure[2][0] if single else tape.input_structure)
 
@@ -119,7 +121,7 @@ def value_and_grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> 
 
     def both(tape: Tape, structure: Structure) -> tuple[Any, Any]:
         gradient, value = _gradient(tape, structure), tape.result()
-        value = value if isinstance(value, Node) else ops.item(value)
+        value = value if isinstance(value, Variable) else ops.item(value)
         return ((value, tape.aux) if has_aux else value), gradient
 
     return _transform("value_and_grad", f, argnums, both, has_aux)
@@ -168,7 +170,7 @@ def jvp(f: Function, primals: Sequence[Tree], tangents: Sequence[Tree]) -> tuple
             f"{type(primals).__name__} and {type(tangents).__name__}. Write jvp(f, (x,), (v,))."
         )
     tape = Tape("jvp", f, primals)
-    given = tape.matching("tangent", tangents, tape.input_structure, tape.inputs)
+    given = tape.matching("tangent", tangents, tape.input_structure, [x.value for x in tape.inputs])
     return tape.result(), tape.hand_out(tape.output_structure, push_forward(tape, given))
 
 

@@ -14,8 +14,10 @@ from typing import Any
 import numpy as np
 
 from .. import ops
-from ..engine.graph import Node, live_values, numpy_float
-from ..engine.operand import dtype_of, is_number, shape_of
+from ..engine.graph import Node
+from ..engine.operand import dtype_of, is_weak, shape_of
+from ..tensors.backward import fitted
+from ..tensors.variable import Variable
 from .tape import Structural, Tape
 
 # These hold some entries still, and `sqrt(relu(x))` must not turn such a 0 into 0 × inf. So a
@@ -31,30 +33,30 @@ Moving = dict[int, Any]  # for the position of each input that moves, its tangen
 def push_forward(tape: Tape, input_tangents: Sequence[Any]) -> list[Any]:
     """Each output's tangent, given each input's. None holds an input still."""
     pairs = zip(tape.inputs, input_tangents, strict=True)
-    tangents: dict[Any, Any] = {x: x._fit(t) for x, t in pairs if t is not None}
+    tangents: dict[Any, Any] = {x: fitted(t, x.value) for x, t in pairs if t is not None}
     masks: dict[Any, Any] = {}
     with np.errstate(all="ignore"):
         for node in tape.order[len(tape.inputs) :]:
             assert node.op is not None
             moving = {
                 position: tangents[parent]
-                for position, parent in enumerate(node.parents)
+                for position, parent in enumerate(node.inputs)
                 if parent in tangents and node.op.rules[position] is not None
             }
             if not moving:
                 continue
-            values = live_values(node) if tape.tracked else node._values
+            values = list(map(tape.value_of, (node, *node.inputs)))
             if isinstance(node.op, Structural):
                 if (
-                    tangent := node.op.push_forward(values[1:], moving, **node._params)
+                    tangent := node.op.push_forward(values[1:], moving, **node.settings)
                 ) is not None:
-                    tangents[node] = node._fit(tangent)
+                    tangents[node] = fitted(tangent, node.value)
             else:
-                given = {position: masks.get(node.parents[position]) for position in moving}
-                tangents[node] = node._fit(_tangent(node, values, moving, given))
+                given = {position: masks.get(node.inputs[position]) for position in moving}
+                tangents[node] = fitted(_tangent(node, values, moving, given), node.value)
                 masks[node] = _mask(node, given)
     return [
-        tangents[y] if isinstance(y, Node) and y in tangents else _zeros_like(y)
+        tangents[y._node] if isinstance(y, Variable) and y._node in tangents else _zeros_like(y)
         for y in tape.outputs
     ]
 
@@ -70,7 +72,7 @@ def _tangent(node: Node, values: Sequence[Any], moving: Moving, masks: Moving) -
     for position, tangent in moving.items():
         if op.kind == "bilinear":
             inputs = [tangent if i == position else x for i, x in enumerate(values[1:])]
-            terms.append(op(*inputs, **node._params))
+            terms.append(op(*inputs, **node.settings))
         else:
             term = _by_rule(node, position, tangent, values)
             terms.append(term if masks[position] is None else ops.keep(term, masks[position]))
@@ -79,35 +81,29 @@ def _tangent(node: Node, values: Sequence[Any], moving: Moving, masks: Moving) -
 
 def _by_rule(node: Node, position: int, g: Any, values: Sequence[Any]) -> Any:
     assert node.op is not None
-    rule = node.op.rules[position]
-    assert rule is not None
-    try:
-        return rule(g, *values, **node._params)
-    except ZeroDivisionError:  # Python floats refuse 1/0; NumPy's give inf
-        return rule(*map(numpy_float, (g, *values)), **node._params)
+    return node.op.differentiate(position, (g, *values), node.settings)
 
 
 def _linear(node: Node, moving: Moving) -> Any:
     op = node.op
     assert op is not None
     inputs = [
-        moving[i] if i in moving else x if op.rules[i] is None else _zeros_like(x)
-        for i, x in enumerate(node._values[1:])
+        moving[i] if i in moving else x.value if op.rules[i] is None else _zeros_like(x.value)
+        for i, x in enumerate(node.inputs)
     ]
-    return op(*inputs, **node._params)
+    return op(*inputs, **node.settings)
 
 
 def _by_double_backward(node: Node, values: Sequence[Any], moving: Moving) -> Any:
     def shares(g: Any) -> list[Any]:
-        parents: Any = node.parents
-        return [parents[i]._fit(_by_rule(node, i, g, values)) for i in moving]
+        return [fitted(_by_rule(node, i, g, values), node.inputs[i].value) for i in moving]
 
-    return Tape("jvp", shares, [_zeros_like(node._values[0])]).pull_back([*moving.values()])[0]
+    return Tape("jvp", shares, [_zeros_like(node.value)]).pull_back([*moving.values()])[0]
 
 
 def _mask(node: Node, masks: Moving) -> Any:
     """Which entries of the output move, given those of the inputs. None stands for all."""
-    op, values = node.op, node._values
+    op, values = node.op, [x.value for x in (node, *node.inputs)]
     assert op is not None
     unmasked = [mask is None for mask in masks.values()]
     if op in _GATES or (op.kind == "linear" and not all(unmasked)):
@@ -124,6 +120,6 @@ def _mask(node: Node, masks: Moving) -> Any:
 
 
 def _zeros_like(x: Any) -> Any:
-    if is_number(x._data if isinstance(x, Node) else x):
+    if is_weak(x):
         return 0.0
     return np.zeros(shape_of(x), dtype_of(x))

@@ -17,6 +17,7 @@ from .. import ops
 from ..engine.errors import TraceError
 from ..engine.mode import current_mode
 from ..engine.operand import dtype_of, shape_of
+from ..tensors.backward import fitted
 from .forward import push_forward
 from .tape import Tape, is_built_in
 
@@ -27,7 +28,8 @@ Pass = Callable[[Any], list[Any]]
 
 
 def forward_is_better(tape: Tape) -> bool:
-    return sum(map(_size, tape.inputs)) < sum(map(_size, tape.outputs)) and _is_all_ours(tape)
+    inputs = sum(_size(x.value) for x in tape.inputs)
+    return inputs < sum(map(_size, tape.outputs)) and _is_all_ours(tape)
 
 
 def _is_all_ours(tape: Tape) -> bool:
@@ -38,7 +40,7 @@ def _is_all_ours(tape: Tape) -> bool:
 
 def jacobian_blocks(tape: Tape, forward: bool) -> list[list[Any]]:
     """For each output, its Jacobian in each input."""
-    xs, ys = tape.inputs, tape.outputs
+    xs, ys = [x.value for x in tape.inputs], tape.outputs
     seeded = xs if forward else ys
     run = partial(push_forward, tape) if forward else tape.pull_back
 
@@ -48,15 +50,17 @@ def jacobian_blocks(tape: Tape, forward: bool) -> list[list[Any]]:
     stacks = [_every_pass(tape, partial(from_leaf, i), leaf) for i, leaf in enumerate(seeded)]
 
     def block(i: int, j: int) -> Any:
-        shape = shape_of(ys[i]) + xs[j].shape
+        shape = shape_of(ys[i]) + shape_of(xs[j])
         if 0 in shape:
-            return np.zeros(shape, xs[j].dtype)
+            return np.zeros(shape, dtype_of(xs[j]))
         lines = stacks[j][i] if forward else stacks[i][j]
         if not shape:
-            return xs[j]._fit(lines)
-        if forward and xs[j].shape and shape_of(ys[i]):
+            return fitted(lines, xs[j])
+        if forward and shape_of(xs[j]) and shape_of(ys[i]):
             lines = ops.transpose(lines, (*range(1, lines.ndim), 0))
-        return ops.astype(lines if lines.shape == shape else ops.reshape(lines, shape), xs[j].dtype)
+        return ops.astype(
+            lines if lines.shape == shape else ops.reshape(lines, shape), dtype_of(xs[j])
+        )
 
     return [[block(i, j) for j in range(len(xs))] for i in range(len(ys))]
 
@@ -72,7 +76,7 @@ def _every_pass(tape: Tape, one_pass: Pass, leaf: Any) -> Sequence[Any]:
 
     if count > (1 if current_mode().tracer else FEW_PASSES) and _is_all_ours(tape):
         # What one pass computes is about as large as what the function did.
-        size = BATCH_BYTES // (2 * sum(8 * _size(node) for node in tape.order))
+        size = BATCH_BYTES // (2 * sum(8 * getattr(node.value, "size", 1) for node in tape.order))
         if size > 1 and (batched := _batched(tape, one_pass, units(0, 1)[0])):
             runs = [batched(units(i, min(size, count - i))) for i in range(0, count, size)]
             return (

@@ -8,9 +8,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .. import ops
-from ..engine.graph import Node, ancestors, next_number
+from ..engine.graph import ancestors, next_number
 from ..engine.mode import current_mode
-from ..engine.operand import dtype_of, shape_of
+from ..engine.operand import Operand, dtype_of, shape_of
+from ..ops.views import separate
+from ..tensors.variable import is_tracked
 from ..tracing.groups import begin_group, end_group
 from ..tracing.refusals import users_line
 from ..trees import Structure, leaf_paths, unflatten
@@ -65,7 +67,7 @@ def scan(
     start = begin_group()  # pictures show the loop as one box
     carry, rows, y_structure = list(map(_own, carry)), list[list[Any]](), None
     for _, *x in zip(range(length), *(rows_of(x, reverse) for x in columns), strict=True):
-        carry, y = end_group(begin_group(), step(carry, list(map(_own, x))), "step")
+        carry, y = end_group(begin_group(), step([*map(_own, carry)], [*map(_own, x)]), "step")
         if rows:
             leaves = leaves_matching("scan", "y", rows[-1], y_structure, y)
         else:
@@ -123,7 +125,7 @@ def cond(
     """
     _check_functions("cond", "cond(x > 0, lambda x: x, lambda x: -x, x)", if_true, if_false)
     predicate = one_truth("cond", "the predicate", predicate)
-    if current_mode().tracer is not None and not isinstance(predicate, bool | np.ndarray | np.bool):
+    if current_mode().tracer is not None and isinstance(predicate, Operand):
         from .control.staging import staged_cond
 
         return staged_cond(predicate, if_true, if_false, operands)
@@ -135,12 +137,12 @@ def repeat_while(
 ) -> list[Any]:
     """The eager loop, which keeps an eye on the size of the graph that it leaves behind."""
     first, kept, steps = begin_group(), 0, 0
-    while goes_on(*carry):
+    while goes_on(*map(_own, carry)):
         start = next_number()
-        carry = end_group(start, step(*carry), "step")
-        tracked = [x for x in carry if isinstance(x, Node) and x.requires_grad]
-        made = [node for node in ancestors(tracked, since=start) if node._number > start]
-        kept += sum(NODE_BYTES + getattr(node._data, "nbytes", 0) for node in made)
+        carry = end_group(start, step(*map(_own, carry)), "step")
+        tracked = [x._current_node() for x in carry if is_tracked(x)]
+        made = [node for node in ancestors(tracked, since=start) if node.number > start]
+        kept += sum(NODE_BYTES + getattr(node.value, "nbytes", 0) for node in made)
         steps += 1
         if kept > WHILE_LOOP_BYTES:
             raise ValueError(too_long(steps))
@@ -160,7 +162,7 @@ def rows_of(x: Any, reverse: bool = False) -> Iterator[Any]:
     """The rows of x in turn."""
     # The gradient of a row is as large as what it was cut from, so long tensors are cut in stages.
     length = len(x)
-    size = -(-length // 64) if isinstance(x, Node) and x.requires_grad and length > 256 else 1
+    size = -(-length // 64) if is_tracked(x) and length > 256 else 1
     starts = range(0, length, size)
     for start in reversed(starts) if reverse else starts:
         if size == 1:
@@ -170,7 +172,7 @@ def rows_of(x: Any, reverse: bool = False) -> Iterator[Any]:
 
 
 def _steps(columns: list[Any], structure: Structure, length: int | None) -> int:
-    if length is not None and (not isinstance(length, int | np.integer) or length < 0):
+    if length is not None and (not issubclass(type(length), int | np.integer) or length < 0):
         raise ValueError(
             f"scan: length must be a fixed integer from 0 up, got {length!r}.\n{users_line()}\n"
             "For a number of steps that depends on values, use ag.while_loop."
@@ -189,8 +191,8 @@ def _steps(columns: list[Any], structure: Structure, length: int | None) -> int:
 
 
 def _own(x: Any) -> Any:
-    """A step may edit its arrays in place. That must reach neither the caller's nor the ys."""
-    return x.copy() if type(x) is np.ndarray else x
+    """A step gets copies, so an edit reaches neither the caller's arrays nor the ys."""
+    return x.copy() if type(x) is np.ndarray else separate(x, [x])
 
 
 def _check_functions(caller: str, usage: str, *functions: object) -> None:

@@ -2,29 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from .. import ops
+from ..engine import graph
 from ..engine.errors import LostGradientError
-from ..engine.graph import Node, ancestors, backpropagate, next_number, node_for
-from ..engine.mode import current_mode, switch_mode
+from ..engine.graph import Node, next_number
+from ..engine.mode import current_mode, raising_refusals, switch_mode
 from ..engine.op import REGISTRY, Op
-from ..engine.operand import Operand, as_array, dtype_of, is_number, pack, shape_of
-from ..tensors.tensor import Tensor
-from ..tensors.value import Value
-from ..tensors.variable import Variable
-from ..tracing.notes import Notes
-from ..trees import Structure, flatten, leaves_like, map_leaves, unflatten
+from ..engine.operand import FLOAT64, Operand, as_array, dtype_of, is_number, pack, shape_of
+from ..tensors.advice import check_argument
+from ..tensors.arguments import Edited, noting_edits, write_back
+from ..tensors.backward import fitted, gradients_of
+from ..tensors.tensor import stored_type
+from ..tensors.variable import (
+    Variable,
+    as_variable,
+    is_tracked,
+    shown_as,
+    untracked,
+    variable_for,
+    wrap,
+)
+from ..trees import Structure, flatten, leaves_like, unflatten
 
 
 class Tape:
-    """The graph of `f(*primals)`, from the primals' leaves to the result's.
+    """The graph of one call `f(*primals)`, from the primals' leaves to the result's.
 
-    `caller` is the transform's name, for error messages. `variable` makes a leaf's node. With
-    `has_aux` the result is a pair, and its second item becomes `aux`.
+    `caller` is the transform's name, for error messages. `variable` makes what f gets for a leaf.
+    With `has_aux` the result is a pair, and its second item becomes `aux`. `others` are the
+    arguments of the user's call that are not differentiated.
     """
 
     def __init__(
@@ -32,44 +44,47 @@ class Tape:
         caller: str,
         f: Callable[..., Any],
         primals: Sequence[Any],
-        variable: Callable[[Any], Node] | None = None,
+        variable: Callable[[Any], Variable] | None = None,
         has_aux: bool = False,
+        others: Any = (),
     ) -> None:
         self.caller = caller
-        with Notes() as notes:
-            start = self._record(f, primals, variable or _fresh_variable, has_aux)
-            notes.review_graph(self.outputs, start)
-        if notes.doubts:
-            plain = (lambda *args: f(*args)[0]) if has_aux else f
-            given = map_leaves(lambda x: _plain(x) if isinstance(x, Node) else _floats(x), primals)
-            notes.settle(caller, f, lambda *args: Tape(caller, plain, args).outputs, plain, given)
-
-        made_here = ancestors(filter(is_tracked, self.outputs), since=start)
-        self.tracked = _reaches_outside(made_here, start)
-        reached = dict.fromkeys(self.inputs)
-        for node in made_here:
-            if any(parent in reached for parent in node.parents):
-                reached[node] = None
-        self.order = list(reached)  # the inputs, then what depends on them
-
-    def _record(
-        self, f: Callable[..., Any], primals: Sequence[Any], variable: Any, has_aux: bool
-    ) -> int:
-        """Run f. Returns a number below those of all the nodes that it made."""
         leaves, self.input_structure = flatten(tuple(primals))
+        for leaf in leaves:
+            check_argument(caller, leaf)
         advice = "Pass other things by keyword, or leave them out of argnums."
         leaves = [self._numeric(leaf, "differentiate in", advice) for leaf in leaves]
+
         start = next_number()
-        with switch_mode(recording=True, transforming=True):
-            self.inputs: list[Node] = list(map(variable, leaves))
-            result = f(*unflatten(self.input_structure, self.inputs))
+        with switch_mode(recording=True, transforming=True), raising_refusals():
+            given = list(map(variable or _fresh_variable, leaves))
+            self.inputs: list[Node] = [x._current_node() for x in given]
+            result = noting_edits(lambda *xs: f(*unflatten(self.input_structure, xs)), given)
+        if type(result) is Edited:
+            edits = dict(zip(result.edits, _for_caller(result.edits.values(), start), strict=True))
+            result = write_back(Edited(result.result, edits), leaves, flatten(others)[0])
         if result is None:
-            raise TypeError(f"{self.caller}: the function returned None. Is a `return` missing?")
+            raise TypeError(f"{caller}: the function returned None. Is a `return` missing?")
         if has_aux:
             result, self.aux = self._split_aux(result, start)
         leaves, self.output_structure = flatten(result)
-        self.outputs = [self._numeric(y, "differentiate", "Return only those.") for y in leaves]
-        return start
+        leaves = [self._numeric(y, "differentiate", "Return only those.") for y in leaves]
+        # The outputs as they are now, since the user may edit a Tensor later.
+        self.outputs = [
+            variable_for(y._input_node()) if isinstance(y, Variable) else y for y in leaves
+        ]
+
+        made_here = _made_since(self.outputs, start)
+        self.tracked = _reaches_outside(made_here, start)
+        reached = dict.fromkeys(self.inputs)
+        for node in made_here:
+            if any(source in reached for source in node.inputs):
+                reached[node] = None
+        self.order = list(reached)  # the inputs, then what depends on them
+
+    def value_of(self, node: Node) -> Any:
+        """What a rule gets for a node: a Tensor, if our result may be differentiated in turn."""
+        return as_variable(node) if self.tracked else node.value
 
     def _split_aux(self, result: Any, start: int) -> tuple[Any, Any]:
         if not isinstance(result, tuple | list) or len(result) != 2:
@@ -79,12 +94,10 @@ class Tape:
                 f"got {got}. Put all that is not the value in one tuple or dict."
             )
         leaves, structure = flatten(result[1])
-        if not _reaches_outside(ancestors(filter(is_tracked, leaves), since=start), start):
-            leaves = [_plain(x) if isinstance(x, Node) else x for x in leaves]
-        return result[0], unflatten(structure, leaves)
+        return result[0], unflatten(structure, _for_caller(leaves, start))
 
     def _numeric(self, leaf: Any, verb: str, advice: str) -> Any:
-        if isinstance(leaf, Operand | np.float64) or is_number(leaf):
+        if isinstance(leaf, Operand | np.float64 | np.float32) or is_number(leaf):
             return leaf
         try:
             return as_array(leaf)
@@ -101,9 +114,12 @@ class Tape:
         seeds: dict[Node, Any] = {}
         for y, weight in zip(self.outputs, cotangents, strict=True):
             if weight is not None and is_tracked(y):
-                seeds[y] = y._fit(weight) + seeds[y] if y in seeds else y._fit(weight)
-        gradients = backpropagate(self.order, seeds, differentiable=self.tracked)
-        return [x._fit(0.0) if gradients[x] is None else gradients[x] for x in self.inputs]
+                node, weight = y._node, fitted(weight, y._data)
+                seeds[node] = weight + seeds[node] if node in seeds else weight
+        seeds = {node: seeds[node] for node in self.order if node in seeds}
+        value_of = as_variable if self.tracked else attrgetter("value")
+        found = gradients_of(self.order, seeds, value_of=value_of)
+        return [fitted(0.0, x.value) if found[x] is None else found[x] for x in self.inputs]
 
     def matching(self, what: str, tree: Any, structure: Structure, leaves: list[Any]) -> list[Any]:
         """The leaves of a user's tangent or cotangent, which must be shaped like `leaves`."""
@@ -131,10 +147,22 @@ class Tape:
 
     def _hand_out(self, x: Any) -> Any:
         if is_tracked(x):
-            return x
+            return variable_for(x._input_node())  # two results may be the same object
         if self.tracked and dtype_of(x).kind == "f":  # a constant, of the same type as the others
-            return node_for(_copied(x), requires_grad=True)
+            return wrap(_copied(x), requires_grad=True)
         return _plain(x)
+
+
+def _made_since(results: Iterable[Any], start: int) -> list[Node]:
+    return graph.ancestors([y._input_node() for y in results if is_tracked(y)], since=start)
+
+
+def _for_caller(results: Iterable[Any], start: int) -> list[Any]:
+    """These as plain arrays and numbers, unless someone outside may differentiate them."""
+    results = list(results)
+    if _reaches_outside(_made_since(results, start), start):
+        return results
+    return [_plain(x) if isinstance(x, Variable) else x for x in results]
 
 
 def _reaches_outside(nodes: list[Node], start: int) -> bool:
@@ -143,20 +171,17 @@ def _reaches_outside(nodes: list[Node], start: int) -> bool:
     If so, someone outside may differentiate them, and our derivatives have to be graphs themselves.
     """
     return current_mode().recording and any(
-        source is not None and source.requires_grad and source._number < start
+        source.requires_grad and source.number < start
         for node in nodes
-        for source in (node, *node.parents)
+        for source in (node, *node.inputs)
     )
-
-
-def _floats(x: Any) -> Any:
-    """A plain argument with floats for its integers, as the function gets it from us."""
-    return x if getattr(getattr(x, "dtype", None), "kind", "") == "f" else x * 1.0
 
 
 def _copied(x: Any) -> Any:
     x = untracked(x)
-    return x if is_number(x) or isinstance(x, Operand) else np.array(x, order="C")
+    if isinstance(x, Operand):
+        return x._separate_from([x])
+    return x if is_number(x) else np.array(x, order="C")
 
 
 def _plain(x: Any) -> Any:
@@ -171,9 +196,40 @@ def gradients(value: Variable, tensors: Sequence[Variable]) -> list[Any]:
     """The gradient of a single number in each tensor, or None where it does not depend on one.
 
     Unlike `backward`, this leaves `.grad` alone, and so it can be compiled.
+
+    Parameters
+    ----------
+    value : Tensor or Value
+        One number.
+    tensors : sequence of Tensors or Values
+        Leaves or inner results.
     """
-    found = backpropagate(ancestors([value]), {value: value._fit(1.0)})
-    return [found.get(tensor) for tensor in tensors]
+    root = value._input_node()
+    found: dict[Any, Any] = {}
+    for node, total in gradients_of(
+        graph.ancestors([root]), {root: fitted(1.0, root.value)}
+    ).items():
+        key = node.label or node  # all the nodes that a weight has had share its label
+        if total is not None:
+            found[key] = found[key] + total if key in found else total
+    nodes = [x._current_node() for x in tensors]
+    return [found.get(node.label or node) for node in nodes]
+
+
+def ancestors(roots: Iterable[Variable], *, tracked_only: bool = True, since: int = 0) -> list[Any]:
+    """The roots and all the Tensors and Values that they were made from, oldest first.
+
+    Parameters
+    ----------
+    roots : Tensors or Values
+        Where the search starts.
+    tracked_only : bool
+        Whether to leave out what needs no gradient.
+    since : int
+        Leave out what was made before `begin_group` returned this number.
+    """
+    nodes = [x._show() for x in roots]
+    return list(map(shown_as, graph.ancestors(nodes, tracked_only=tracked_only, since=since)))
 
 
 def is_built_in(op: Op) -> bool:
@@ -187,22 +243,17 @@ class Structural(Op):
     push_forward: Callable[..., Any]  # (inputs, tangents by position, **settings) -> the tangent
 
 
-def is_tracked(x: Any) -> bool:
-    return isinstance(x, Node) and x.requires_grad
-
-
-def untracked(x: Any) -> Any:
-    """A node's data; anything else as it is."""
-    return x._read() if isinstance(x, Variable) else x
-
-
-def _fresh_variable(x: Any) -> Node:
+def _fresh_variable(x: Any) -> Variable:
     """A node of its own for each argument, so that nested derivatives never confuse theirs."""
     if is_tracked(x):
         return ops.identity(x)
     x = untracked(x)
     if is_number(x) or type(x) is np.float64 or getattr(x, "is_numpy_float", False):
-        return Value(x)
-    if isinstance(x, Operand) and dtype_of(x).kind == "f":
-        return node_for(x, requires_grad=True)
-    return Tensor(x, requires_grad=True)
+        return wrap(ops.item(x), requires_grad=True)
+    if x.dtype.kind != "f":
+        x = ops.cast(x, dtype=FLOAT64)
+    elif isinstance(x, Operand):
+        x = x._separate_from([x])
+    else:
+        x = x.astype(stored_type(x.dtype, requires_grad=True))  # a copy, with the same layout
+    return wrap(x, requires_grad=True)

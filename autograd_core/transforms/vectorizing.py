@@ -10,14 +10,15 @@ import numpy as np
 
 from .. import ops
 from ..engine.errors import TraceError
-from ..engine.graph import node_for
 from ..engine.mode import current_mode
 from ..engine.operand import dtype_of, shape_of
-from ..tracing.notes import Notes
+from ..ops.views import separate
+from ..tensors.advice import check_argument
+from ..tensors.arguments import Edited, noting_edits, write_back
+from ..tensors.variable import is_tracked, untracked, wrap
 from ..tracing.refusals import users_line
 from ..trees import Structure, flatten, leaf_paths, spread_over, unflatten
 from .carries import common_length, numeric, numeric_leaves
-from .tape import is_tracked, untracked
 
 Result = TypeVar("Result")
 Axes: TypeAlias = int | Sequence["Axes"] | dict[Any, "Axes"] | None
@@ -49,16 +50,20 @@ def vmap(f: Callable[..., Result], in_axes: Axes = 0, out_axes: Axes = 0) -> Cal
             results, nesting = numeric_leaves("vmap", "the result", f(*args, **keywords))
             return unflatten(nesting, results)
 
-        with Notes() as notes:
-            batches = {
-                i: _examples_first(names[i], leaves[i], axis)
-                for i, axis in enumerate(axes)
-                if axis is not None
-            }
-            size = _size({names[i]: len(x) for i, x in batches.items()})
-            results, batched, nesting = _run(of_leaves, leaves, batches, size)
-        if notes.doubts:
-            _check_meaning(notes, f, of_leaves, leaves, batches)
+        batches = {
+            i: _examples_first(names[i], leaves[i], axis)
+            for i, axis in enumerate(axes)
+            if axis is not None
+        }
+        size = _size({names[i]: len(x) for i, x in batches.items()})
+        results, batched, nesting = _run(of_leaves, leaves, batches, size)
+        if nesting is not None and nesting[0] is Edited:
+            nesting, (_, positions, _) = nesting[2]  # the edited arguments follow the results
+            count, edits = len(results) - len(positions), {}
+            for i, y, mark in zip(positions, results[count:], batched[count:], strict=True):
+                edits[i] = _placed("", y, mark, _mapped_axis(names[i], axes[i]), size)
+            write_back(Edited(None, edits), leaves)
+            results, batched = results[:count], batched[:count]
         places = _axes("out_axes", out_axes, nesting, "the result")
         rows = zip(leaf_paths(nesting), results, batched, places, strict=True)
         return unflatten(nesting, [_placed(*row, size) for row in rows])
@@ -75,20 +80,13 @@ def _size(lengths: dict[str, int]) -> int:
     return common_length("vmap", lengths, advice)
 
 
-def _check_meaning(
-    notes: Notes, f: Any, of_leaves: Callable[..., Any], leaves: list[Any], batches: dict[int, Any]
-) -> None:
-    """Warn if f on the first example is not what vmap makes of it: tracing/notes.py."""
-
-    def ours(*rows: Any) -> list[Any]:
-        results, batched, _ = _run(of_leaves, leaves, dict(zip(batches, rows, strict=True)), 1)
-        return [y[0] if mark else y for y, mark in zip(results, batched, strict=True)]
-
-    def plain(*rows: Any) -> Any:
-        given = dict(zip(batches, rows, strict=True))
-        return of_leaves(*(given[i][0] if i in given else x for i, x in enumerate(leaves)))
-
-    notes.settle("vmap", f, ours, plain, [x[:1] for x in batches.values()])
+def _mapped_axis(name: str, axis: int | None) -> int:
+    if axis is None:
+        raise TraceError(
+            f"vmap: the function edits {name}, which all the examples share.\n{users_line()}\n"
+            "Edit a .copy() of it, or carry it through ag.scan."
+        )
+    return axis
 
 
 def _run(
@@ -105,12 +103,12 @@ def _run(
         def of_example(*example: Any) -> Any:
             given = dict(zip(batches, example, strict=True))
             given |= {i: node._read() for i, node in shared.items()}
-            return of_leaves(*(given.get(i, x) for i, x in enumerate(leaves)))
+            return noting_edits(of_leaves, [given.get(i, x) for i, x in enumerate(leaves)])
 
         return Body("the function under vmap", of_example, example, others)
 
-    # A shared table must be a stand-in if an example is to index it, and plain if f branches on it.
-    tables = {i: node_for(x) for i, x in enumerate(leaves) if i not in batches and _is_table(x)}
+    # A shared table must be a tracer if an example is to index it, and plain if f branches on it.
+    tables = {i: wrap(x) for i, x in enumerate(leaves) if i not in batches and _is_table(x)}
     try:
         body = traced(tables)
     except TraceError as refusal:
@@ -154,6 +152,7 @@ def _axes(name: str, axes: Axes, structure: Structure, what: str) -> list[Any]:
 
 
 def _examples_first(name: str, x: Any, axis: int) -> Any:
+    check_argument("vmap", x)
     x = numeric("vmap", f"what is mapped, such as {name},", x)
     if not -len(shape_of(x)) <= axis < len(shape_of(x)):
         raise ValueError(
@@ -178,4 +177,5 @@ def _placed(path: str, y: Any, batched: bool, axis: int | None, size: int) -> An
                 f"{users_line()}\nChoose an axis from {-y.ndim} to {y.ndim - 1}."
             )
         y = ops.moveaxis(y, 0, axis) if axis else y
-    return np.array(y, order="C") if type(y) is np.ndarray else y  # it may be a view of an input
+    # It may be an input, or a view of one.
+    return np.array(y, order="C") if type(y) is np.ndarray else separate(y, [y])

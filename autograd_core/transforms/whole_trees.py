@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from .. import ops, trees
-from ..engine.operand import FLOAT64, dtype_of, pack, shape_of
+from ..engine.operand import FLOAT64, dtype_of, is_weak, pack, shape_of
 from ..ops.logic import require
-from .carries import is_weak, numeric_leaves
+from ..ops.views import separate
+from .carries import numeric_leaves
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -70,4 +71,6 @@ def _leaf(entries: Any, shape: tuple[int, ...], dtype: np.dtype[Any] | None) -> 
     if dtype.kind != "f":
         message = f"unflatten: a leaf of {dtype} cannot hold {{}}. Give flatten floats instead."
         require(leaf == entries, entries, message=message)
-    return leaf.copy() if type(leaf) is np.ndarray else leaf  # solvers reuse their vectors
+    return (
+        leaf.copy() if type(leaf) is np.ndarray else separate(leaf, [])
+    )  # solvers reuse their vectors

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.graph import Node
 from ...engine.op import REGISTRY, Op
 from ...engine.operand import shape_of
+from ...tensors.variable import Variable
 from .guards import without_idle_guard
 from .simplifying import rearranged, without_clutter
 from .symbols import Symbol
@@ -26,8 +26,8 @@ class Algebra:
     def lift(self, x: Any) -> Symbol:
         if isinstance(x, Symbol):
             return x
-        if isinstance(x, Node):  # captured by a user's rule
-            return Symbol(self, x._data, x.name)
+        if isinstance(x, Variable):  # captured by a user's rule
+            return Symbol(self, x._read(), x.name)
         if shape_of(x) and np.size(x) and np.all(x == np.ravel(x)[0]):
             return self.spread(self.lift(np.ravel(x)[0]), shape_of(x))
         if shape_of(x):

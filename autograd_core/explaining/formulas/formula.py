@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from ... import ops
-from ...engine.graph import Node, backpropagate
+from ...engine.graph import Node
 from ...engine.mode import switch_mode
 from ...engine.op import Op, Rule
 from ...ops.defining import EachInput
+from ...tensors.backward import gradients_of
 from ...tensors.variable import Variable
 from ..entries import Entry, Record
 from ..numbers import plain_digits
@@ -27,7 +28,7 @@ from .symbols import Symbol
 def formula(y: Variable, wrt: Variable | None = None) -> Formula:
     """The expression that made y, or its derivative with respect to the node `wrt`.
 
-    Named nodes stay as symbols. If y has several entries, the derivative is what y record back to
+    Named nodes stay as symbols. If y has several entries, the derivative is what y passes back to
     `wrt` from its own gradient, which is called G.
 
     >>> from autograd_core import Value, tanh
@@ -36,18 +37,18 @@ def formula(y: Variable, wrt: Variable | None = None) -> Formula:
     (1 - y**2) * x
     """
     record = Record(y, "formula")
-    if wrt is not None and not isinstance(wrt, Node):
+    if wrt is not None and not isinstance(wrt, Variable):
         raise TypeError(
             f"formula: wrt must be a Value or a Tensor, got {type(wrt).__name__}. Pass the node "
             "itself, as in formula(y, wrt=x)."
         )
     if wrt is not None and not wrt.requires_grad:
         raise ValueError("formula: wrt is not tracked. Make it with requires_grad=True.")
-    names = give_letters(record)
+    names, target = give_letters(record), None if wrt is None else record.entry_for(wrt)
     algebra, output = Algebra(), record.output
     left_side = write_name(output.name or "y", LATEX).text
     with switch_mode(watcher=None), np.errstate(all="ignore"):
-        symbols = symbols_for(record, algebra, wrt)
+        symbols = symbols_for(record, algebra, target and target.node)
         if wrt is None:
             return Formula(symbols[output], names, left_side)
 
@@ -55,7 +56,6 @@ def formula(y: Variable, wrt: Variable | None = None) -> Formula:
         if y.size != 1:
             seed = Symbol(algebra, np.ones(y.shape), plain_digits(names.fresh("G", alone=True)))
             left_side = write_name(plain_digits(names.fresh("L", alone=True)), LATEX).text
-        target = record.entry_of.get(wrt)
         derivative = _derivative(record, symbols, seed, target, False) if target else None
         if target and derivative is not None and not np.isfinite(derivative.value).all():
             derivative = _derivative(record, symbols, seed, target, True)
@@ -65,32 +65,20 @@ def formula(y: Variable, wrt: Variable | None = None) -> Formula:
     return Formula(derivative, names, rf"\frac{{\partial {left_side}}}{{\partial {below}}}")
 
 
-class Shadow(Node):
+def _shadow(
+    x: Entry, symbols: dict[Entry, Symbol], shadows: dict[Entry, Node], selects: bool
+) -> Node:
     """A node's double, with symbols for values, for the engine's own backward loop to run on."""
+    op = x.node.op
+    rules = EachInput(partial(_rule_on_symbols, op))
+    on_symbols = Op(op.name, op.kind, op.forward, rules, selects=selects)
+    on_symbols.by_rows = op.by_rows
+    inputs = [shadows.get(source) or Node(symbols[source]) for source in x.inputs]
+    return Node(symbols[x], True, on_symbols, inputs, x.node.settings)
 
-    __slots__ = ()
 
-    def __init__(
-        self,
-        x: Entry,
-        symbols: dict[Entry, Symbol],
-        parents: list[Shadow | None],
-        selects: bool = False,
-    ):
-        self._data, self.op, self._record = symbols[x], None, ()
-        if any(parent is not None for parent in parents):
-            op = x.node.op
-            rules = EachInput(partial(_rule_on_symbols, op))
-            self.op = Op(op.name, op.kind, op.forward, rules, selects=selects)
-            self._record = (*parents, *(symbols[p] for p in (x, *x.inputs)))
-            self._params = x.node._params
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self._data.shape
-
-    def _fit(self, share: Any) -> Any:
-        return ops.unbroadcast(share, self.shape)
+def _unbroadcast(contribution: Symbol, value: Symbol) -> Symbol:
+    return ops.unbroadcast(contribution, value.shape)
 
 
 def _rule_on_symbols(op: Op, position: int) -> Rule | None:
@@ -107,14 +95,15 @@ def _derivative(
     record: Record, symbols: dict[Entry, Symbol], seed: Symbol, target: Entry, all_masks: bool
 ) -> Symbol | None:
     """Indexing passes back masks too, which matter only if what it left out holds a NaN."""
-    shadows = {target: Shadow(target, symbols, [])}  # the target, then what depends on it
+    shadows = {target: Node(symbols[target], True)}  # the target, then what depends on it
     for x in record.entries:
         if x.role == "op" and x.node.requires_grad and any(p in shadows for p in x.inputs):
             conditions = [symbols[p] for p in x.inputs if symbols[p].dtype == bool]
             chooses = x.op_name in ("where", "keep") and None in map(everywhere, conditions)
             selects = x.node.op.selects and (all_masks or chooses)
-            shadows[x] = Shadow(x, symbols, [shadows.get(p) for p in x.inputs], selects)
+            shadows[x] = _shadow(x, symbols, shadows, selects)
     if record.output not in shadows:
         return None
-    total = backpropagate(list(shadows.values()), {shadows[record.output]: seed})[shadows[target]]
+    seeds = {shadows[record.output]: seed}
+    total = gradients_of(shadows.values(), seeds, fit_to=_unbroadcast)[shadows[target]]
     return None if total is None else collected(total)

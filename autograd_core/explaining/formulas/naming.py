@@ -43,12 +43,12 @@ def symbols_for(record: Record, algebra: Algebra, wrt: Any) -> dict[Entry, Symbo
             symbols[x] = algebra.spread(algebra.lift(False), np.shape(x.value))
         elif x.role == "op":
             algebra.as_typed = x not in in_losses  # the user did not type those
-            made = symbols[x] = x.node.op(*(symbols[p] for p in x.inputs), **x.node._params)
+            made = symbols[x] = x.node.op(*(symbols[p] for p in x.inputs), **x.node.settings)
             if x in in_losses:
                 made = symbols[x] = collected(made)
             if x is record.output and wrt is None:
                 continue
-            if x.given_name or (x.stem == "z" and x.node is wrt):
+            if x.given_name or (x.stem == "z" and wrt is not None and x.node is wrt):
                 symbols[x] = algebra.named[made] = Symbol(algebra, x.value, x.name)
             elif x.stem == "z" and made.head is not None:  # it gets a line of its own
                 symbols[x] = Symbol(algebra, x.value, x.name, "defined_as", (made,))

@@ -33,7 +33,7 @@ def rule_in_words(x: Entry, position: int, upstream: Any = None) -> str:
     """The local derivative by one input. Given `upstream`, the whole rule, with g for that."""
     algebra = Algebra()
     g = algebra.lift(1) if upstream is None else Symbol(algebra, upstream, "g")
-    share = apply_rule(x.node.op, position, g, _symbols(x, algebra), x.node._params)
+    share = apply_rule(x.node.op, position, g, _symbols(x, algebra), x.node.settings)
     if upstream is None and share.head == "broadcast_to":
         share = share.args[0]
     return write(share, SLIDE).text
@@ -49,4 +49,4 @@ def _symbols(x: Entry, algebra: Algebra) -> list[Symbol]:
 
 
 def _written(x: Entry, algebra: Algebra, args: list[Symbol]) -> str:
-    return write(algebra.call(x.node.op.name, tuple(args), x.node._params, x.value), SLIDE).text
+    return write(algebra.call(x.node.op.name, tuple(args), x.node.settings, x.value), SLIDE).text

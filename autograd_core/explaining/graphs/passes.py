@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.graph import Node, ancestors, backpropagate, numpy_float
-from ...engine.op import Op
+from ...engine.graph import Node, ancestors
+from ...engine.op import Op, numpy_float
 from ...engine.operand import shape_of
+from ...tensors.backward import gradients_of
+from ...tensors.variable import shown_as, variable_for
 from ..entries import Entry, Record
 from ..formulas.wording import rule_in_words
 
@@ -26,20 +28,31 @@ class Step:
         self, entry: Entry, position: int, upstream: Any, contribution: Any, total: Any
     ) -> None:
         self._entry, self._input, self._position = entry, entry.inputs[position], position
-        self.node, self.parent = entry.node, self._input.node
         self.node_name, self.parent_name = entry.name, self._input.name
         self.upstream, self.contribution, self.total = upstream, contribution, total
 
     @cached_property
+    def node(self) -> Any:
+        """The Value or the Tensor that passes the contribution back."""
+        return shown_as(self._entry.node)
+
+    @cached_property
+    def parent(self) -> Any:
+        """The Value or the Tensor that receives it."""
+        return shown_as(self._input.node)
+
+    @cached_property
     def local(self) -> Any:
         """∂node/∂parent, entry by entry. None where it is a whole Jacobian, as for a matmul."""
-        node = self.node
-        if node.op.kind != "elementwise" and (node.shape or self.parent.shape):
+        node = self._entry.node
+        if node.op.kind != "elementwise" and (shape_of(node.value) or shape_of(self._input.value)):
             return None
-        ones = np.ones_like(node._values[0], np.result_type(self.upstream))[()]
+        ones = np.ones_like(node.value, np.result_type(self.upstream))[()]
         with np.errstate(all="ignore"):
             rule = node.op.rules[self._position]
-            local = rule(ones, *map(numpy_float, node._values), **node._params)
+            local = rule(
+                ones, *(numpy_float(x.value) for x in (node, *node.inputs)), **node.settings
+            )
         return local if shape_of(local) else float(local)
 
     @cached_property
@@ -67,9 +80,11 @@ class Passes(Record):
 
     def differentiate(self, gradient: Any) -> None:
         y = self.output.node
-        gradients = backpropagate(ancestors([y]), {y: y._seed(gradient)}, watcher=self)
-        for node, total in gradients.items():
-            self.entry_of[node].gradient = total
+        seed = variable_for(y)._seed(gradient)
+        for node, total in gradients_of(ancestors([y]), {y: seed}, watcher=self).items():
+            x = self.entry_of[node]  # a weight that was updated on the way has several nodes
+            if total is not None:
+                x.gradient = total if x.gradient is None else x.gradient + total
 
     def forward(self, op: Op, inputs: list[Any], output: Any, node: Node) -> None:
         """Nothing to note: the forward pass is in the graph."""

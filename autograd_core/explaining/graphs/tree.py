@@ -84,14 +84,14 @@ def calls(ops: list[Entry]) -> Group:
     """The ops, inside the calls that marked their results. A call owns a span of node numbers."""
     spans: dict[int, tuple[str, Kind, int]] = {}
     for x in ops:
-        spans |= {start: (name, kind, x.node._number) for start, name, kind in groups_of(x.node)}
+        spans |= {start: (name, kind, x.node.number) for start, name, kind in groups_of(x.node)}
     starts = sorted(spans, reverse=True)
     root = Group("", "root", [])
     inside: list[tuple[Group, float]] = [(root, float("inf"))]
     for x in ops:
-        while inside[-1][1] < x.node._number:
+        while inside[-1][1] < x.node.number:
             inside.pop()
-        while starts and starts[-1] < x.node._number:
+        while starts and starts[-1] < x.node.number:
             name, kind, end = spans[starts.pop()]
             if len(inside) <= DEEPEST:
                 inside[-1][0].parts.append(call := _call(name, kind))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from ..logic import keep, not_equal
 from ..reductions import Axis, axes_of
 from ..shapes import as_shape, broadcast_to, concatenate, flat_if_none, reshape, transpose
 from ..signatures import typed
+from ..views import Cut, view
 from ..windowing import windows
 
 
@@ -150,10 +152,14 @@ def sliding_window_view(
             f"{len(axes)} of shape {shape_of(x)}. Name them with `axis`."
         )
     strides, dilations = (as_shape(np.broadcast_to(n, len(size))) for n in (stride, dilation))
+
+    def read_only(x: Any, **settings: Any) -> Any:
+        return view(x, Cut(partial(windows, **settings), writeable=False))
+
     if axes == tuple(range(ndim - len(size), ndim)):
-        return windows(x, size=size, stride=strides, dilation=dilations)
+        return read_only(x, size=size, stride=strides, dilation=dilations)
     for each, n, step, gap in zip(axes, size, strides, dilations, strict=True):
-        x = windows(moveaxis(x, each, -1), size=(n,), stride=(step,), dilation=(gap,))
+        x = read_only(moveaxis(x, each, -1), size=(n,), stride=(step,), dilation=(gap,))
         x = moveaxis(x, -2, each)
     return x
 
@@ -163,7 +169,9 @@ def diagonal(x: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
     """The entries [i, i + offset] of two axes, as a new last axis."""
     steps = np.arange(_blank(x).diagonal(offset, axis1, axis2).shape[-1])
     x = moveaxis(x, (axis1, axis2), (-2, -1))
-    return index(x, (..., steps + max(-offset, 0), steps + max(offset, 0)))
+    key = (..., steps + max(-offset, 0), steps + max(offset, 0))
+    as_numpy = partial(np.diagonal, offset=offset, axis1=-2, axis2=-1)
+    return view(x, Cut(partial(index, key=key), writeable=False, for_layout=as_numpy))
 
 
 @typed

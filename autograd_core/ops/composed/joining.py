@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ...engine.operand import Operand, dtype_of, is_number, pack, shape_of
+from ...engine.operand import Operand, dtype_of, is_weak, pack, shape_of
 from ..casting import astype
 from ..indexing import along
 from ..shapes import broadcast_to, concatenate
 from ..signatures import typed
+from ..views import separate
 from .arranging import atleast_1d, atleast_2d, expand_dims, ravel
 
 
@@ -23,14 +24,14 @@ def array(object: Any, dtype: Any = None) -> Any:
         return np.array(object, dtype)
     if dtype is None and _widths(object) == {4}:
         dtype = np.float32
-    return result if dtype is None else astype(result, dtype)
+    return separate(result, [object]) if dtype is None else astype(result, dtype)
 
 
 def _widths(x: Any) -> set[int]:
     """The sizes of the floating-point types in nested lists. A number or a Value has none."""
     if isinstance(x, list | tuple):
         return set().union(*map(_widths, x))
-    weak = is_number(getattr(x, "_data", x)) or dtype_of(x).kind != "f"
+    weak = is_weak(x) or dtype_of(x).kind != "f"
     return set() if weak else {dtype_of(x).itemsize}
 
 

@@ -12,14 +12,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from ...engine.graph import Node, node_for
+from ...engine.graph import Node
 from ...engine.mode import current_mode
-from ...engine.operand import FLOAT64
 from ...ops.defining import EachInput
+from ...ops.views import separate
+from ...tensors.variable import CONSTANT, is_tracked, untracked, variable_for
 from ...tracing.program import Program, Var
 from ...tracing.trace import example_of
 from ...trees import flatten, unflatten
-from ..tape import Structural, is_tracked, untracked
+from ..tape import Structural
 
 # One for each input or output. Usually it says yes or no; as a set of bits it can follow many
 # inputs through a program at once.
@@ -59,12 +60,11 @@ class Control(Structural):
         """The outputs as part of a graph. Here a loop arranges to keep what `pull_back` needs."""
         values = list(map(untracked, inputs))
         moving = list(map(is_tracked, inputs))
-        hub = node_for(self(*values, **settings), True, object.__new__(Hub))
-        parents = [x if is_tracked(x) else None for x in inputs]
-        hub.op, hub._record = self, (*parents, hub._data, *values)
-        hub._params = {"moving": moving, "settings": settings}
+        sources = [x._input_node() if is_tracked(x) else _constant(untracked(x)) for x in inputs]
+        fixed = {"moving": moving, "settings": settings}
+        hub = Hub(self(*values, **settings), True, self, sources, fixed)
         hub.moves = self.reach(moving, settings, True)[1]
-        return [output_of(hub, i) for i in range(len(hub._data))]
+        return [output_of(hub, i) for i in range(len(hub.value))]
 
     def __call__(self, *inputs: Any, **settings: Any) -> tuple[Any, ...]:
         mode = current_mode()
@@ -104,10 +104,12 @@ class Hub(Node):
 
     __slots__ = ("moves",)
     moves: Marks  # which outputs have a derivative
-    shape, dtype = (), FLOAT64
 
-    def _fit(self, share: Any) -> Any:
-        return share
+
+def _constant(value: Any) -> Node:
+    node = Node(separate(value, [value]))
+    node.number = CONSTANT
+    return node
 
 
 class Weight(NamedTuple):
@@ -160,11 +162,8 @@ def output_of(hub: Any, position: int) -> Any:
     if not isinstance(hub, Hub):
         return hub[position]
     if not hub.moves[position]:
-        return hub._data[position]
-    node = node_for(hub._data[position], requires_grad=True)
-    node.op, node._record = OUTPUT, (hub, node._data, hub._data)
-    node._params = {"position": position}
-    return node
+        return separate(hub.value[position], hub.value)
+    return variable_for(Node(hub.value[position], True, OUTPUT, [hub], {"position": position}))
 
 
 def follow(program: Program, marks: Marks, smooth: bool) -> list[int]:

@@ -6,8 +6,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ...engine.graph import node_for
 from ...ops.logic import keep
+from ...tensors.variable import wrap
 from ...tracing.program import Program, Var
 from ...tracing.trace import Trace
 from ..carries import converted
@@ -40,12 +40,12 @@ def size_of(variables: Sequence[Var]) -> int:
 def _tape(run: Callable[..., list[Any]], inputs: Sequence[Any], moving: Sequence[int]) -> Tape:
     def of_moving(*variables: Any) -> list[Any]:
         # All floats are nodes, since a NumPy scalar that meets a node gives up its precision.
-        given = [node_for(x) if x.dtype.kind == "f" else x for x in inputs]
+        given = [wrap(x) if x.dtype.kind == "f" else x for x in inputs]
         for i, x in zip(moving, variables, strict=True):
             given[i] = x
         return run(*given)
 
-    return Tape("grad", of_moving, [inputs[i] for i in moving], lambda x: node_for(x, True))
+    return Tape("grad", of_moving, [inputs[i] for i in moving], lambda x: wrap(x, True))
 
 
 def pulled_back(

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from ... import ops
+from ...tensors.variable import is_tracked
 from ...tracing.program import Program
 from ...tracing.trace import example_of
 from ..carries import converted
-from ..tape import is_tracked
 from .base import Control, Marks, Settings, Weights, follow, marked, taken_apart, union, zeros_like
 from .bodies import inputs_like, program_of, pulled_back, pushed_forward, used_inputs
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from ... import ops
 from ...engine.graph import Node
+from ...tensors.variable import Variable
 from ...tracing.program import Program
 from ..carries import converted
 from ..loops import rows_of
@@ -67,7 +68,7 @@ class Scan(Control):
         ys = []
         for i, like in enumerate(self.outputs_like(settings)[len(carry) :]):
             column = [row[i] for row in (rows[::-1] if reverse else rows)]
-            if any(isinstance(y, Node) for y in column):
+            if any(isinstance(y, Variable) for y in column):
                 ys.append(ops.stack(column))
             else:
                 ys.append(np.zeros(like.shape, like.dtype))
@@ -95,7 +96,7 @@ class Scan(Control):
         if settings["counted"]:
             # With a node for each use, gradients add up row by row, and unused rows stay untouched.
             inputs = [
-                output_of(x.parents[0], **x._params) if getattr(x, "op", None) is OUTPUT else x
+                _output_again(x._current_node()) if getattr(x, "op", None) is OUTPUT else x
                 for x in inputs
             ]
         outputs = super().tracked(inputs, keeping_steps(settings))
@@ -152,6 +153,10 @@ class Scan(Control):
         fixed, carries, _ = (len(part) + len(marked(part)) for part in parts(ins, settings))
         body = pushed_forward(settings["body"], ins, outs)
         return settings | {"body": body, "fixed": fixed, "carries": carries}
+
+
+def _output_again(node: Node) -> Any:
+    return output_of(node.inputs[0], **node.settings)
 
 
 SCAN = Scan("scan")

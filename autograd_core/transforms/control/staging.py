@@ -12,19 +12,19 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ...engine.errors import TraceError
-from ...engine.graph import Node, node_for
+from ...engine.graph import Node
 from ...engine.mode import current_mode, switch_mode
 from ...engine.op import Op
-from ...engine.operand import Operand, dtype_of
+from ...engine.operand import Operand, dtype_of, is_weak
 from ...ops import identity
+from ...tensors.variable import Variable, untracked, variable_for, wrap
 from ...tracing import state
 from ...tracing.effects import trace_checked
 from ...tracing.program import Program, Var
 from ...tracing.refusals import users_line
 from ...tracing.trace import example_of
 from ...trees import flatten, map_leaves, unflatten
-from ..carries import converted, is_weak, leaves_matching, numeric_leaves
-from ..tape import untracked
+from ..carries import converted, leaves_matching, numeric_leaves
 from .base import zeros_like
 from .bodies import inputs_like, program_of
 from .cond_op import COND
@@ -46,7 +46,7 @@ class Body:
     def hand_out(self, results: Sequence[Any]) -> list[Any]:
         """These results, as nodes where the function returned nodes."""
         pairs = zip(results, self.were_nodes, strict=True)
-        return [node_for(y) if was and not isinstance(y, Node) else y for y, was in pairs]
+        return [wrap(y) if was and not isinstance(y, Variable) else y for y, was in pairs]
 
 
 class Surroundings:
@@ -77,7 +77,7 @@ class Surroundings:
         return outputs[len(self.written) :]
 
 
-def _barred(tensor: Node) -> Any:
+def _barred(tensor: Variable) -> Any:
     """The data of a tensor that a body assigns to, as a node that refuses a gradient.
 
     In Python each of the tensor's values would add to its gradient. A carry has only the first.
@@ -92,10 +92,8 @@ def _barred(tensor: Node) -> Any:
             f"compiled.\n{line}\nAssign to it before or after, or put its value in the carry."
         )
 
-    node = node_for(untracked(tensor), requires_grad=True)
-    node.op = Op("assigned", "general", identity, [refuse])
-    node._record = (tensor, node._data, node._data)
-    return node
+    op = Op("assigned", "general", identity, [refuse])
+    return variable_for(Node(untracked(tensor), True, op, [tensor._input_node()]))
 
 
 def _settled(f: Callable[..., Any], carry: list[Any], x: Sequence[Any]) -> tuple[Body, list[Any]]:
@@ -112,7 +110,7 @@ def first_row(x: Any, axis: int = 0) -> Any:
     """An example of x's slices along an axis: a node, if x is one."""
     rows = np.moveaxis(example_of(x), axis, 0)
     row = rows[0] if len(rows) else np.zeros(rows.shape[1:], rows.dtype)[()]
-    return node_for(row) if isinstance(x, Node) else row
+    return wrap(row) if isinstance(x, Variable) else row
 
 
 def staged_scan(
@@ -174,14 +172,16 @@ def staged_while(
     return body.hand_out(around.update(outputs))
 
 
+def _is_plain_data(x: Any) -> bool:
+    return issubclass(type(x), np.ndarray | np.floating | float)
+
+
 def staged_cond(
     predicate: Any, if_true: Callable[..., Any], if_false: Callable[..., Any], operands: Any
 ) -> Any:
     # As stand-ins, fixed operands too are computed with only if their branch is taken.
     tracer: Any = current_mode().tracer
-    operands = map_leaves(
-        lambda x: tracer.lift(x) if isinstance(x, np.ndarray | np.floating | float) else x, operands
-    )
+    operands = map_leaves(lambda x: tracer.lift(x)._alias() if _is_plain_data(x) else x, operands)
 
     others = [x for x in flatten(operands)[0] if not isinstance(x, Operand)]
 

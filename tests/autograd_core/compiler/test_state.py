@@ -88,9 +88,9 @@ def test_captured_nodes_are_run_time_inputs():
     f = ag.jit(lambda x: traces.append(1) or (w * 2)[0] * x + v + flipped[0])
     assert_array_equal(f(1.0), [4, 8])
     w.data[0, 0] = 10
-    assert_array_equal(f(1.0), [22, 8])
+    assert_array_equal(f(1.0), [31, 8])  # the view follows its base
     w.data, v.data = np.zeros((2, 2), order="F"), 5
-    assert_array_equal(f(1.0), [6, 8])
+    assert_array_equal(f(1.0), [5, 5])
     assert len(traces) == 1
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import autograd_core as ag
-from autograd_core.engine.graph import ancestors
+from autograd_core.extend import ancestors
 from autograd_core.tracing import state
 
 # How to make the argument, and what to do to the function.
@@ -229,11 +229,9 @@ def test_leaving_the_graph_by_accident_is_an_error(leaf):
         np.array([t, t])
     with pytest.raises(ag.LostGradientError, match=r"ag\.exp.*\.item\(\)"):
         math.exp(t)
-    with pytest.raises(TypeError, match=r"\.at\[i\]\.set"):
-        t[0] = 1
     with pytest.raises((ag.LostGradientError, ValueError)) as caught:
         np.zeros(2)[0] = t
-    assert "ag.at" in str(caught.value.__cause__ or caught.value)
+    assert "ag.zeros" in str(caught.value.__cause__ or caught.value)
     assert f"{t:.3f}" == "1.000"
 
 

@@ -73,7 +73,7 @@ def test_a_tensor_shares_nothing_with_its_user():
     a, b = ag.Tensor(source, requires_grad=True), ag.Tensor(source, requires_grad=True)
     source[0] = 5
     (a + b).backward(source)
-    a.grad[0] = a.numpy()[0] = a.detach().data[0] = a.reshape(2).data[0] = source[1] = 9
+    a.grad[0] = a.numpy()[0] = a.detach().data[0] = a.flatten().data[0] = source[1] = 9
     assert (a.tolist(), b.grad.tolist()) == ([1, 1], [5, 1])
 
 

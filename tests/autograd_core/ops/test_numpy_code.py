@@ -3,7 +3,6 @@
 import inspect
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
@@ -161,12 +160,6 @@ def test_lists_of_values_count_as_arrays(f, expected):
     assert ag.grad(f, (0, 1))(2.0, 3.0) == pytest.approx(expected)
 
 
-def test_a_pandas_series_defers_to_a_tensor():
-    assert_same(
-        ag.grad(lambda x: np.sum(pd.Series([1.0, 2.0]) * x))(np.ones(2)), np.array([1.0, 2])
-    )
-
-
 def add_in_place(t):
     total = np.zeros(t.shape)
     total += t
@@ -183,9 +176,9 @@ def add_in_place(t):
         (special.airy, TypeError, "airy has no"),
         (np.hypot.accumulate, TypeError, "numpy.hypot.accumulate has no"),
         (add_in_place, TypeError, r"a = a \+ t"),
-        (lambda t: np.exp(t, out=X.copy()), TypeError, "numpy.exp.*out="),
+        (lambda t: np.exp(t, out=X.copy()), TypeError, "numpy.exp.*ag.zeros"),
         (lambda t: ag.exp(t, out=X.copy()), TypeError, "exp.*out="),
-        (lambda t: np.sum(t, out=np.zeros(())), TypeError, "numpy.sum.*out="),
+        (lambda t: np.sum(t, out=np.zeros(())), TypeError, "numpy.sum.*ag.zeros"),
         (lambda t: np.exp(t, where=X > 0), TypeError, "numpy.exp.*'where'"),
         (lambda t: np.sum(t, where=X > 0), TypeError, "numpy.sum.*'where'"),
         (lambda t: np.reshape(t, 12, order="A"), TypeError, "order='A'"),

@@ -308,19 +308,14 @@ def set_dtype(x):
 def test_whatever_is_done_to_a_captured_array(edit):
     plain = np.arange(6.0).reshape(2, 3).copy()
     follows(lambda x: (x * plain).sum(axis=0), lambda: edit(plain))
-    w = ag.Tensor(np.arange(6.0).reshape(2, 3))
-    f = ag.jit(lambda x: (x * w).sum(axis=0))
-    for _ in range(3):
-        f(1.5)
-    edit(w.data)
-    for _ in range(3):
-        assert_array_equal(f(1.5), (1.5 * w.data).sum(axis=0), strict=True)
 
 
 def test_a_broadcast_array_and_a_sparse_matrix():
     row, sparse = np.ones(3), pytest.importorskip("scipy.sparse").csr_array(np.eye(3))
     rows = np.broadcast_to(row, (10**9, 3))
-    follows(lambda x: sparse @ (x * rows[7]), lambda: row.fill(2), lambda: sparse.data.fill(3))
+    follows(
+        lambda x: ag.matmul(sparse, x * rows[7]), lambda: row.fill(2), lambda: sparse.data.fill(3)
+    )
 
 
 def test_state_that_a_worker_thread_reads():

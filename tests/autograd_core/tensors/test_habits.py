@@ -1,10 +1,7 @@
 """What people bring from other libraries works, or is answered with our spelling."""
 
-import subprocess
-import sys
 
 import numpy as np
-import pandas as pd
 import pytest
 import scipy.linalg
 from scipy import sparse, special, stats
@@ -67,27 +64,15 @@ def test_the_names_stay_free_for_a_subclass():
     assert not hasattr(value, "view") and "view" not in dir(value)
 
 
-@pytest.mark.parametrize(
-    "kind", [sparse.csr_matrix, sparse.coo_array, sparse.dia_array, pd.DataFrame]
-)
-def test_a_constant_matrix_goes_on_either_side(kind):
+@pytest.mark.parametrize("kind", [sparse.csr_matrix, sparse.coo_array, sparse.dia_array])
+def test_a_sparse_matrix_goes_on_either_side(kind):
     def products(m):
         return lambda x: (
-            m @ x,
-            m @ x[0],
-            m.dot(x),
-            x @ m.T,
-            x[0] @ m.T,
-            x[None] @ m.T,
-            m @ x[None],
+            *(ag.matmul(m, y) for y in (x, x[0], x[None])),
+            *(y @ m.T for y in (x, x[0], x[None])),
         )
 
     assert_does_everything(products(kind(DENSE)), products(DENSE), X)
-    assert_same(np.asarray(kind(DENSE) @ X), DENSE @ X)
-
-
-def test_that_holds_when_the_libraries_are_imported_after_ours():
-    program = """import autograd_core as ag, numpy as np, pandas, scipy.sparse
-for m in pandas.DataFrame(np.eye(2)), pandas.Series([1, 1]), scipy.sparse.eye(2):
-    assert ag.grad(lambda x: (m @ x).sum())(np.zeros(2)).tolist() == [1, 1]"""
-    subprocess.run([sys.executable, "-c", program], check=True)
+    assert_same(ag.matmul(kind(DENSE), X), DENSE @ X)
+    with pytest.raises(ag.LostGradientError, match=r"ag\.matmul\(sparse, t\)"):
+        kind(DENSE) @ ag.Tensor(X, requires_grad=True)
