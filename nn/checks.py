@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import reprlib
 import sys
 import warnings
 from collections import Counter
@@ -175,13 +176,14 @@ def in_column_order(name: str, data: Any, names: Sequence[str] | None) -> Any:
     counts = Counter(labels)
     if missing := [label for label in names if label not in counts]:
         raise ValueError(
-            f"{name} lacks the columns {missing}, which the model was fitted on; it has {labels}. "
-            "Add or rename them. To match columns by position instead, pass its .to_numpy()."
+            f"{name} lacks the columns {reprlib.repr(missing)}, which the model was fitted on; it "
+            f"has {reprlib.repr(labels)}. Add or rename them. To match columns by position "
+            "instead, pass its .to_numpy()."
         )
     if repeated := [n for n, count in Counter(names).items() if max(count, counts[n]) > 1]:
         raise ValueError(
             f"{name} cannot be matched by name, because several columns are called {repeated}. "
-            f"Give each column its own name, or pass exactly the columns {list(names)}."
+            f"Give each column its own name, or pass exactly the columns {reprlib.repr(list(names))}."
         )
     position = {label: i for i, label in enumerate(labels)}
     return data.take([position[label] for label in names], axis=data.ndim - 1)

@@ -1,4 +1,4 @@
-"""Early stopping goes on from one fit to the next, also through a checkpoint."""
+"""Early stopping and the optimizer go on from one fit to the next, also through a checkpoint."""
 
 import numpy as np
 import pytest
@@ -64,3 +64,22 @@ def test_early_stopping_starts_anew_on_another_task(change):
     run(model, optimizer, 4)
     history = run(model, optimizer, 4, **change)
     assert history.best_epoch == np.argmin(history.val_loss)
+
+
+@pytest.mark.parametrize("compile", [False, True])
+def test_groups_warm_up_and_a_late_layer_resume_from_a_checkpoint(tmp_path, compile):
+    def grouped(seed, own):
+        model = network(seed, dropout=0.2)
+        first, *rest = model.parameters()
+        groups = [{"params": [first], "lr": own}, {"params": rest, "weight_decay": 10 * own}]
+        return model, nn.AdamW(groups, 0.01, schedule=nn.CosineSchedule(12, warmup=8))
+
+    (model, optimizer), (resumed, fresh) = grouped(0, 0.05), grouped(1, 0.7)
+    model[0].freeze()
+    train(model, X, Y, optimizer, epochs=2, compile=compile)
+    model.unfreeze()
+    nn.save(tmp_path / "run", model, optimizer)
+    nn.load(tmp_path / "run", resumed, fresh)
+    train(model, X, Y, optimizer, epochs=2, compile=compile)
+    train(resumed, X, Y, fresh, epochs=2, compile=compile)
+    assert_same_weights(resumed, model)
