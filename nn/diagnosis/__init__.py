@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextvars import Context
 
 import numpy as np
 
 from ..optim.optimizer import Optimizer
-from ..training.examples import Loss
+from ..training.examples import Data, Function
 from . import rates, signals, wiring
 from .experiment import Experiment
 from .graph import LossGraph
@@ -18,10 +17,10 @@ __all__ = ["Finding", "Report", "diagnose"]
 
 
 def diagnose(
-    model: Callable[..., object],
-    loss: Loss,
-    x: object,
-    y: object,
+    model: Function,
+    loss: Function,
+    x: Data,
+    y: Data,
     optimizer: Optimizer | None = None,
 ) -> Report:
     """Find the faults that keep a model from learning, with the evidence and the fix for each.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -12,11 +12,11 @@ import numpy as np
 from autograd_core import Tensor
 from autograd_core.extend import flatten, gradients, read
 
+from ..checks import Array
 from ..modules.module import Module
 from ..optim.optimizer import Optimizer
 from ..optim.optimizers import Adam
-from ..training.examples import Array, Loss, apply_model, examples
-from ..training.step import loss_of
+from ..training.examples import Data, Function, apply_model, examples, loss_of
 from .copying import copy_of, randomness_put_back, reached
 
 STEPS = 30  # Adam's first steps overshoot even at a good rate, and settle within about 20
@@ -27,8 +27,8 @@ FEWEST_ROWS, ENTRIES = 64, 2**16  # large examples get fewer rows, to limit the 
 class Copy(NamedTuple):
     """Copies of the user's objects, which a trial run may change."""
 
-    model: Callable[..., object]
-    loss: Loss
+    model: Function
+    loss: Function
     optimizer: Optimizer | None
     names: dict[Tensor, str]  # of the tracked parameters, in the model or else in the optimizer
 
@@ -50,7 +50,7 @@ class Experiment:
     """A model with its loss and optimizer, which we never change, and a sample of the data."""
 
     def __init__(
-        self, model: Callable[..., object], loss: Loss, x: object, y: object, optimizer: object
+        self, model: Function, loss: Function, x: Data, y: Data, optimizer: object
     ) -> None:
         if optimizer is not None and not isinstance(optimizer, Optimizer):
             raise TypeError(

@@ -20,7 +20,7 @@ from autograd_core.extend import ancestors, flatten, gradients, map_leaves
 from ..checks import Array
 from .experiment import Experiment
 
-Node = Any
+Node = Any  # a Tensor of the graph; its `op` and `parents` depend on what kind of node it is
 
 PRODUCTS = ("matmul", "matmul_t")
 ACTIVATIONS = ("relu", "maximum", "minimum", "tanh", "sigmoid", "softplus", "where")
@@ -66,17 +66,18 @@ class LossGraph:
         self.experiment = experiment
         with experiment.copy(training) as copy:
             self.copy, self.output = copy, experiment.output(copy)
+            # Do this first, so that the loss's graph lists the same Tensors for these nodes.
+            outputs = [y for y in flatten(self.output)[0] if isinstance(y, Tensor)]
+            self.in_model = set(ancestors(outputs))
+            constant = map_leaves(self._same_for_all, self.output)  # before the loss can edit it
             value = experiment.loss(copy, self.output)
             # The baseline is the loss of giving the mean output for every example.
             self.loss = self.baseline_loss = value.item()
             with no_grad(), suppress(ValueError):  # the loss may refuse such an output
-                constant = map_leaves(self._same_for_all, self.output)
                 self.baseline_loss = experiment.loss(copy, constant).item()
         self.nodes: list[Any] = [*ancestors([value])] if value.requires_grad else []  # oldest first
         found = gradients(value, self.nodes) if value.requires_grad else []
         self.gradient: dict[Node, Any] = dict(zip(self.nodes, found, strict=True))
-        outputs = [y for y in flatten(self.output)[0] if isinstance(y, Tensor)]
-        self.in_model = set(ancestors(outputs))
         self.users: dict[Node, list[Node]] = defaultdict(list)
         self.layer_before: dict[Node, Layer] = {}  # the last layer on the way to each node
         self.layers: list[Layer] = []

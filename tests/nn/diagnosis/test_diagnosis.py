@@ -115,6 +115,24 @@ def test_a_model_inside_a_plain_object_is_copied_too():
     assert pickle.dumps(parts.net.state_dict()) == before
 
 
+@pytest.mark.parametrize(("scale", "expected"), [(1 / 255, []), (1, ["unscaled inputs"])])
+def test_a_model_and_a_loss_may_edit_their_tensors(scale, expected):
+    net, (x, y) = nn.MLP([64, 16, 10], seed=0), setups.DIGITS
+
+    def model(x):
+        x *= scale
+        h = net[:2](x)
+        h[:, 0] = 1
+        return net[2](h)
+
+    def loss(output, target):
+        output -= 1
+        return nn.cross_entropy(output, target)
+
+    report = nn.diagnose(model, loss, 255 * x, y, nn.Adam(net.parameters()))
+    assert kinds(report) == expected and len(report.updates) == 2
+
+
 def test_a_rate_in_a_parameter_group_is_tried_lower():
     setup = setups.digits(0)
     report = setup.diagnose([{"params": list(setup.model.parameters()), "lr": 1.0}])
