@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from autograd_core import Tensor
-from autograd_core.extend import assign
 
 from ..checks import Array
 from ..modules.contents import (
@@ -27,7 +26,7 @@ from ..modules.contents import (
 )
 from ..modules.loading import matched, would_round
 from ..modules.module import Module, every_key, made_later, remember_shapes
-from ..modules.parameters import Buffer, Parameter, RandomKey, is_declared
+from ..modules.parameters import Buffer, Parameter, RandomKey, is_declared, overwrite
 from .encoding import CONTAINERS, EXTRA, Entry, fingerprint, kind_of, name_of
 
 ABSENT = object()  # in place of an attribute or an item that the model does not have
@@ -182,7 +181,10 @@ class Decoder:
                 raise Misfit(key, f"has numbers that the model's {old.dtype} cannot hold")
             array = np.array(array, old.dtype)
             self._note_filled(old, key, _are_equal(old.numpy(), array))
-            assign(old, array)
+            try:
+                overwrite([(old, array)])
+            except ValueError:  # a read-only view, as from broadcast_to
+                return Tensor(array)
             return old
         if not is_array:
             _require_replaceable(old, key, any_shape)

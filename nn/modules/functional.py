@@ -10,7 +10,7 @@ from types import CellType, FunctionType, MethodType
 from typing import Any
 
 from autograd_core import Tensor, ops
-from autograd_core.extend import Data, Variable, flatten, read, shape_of
+from autograd_core.extend import Data, Variable, ancestors, begin_group, flatten, read, shape_of
 
 from .module import Module
 from .normalization import BatchNorm
@@ -74,7 +74,8 @@ def functional_call(
 
 def tracked_leaves(results: Iterable[Any], stops: Iterable[Any] = ()) -> set[Variable]:
     """The tracked leaves that the results were made from, other than by way of `stops`."""
-    seen, leaves, waiting = set(stops), set(), list(results)
+    # Passing the stops to `ancestors` makes `parents` give these very objects.
+    seen, leaves, waiting = set(ancestors(stops, since=begin_group())), set(), list(results)
     while waiting:
         node = waiting.pop()
         if _is_tracked(node) and node not in seen:

@@ -75,8 +75,9 @@ class Linear(Module):
         self.bias = Parameter(np.zeros(out_features), dtype) if bias else None
 
     def forward(self, x: Data) -> Tensor:
-        product = matmul_t(checked_input(self, x, self.weight), self.weight)
-        return product if self.bias is None else product + self.bias
+        x = checked_input(self, x, self.weight)
+        y = matmul_t(x, self.weight)  # x @ weight.T, as one op
+        return y if self.bias is None else y + self.bias
 
     @staticmethod
     def _size(in_features: int, out_features: int, **_: object) -> int:

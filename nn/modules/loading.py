@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from autograd_core import LostGradientError, Tensor
-from autograd_core.extend import as_array, assign, is_differentiating, shape_of
+from autograd_core.extend import as_array, is_differentiating, shape_of
 
 from ..checks import Array
 from .module import Module, every_key, join, made_later, remember_shapes
 from .normalization import BatchNorm
-from .parameters import is_declared
+from .parameters import is_declared, overwrite
 
 MOST_LISTED = 6  # misfits in one error
 
@@ -38,8 +38,7 @@ def load_arrays(
             attributes += [(owner, name, value) for name, value in found.items()]
             if isinstance(owner, BatchNorm):  # torch's older files lack this counter
                 given.setdefault(join(path, "num_batches_tracked"), np.array(0))
-    for tensor, array in matched(tensors, given, "model"):
-        assign(tensor, array)
+    overwrite(matched(tensors, given, "model"))
     for owner, name, value in attributes:
         setattr(owner, name, value)
 

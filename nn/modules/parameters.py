@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from autograd_core import Tensor, Value, ops
+from autograd_core import Tensor, Value, no_grad, ops
 from autograd_core.extend import Operand, as_array, assign, read
+
+from ..checks import Array
 
 
 class Parameter(Tensor):
@@ -87,6 +91,20 @@ class RandomKey(Tensor):
     """The state of a layer's random numbers. `fit` seeds it, and `state_dict` leaves it out."""
 
     __slots__ = ()
+
+
+def overwrite(pairs: Iterable[tuple[Tensor, Array]]) -> None:
+    """Give each Tensor its array, which has the same shape and type. A view writes to its base."""
+    views = []
+    for tensor, array in pairs:
+        try:
+            assign(tensor, array)
+        except ValueError:  # it is a view, and may be right once its base has been assigned
+            views.append((tensor, array))
+    for view, array in views:
+        if not np.array_equal(view.numpy(), array, equal_nan=True):
+            with no_grad():
+                view[...] = array
 
 
 def is_parameter(x: object) -> bool:

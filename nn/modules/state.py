@@ -11,12 +11,11 @@ from typing import Any
 import numpy as np
 
 from autograd_core import Tensor
-from autograd_core.extend import assign
 
 from ..checks import Array
 from .contents import LIBRARIES, Contents, are_same, contents, package_of, refill, walk
 from .module import Module
-from .parameters import RandomKey
+from .parameters import RandomKey, overwrite
 
 
 class State:
@@ -27,24 +26,23 @@ class State:
     """
 
     def __init__(self, model: object, tensors: Iterable[Tensor] = ()) -> None:
-        self.arrays: list[tuple[Tensor | Array, Array]] = []
+        self.tensors: list[tuple[Tensor, Array]] = []
+        self.arrays: list[tuple[Array, Array]] = []
         self.holders: list[tuple[object, Contents]] = []
         modules = model if isinstance(model, Module | list) else modules_of(model)
         for _, x, held in walk([modules, *tensors]):
             if held is not None:
                 self.holders.append((x, held))
             elif isinstance(x, Tensor) and x.op is None:
-                self.arrays.append((x, x.numpy()))
+                self.tensors.append((x, x.numpy()))
             elif type(x) is np.ndarray and x.flags.writeable:
                 self.arrays.append((x, x.copy()))
 
     def restore(self) -> None:
         """Make the model as it was. This can be done more than once."""
-        for x, entries in self.arrays:
-            if isinstance(x, Tensor):
-                assign(x, entries.copy())
-            else:
-                x[...] = entries
+        overwrite((tensor, entries.copy()) for tensor, entries in self.tensors)
+        for array, entries in self.arrays:
+            array[...] = entries
         for holder, held in self.holders:
             if not are_same(contents(holder) or {}, held):
                 refill(holder, held)

@@ -57,6 +57,8 @@ LEAVES = {
     "numbers": (lambda rng: rng.normal(size=rng.integers(1, 4)).tolist(), sum),
     "set": (lambda rng: set(rng.integers(10**9, size=3)), sum),
     "Tensor": (lambda rng: ag.Tensor(rng.normal(size=2)), lambda t: t[1]),
+    "view": (lambda rng: ag.Tensor(rng.normal(size=3))[1:], lambda t: t[1]),
+    "broadcast": (lambda rng: ag.broadcast_to(ag.Tensor([rng.normal()]), (2,)), lambda t: t[1]),
     "Buffer": (lambda rng: nn.Buffer(rng.normal()), lambda t: t),
     "Parameter": (lambda rng: nn.Parameter(rng.normal()), lambda t: t),
     "layer": (lambda rng: nn.LeakyReLU(rng.random()), lambda f: f(-np.ones(1))),
@@ -158,6 +160,20 @@ def test_weights_only_keeps_the_models_own_settings(path):
     nn.load(path, other := network(seed=1, dropout=0.5), weights_only=True)
     assert_same_weights(other, model)
     assert other[2].p == 0.5
+
+
+def test_views_follow_their_base_after_loading(path):
+    def build(value):
+        base, weight = nn.Buffer(np.full(3, value)), nn.Parameter(np.full((1, 2), value))
+        return Holding([base[:2], base, weight, weight.T])
+
+    nn.save(path, build(1.0))
+    nn.load(path, model := build(2.0))
+    part, base, weight, turned = model.thing
+    base.assign(base + 4)
+    with ag.no_grad():
+        weight += 6
+    assert (part.tolist(), turned.tolist()) == ([5, 5], [[7], [7]])
 
 
 def scaling(factor):

@@ -1,4 +1,5 @@
 import copy
+import operator
 import pickle
 
 import numpy as np
@@ -206,3 +207,15 @@ def test_assigning_a_layer_does_not_visit_the_earlier_ones():
         setattr(model, f"layer{i}", Counted(1, 1))
     assert 400 <= len(visits) <= 3 * 400
     assert model.layer399.weight.name == "layer399.weight"
+
+
+@pytest.mark.parametrize("edit", [operator.imul, operator.ipow, operator.isub, operator.itruediv])
+def test_a_frozen_weight_is_edited_in_place_and_stays_a_parameter(edit):
+    layer = nn.Linear(2, 2, seed=0, dtype="float64").freeze()
+    weight, expected = layer.weight, edit(edit(layer.weight.numpy(), 2), 2)
+    with ag.no_grad():
+        layer.weight = edit(layer.weight, 2)  # what `layer.weight *= 2` does
+        for parameter in layer.parameters():
+            edit(parameter, 2)
+    assert layer.unfreeze().parameters()[0] is weight is layer.weight and weight.requires_grad
+    np.testing.assert_allclose(weight.numpy(), expected)
