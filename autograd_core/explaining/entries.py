@@ -35,6 +35,10 @@ class Entry:
     gradient: Any = None
 
     @property
+    def shape(self) -> tuple[int, ...]:
+        return () if type(self.value) is float else shape_of(self.value)
+
+    @property
     def op_name(self) -> str:
         return self.node.op.name if self.role == "op" else ""
 
@@ -74,7 +78,6 @@ class Record:
                 source.users.append(x)
         self.output = self.entries[-1]
         self._choose_stems()
-        self.give_names()
 
     def entry_for(self, variable: Variable) -> Entry | None:
         """The entry of a Tensor or a Value, if it took part."""

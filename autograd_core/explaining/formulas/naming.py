@@ -17,6 +17,7 @@ from .symbols import Symbol
 
 def give_letters(record: Record) -> Names:
     """Respell names for a formula, in which `0.weight` would read as a number: that is W_0."""
+    record.give_names()
     names = Names(x.name for x in record.entries)
     for x in record.entries:
         *path, last = x.name.split(".")

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from .. import numbers
 from .symbols import Symbol
 
@@ -70,7 +72,7 @@ GREEK = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Written:
     """An expression's text, which brackets itself when a template asks for a tighter level."""
 
@@ -90,7 +92,7 @@ def write_name(name: str, style: int) -> Written:
 
 
 def write_number(x: Any, style: int) -> Written:
-    if isinstance(x, bool):
+    if isinstance(x, bool | np.bool_):
         return Written(rf"\mathrm{{{x}}}" if style == LATEX else str(x), style)
     level = SIGN if x < 0 else ATOM
     if style == SLIDE:
@@ -147,9 +149,8 @@ def write(x: Symbol, style: int) -> Written:
 def _variant(x: Symbol, args: Sequence[Written]) -> str:
     """The entry of FORMS for x, which may depend on its arguments."""
     assert x.head is not None
-    arrays = all(arg.shape for arg in x.args)
     match x.head, x.args:
-        case "multiply", (_, _) if arrays:
+        case "multiply", (a, b) if a.shape and b.shape:
             return "times_array"
         case "multiply", (_, _) if f"{args[1]:5+}"[:1].isdigit():
             return "times_number"
@@ -161,7 +162,8 @@ def _variant(x: Symbol, args: Sequence[Written]) -> str:
             return "column"
         case "root", _:
             return "sqrt"
-        case "keep", (kept, _):
+        case "keep", (kept, mask):
+            arrays = kept.shape and mask.shape
             return "indicator" if kept.constant == 1 else "keep_array" if arrays else "keep"
     return x.head
 

@@ -14,7 +14,7 @@ from ...tensors.operators import Operators
 class Symbol(Operators):
     """A name, a constant, or an op applied to other symbols. It knows its value too."""
 
-    __slots__ = ("algebra", "args", "head", "length", "name", "params", "value")
+    __slots__ = ("algebra", "args", "head", "length", "name", "params", "shape", "value")
     _priority = 2
 
     def __init__(
@@ -28,12 +28,10 @@ class Symbol(Operators):
     ) -> None:
         self.algebra, self.value, self.name = algebra, value, name
         self.head, self.args, self.params = head, args, params or {}
-        # How many names, numbers and ops it is written with.
-        self.length: int = 1 if name else (head != "broadcast_to") + sum(arg.length for arg in args)
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return shape_of(self.value)
+        self.shape = () if type(value) is float else shape_of(value)
+        self.length = 1  # how many names, numbers and ops it is written with
+        if args and not name:
+            self.length = (head != "broadcast_to") + sum([arg.length for arg in args])
 
     @property
     def dtype(self) -> Any:

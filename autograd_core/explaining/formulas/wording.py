@@ -1,4 +1,4 @@
-"""One op or one rule in a few words, for a box or a line of the walkthrough."""
+"""One op or one derivative rule as a short text, for a box or a step of the walkthrough."""
 
 from __future__ import annotations
 
@@ -6,47 +6,44 @@ from typing import Any
 
 from ..entries import Entry
 from .algebra import Algebra, apply_rule
-from .notation import SLIDE, write
+from .notation import SLIDE, write, write_call, write_name, write_number
 from .symbols import Symbol
 
 
 def definition(x: Entry) -> str:
-    """The op on its inputs' names, such as `w × x`."""
+    """Write the op with its inputs' names, such as `w × x`."""
     if not x.definition:
-        algebra = Algebra()
-        x.definition = _written(x, algebra, _symbols(x, algebra)[1:])
+        x.definition = _call_text(x, [source.name for source in x.inputs])
     return x.definition
 
 
 def equation(x: Entry) -> str:
-    """Such as `v₁ = w × x`."""
+    """Write the result's name and its definition, such as `v₁ = w × x`."""
     return f"{x.name} = {definition(x)}"
 
 
 def worked(x: Entry) -> str:
-    """The op on its inputs' values, such as `0.5 × 2`."""
-    algebra = Algebra()
-    return _written(x, algebra, [algebra.lift(source.value) for source in x.inputs])
+    """Write the op with its inputs' values, such as `0.5 × 2`. They must be single numbers."""
+    return _call_text(x, [""] * len(x.inputs))
+
+
+def _call_text(x: Entry, names: list[str]) -> str:
+    """Write the op of x. An input with an empty name is written as its value."""
+    args, texts = [], []
+    for source, name in zip(x.inputs, names, strict=True):
+        args.append(Symbol(None, source.value, name or None))
+        texts.append(write_name(name, SLIDE) if name else write_number(source.value, SLIDE))
+    call = Symbol(None, x.value, None, x.op_name, tuple(args), x.node.settings)
+    return write_call(call, texts, SLIDE).text
 
 
 def rule_in_words(x: Entry, position: int, upstream: Any = None) -> str:
-    """The local derivative by one input. Given `upstream`, the whole rule, with g for that."""
-    algebra = Algebra()
+    """Write the local derivative for one input. With `upstream`, write the whole rule in `g`."""
+    algebra, parts = Algebra(), (x, *x.inputs)
+    named = {part: Symbol(algebra, part.value, part.name) for part in parts if part.name}
+    symbols = [named[part] if part.name else algebra.lift(part.value) for part in parts]
     g = algebra.lift(1) if upstream is None else Symbol(algebra, upstream, "g")
-    share = apply_rule(x.node.op, position, g, _symbols(x, algebra), x.node.settings)
-    if upstream is None and share.head == "broadcast_to":
-        share = share.args[0]
-    return write(share, SLIDE).text
-
-
-def _symbols(x: Entry, algebra: Algebra) -> list[Symbol]:
-    """The output and the inputs, as a rule takes them."""
-    made = {
-        part: Symbol(algebra, part.value, part.name) if part.name else algebra.lift(part.value)
-        for part in (x, *x.inputs)
-    }
-    return [made[part] for part in (x, *x.inputs)]
-
-
-def _written(x: Entry, algebra: Algebra, args: list[Symbol]) -> str:
-    return write(algebra.call(x.node.op.name, tuple(args), x.node.settings, x.value), SLIDE).text
+    result = apply_rule(x.node.op, position, g, symbols, x.node.settings)
+    if upstream is None and result.head == "broadcast_to":
+        result = result.args[0]
+    return write(result, SLIDE).text

@@ -1,4 +1,4 @@
-"""All the views of one graph: the first, which an image shows, and one inside each closed group."""
+"""All views of one graph: the first one, which an image shows, and one for each closed group."""
 
 from __future__ import annotations
 
@@ -23,12 +23,15 @@ from .view import View, boxes_in
 MAX_NODES = 30
 MOST_DRAWN = 3000  # boxes in one picture
 MOST_IN_PAGE, MOST_LAID_OUT = 25_000, 2_500  # boxes in all of a page's views, and in its layouts
+# Each example of a batch repeats the same steps with other numbers. Writing them all would take
+# seconds, so a walkthrough stops adding later examples when it has this many boxes.
+MOST_WITH_REPEATS = 3_000
 
 Frames = Callable[[Diagram], list[dict[str, Any]]]
 
 
 class Atlas:
-    """A graph sorted into groups. It takes `draw`'s options."""
+    """A graph that is sorted into groups, and makes views of them. The options are `draw`'s."""
 
     def __init__(
         self, passes: Passes, layers: str | None, max_nodes: int | None, depth: int | None
@@ -38,15 +41,16 @@ class Atlas:
         if max_nodes is not None and max_nodes < FEWEST_BOXES:
             raise ValueError(f"max_nodes must be at least {FEWEST_BOXES}, got {max_nodes}.")
         if depth is not None and not (hasattr(depth, "__index__") and depth >= 0):
-            raise ValueError(f"depth counts the levels of groups to open: 0, 1, …; got {depth!r}.")
+            raise ValueError(f"depth must be 0 or more levels of groups to open, got {depth!r}.")
         self.passes, self.layers, self.max_nodes, self.depth = passes, layers, max_nodes, depth
         self.root = arrange(passes) if layers else Group("", "root", [*passes.entries])
+        passes.give_names()  # only now, because the groups tell which leaves are weights
         drop_exponents(self.root)
         fold_crowds(self.root, max_nodes or MAX_NODES)
         self.local, self.cards = False, Cards()
 
     def first(self, local: bool = False, heat: bool = False) -> Diagram:
-        """The view to start from."""
+        """The view that the reader sees first."""
         self.local, self.cards = local, Cards(decades(self.root) if heat else None)
         opened = self._as_much_as_fits() if self.depth is None else self._to_depth(self.depth)
         if (boxes := self._count(opened)) > MOST_DRAWN:
@@ -66,7 +70,7 @@ class Atlas:
         return [box.part for box in boxes_in(self.root, opened) if isinstance(box.part, Group)]
 
     def _model(self) -> set[Group]:
-        """The modules that hold all the weights. They are no level: one box would say nothing."""
+        """The modules that hold all the weights. They start open, since one box shows nothing."""
         weights = len(self.root.parameters)
         whole = (group for group in walk(self.root) if len(group.parameters) == weights)
         return {group for group in whole if group.kind == "module" and _opens_as(group)}
@@ -78,9 +82,9 @@ class Atlas:
         return opened
 
     def _as_much_as_fits(self) -> set[Group]:
-        """Open groups, all of a kind at once, while the picture stays readable."""
+        """Open all groups of one kind at a time, as long as the picture stays readable."""
         stay_closed = {"loop", "layer", "neuron"} if self.layers == "fold" else {"loop"}
-        # Who raises the limit or asks for local derivatives wants the ops, and will zoom.
+        # A user who sets max_nodes or local wants to see the ops, even if that needs zooming.
         any_size = self.max_nodes is not None or self.local
 
         def is_readable(opened: set[Group], any_size: bool) -> bool:
@@ -105,11 +109,11 @@ class Atlas:
                 return opened
 
     def captioned(self, diagram: Diagram, notes: list[str]) -> graphviz.Digraph:
-        """The first view, with its legend and a word on what it leaves out."""
+        """The first view, with its legend and notes on what it leaves out."""
         closed = [box.part for box in diagram.view.boxes if isinstance(box.part, Group)]
         if closed:
             hidden, total = sum(len(entries_in(g)) for g in closed), len(entries_in(self.root))
-            boxes = count(len(closed), "box").replace("boxs", "boxes")
+            boxes = count(len(closed), "box")
             notes = [f"Folded {hidden:,} of {total:,} nodes into {boxes}.", *notes]
         if any(words.startswith("rms ") for card in diagram.cards for words in card.words):
             notes = [*notes, "rms: root mean square, the typical size of an entry."]
@@ -120,53 +124,73 @@ class Atlas:
     def views(self, first: Diagram, frames: Frames | None = None) -> dict[str, Any]:
         """The viewer's data: the views, the SVG sheets that they share, and the arrays.
 
-        Without `frames`, the first view's sheet is left for the caller to put at index 0.
+        A walkthrough passes `frames`, which makes the frames of one view. Without it, the caller
+        must put the sheet of the first view at index 0.
         """
-        views: list[dict[str, Any]] = []
-        sheets: dict[Any, tuple[int, Diagram, list[list[str]]]] = {}
-        waiting: list[tuple[tuple[int, int], int, int, Group]] = []
-        tables = Tables(self.passes.entries)
-        in_page = laid_out = 0
-
-        def add(diagram: Diagram, parent: int | None, depth: int) -> None:
-            nonlocal in_page, laid_out
-            words, form = diagram.words, None if parent is None else diagram.form
-            if form not in sheets:
-                sheets[form] = len(sheets), diagram, [list(own) for own in words]
-                laid_out += len(diagram.cards)
-            in_page += len(diagram.cards)
-            number, _, longest = sheets[form]
-            view = {"title": diagram.view.group.title, "parent": parent, "sheet": number}
-            views.append(view | {"words": words, "boxes": len(diagram.cards), "opens": {}})
-            views[-1]["arrays"] = tables.links(diagram)
-            written = [(i, k, piece) for i, own in enumerate(words) for k, piece in enumerate(own)]
-            if frames is not None:
-                views[-1]["frames"] = steps = frames(diagram)
-                written += [write for frame in steps for write in frame["write"]]
-            for i, k, piece in written:
-                if len(piece) > len(longest[i][k]):
-                    longest[i][k] = piece
-            boxes = [(i, box) for i, box in enumerate(diagram.view.boxes) if not box.is_outside]
-            closed = [(i, box.part) for i, box in boxes if isinstance(box.part, Group)]
-            for rank, (i, group) in enumerate(closed):
-                views[-1]["opens"][i] = None
-                # If room runs out, let it be the later examples that stay closed.
-                heappush(waiting, ((depth, rank), len(views) - 1, i, group))
-
-        add(first, None, 0)
-        while waiting and in_page < MOST_IN_PAGE:
-            (depth, _), parent, i, group = heappop(waiting)
+        page = _Page(Tables(self.passes.entries), frames)
+        page.add(first, None, 0)
+        while page.waiting and page.boxes < MOST_IN_PAGE:
+            is_repeat, (depth, _), parent, i, group = heappop(page.waiting)
+            if is_repeat and frames and page.boxes > MOST_WITH_REPEATS:
+                break
             diagram = self._diagram(group, set())
-            if laid_out < MOST_LAID_OUT or diagram.form in sheets:
-                views[parent]["opens"][i] = len(views)
-                add(diagram, parent, depth + 1)
-        drawn = [*sheets.values()][frames is None :]
+            if page.laid_out < MOST_LAID_OUT or diagram.form in page.sheets:
+                page.views[parent]["opens"][i] = len(page.views)
+                page.add(diagram, parent, depth + 1)
+        drawn = [*page.sheets.values()][frames is None :]
         svgs = [sheet(diagram.graph(longest)) for _, diagram, longest in drawn]
-        return {"views": views, "sheets": svgs, "arrays": tables.data()}
+        return {"views": page.views, "sheets": svgs, "arrays": page.tables.data()}
+
+
+class _Page:
+    """The views that a page holds so far, and the closed groups that could be added next."""
+
+    def __init__(self, tables: Tables, frames: Frames | None) -> None:
+        self.tables, self.frames = tables, frames
+        self.views: list[dict[str, Any]] = []
+        # Layout is slow, so views of one form share a sheet, laid out for their longest words.
+        self.sheets: dict[Any, tuple[int, Diagram, list[list[str]]]] = {}
+        # A heap. If room runs out, the later examples and the deepest groups stay closed.
+        self.waiting: list[tuple[bool, tuple[int, int], int, int, Group]] = []
+        self.boxes = self.laid_out = 0
+
+    def add(self, diagram: Diagram, parent: int | None, depth: int) -> None:
+        words, form = diagram.words, None if parent is None else diagram.form
+        if form not in self.sheets:
+            self.sheets[form] = len(self.sheets), diagram, [list(own) for own in words]
+            self.laid_out += len(diagram.cards)
+        self.boxes += len(diagram.cards)
+        number, _, longest = self.sheets[form]
+        view: dict[str, Any] = {
+            "title": diagram.view.group.title,
+            "parent": parent,
+            "sheet": number,
+            "words": words,
+            "boxes": len(diagram.cards),
+            "arrays": self.tables.links(diagram),
+            "opens": {},
+        }
+        written = [(i, k, piece) for i, own in enumerate(words) for k, piece in enumerate(own)]
+        if self.frames is not None:
+            view["frames"] = self.frames(diagram)
+            written += [write for frame in view["frames"] for write in frame["write"]]
+        for i, k, piece in written:
+            if len(piece) > len(longest[i][k]):
+                longest[i][k] = piece
+
+        has_example = False
+        for i, box in enumerate(diagram.view.boxes):
+            if isinstance(box.part, Group) and not box.is_outside:
+                is_repeat = has_example and box.part.kind == "example"
+                has_example |= box.part.kind == "example"
+                order = (depth, len(view["opens"]))
+                heappush(self.waiting, (is_repeat, order, len(self.views), i, box.part))
+                view["opens"][i] = None
+        self.views.append(view)
 
 
 def _opens_as(group: Group) -> str | None:
-    """The kind that a group opens with, or None if its name says more than its inside would."""
+    """The kind of groups that this one opens together with, or None if it starts closed."""
     inner = {part.kind for part in group.groups}
     if group.kind in ("loss", "series", "stretch") or "example" in inner:
         return None

@@ -1,4 +1,4 @@
-"""What each box says: rows of cells of words, before any of it is drawn."""
+"""The text of each box, as rows of cells, before it is drawn."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,9 +45,20 @@ class Cell(NamedTuple):
 TITLE, NOTE = Style(INK, LARGE, bold=True), Style(FAINT, SMALL)
 
 
-@dataclass
+# Cells that many cards have.
+LABEL, COLUMN_HEAD, SHAPE = Cell((NOTE,), "right"), Cell((NOTE,)), Cell((Style(FAINT),))
+NAME, LINE = Cell((TITLE,), "center", 2), Cell((Style(),), "center", 2)
+EQUATION = Cell((TITLE, Style(size=LARGE)), "center", 2)
+
+
+@cache
+def _number_cell(lines: int, ink: str, fill: str) -> Cell:
+    return Cell(tuple(Style(ink, new_line=k > 0) for k in range(lines)), fill=fill)
+
+
+@dataclass(slots=True)
 class Card:
-    """The form of a box apart from its words, so that boxes of one form can share a layout."""
+    """The content of a box. Boxes with the same `form` can share a layout, whatever their words."""
 
     look: str
     form: list[tuple[Cell, ...]] = field(default_factory=list)
@@ -54,20 +66,23 @@ class Card:
     values: list[range] = field(default_factory=list)  # where in `words` each Row's numbers are
     gradients: list[range] = field(default_factory=list)
 
-    def cell(self, pieces: list[tuple[str, Style]], *placing: Any, **more: Any) -> Cell:
-        self.words += [words for words, _ in pieces]
-        return Cell(tuple(style for _, style in pieces), *placing, **more)
+    def cell(self, cell: Cell, *words: str) -> Cell:
+        """Add the words of a cell, and return the cell for its row of `form`."""
+        self.words += words
+        return cell
 
-    def heading(self, pieces: list[tuple[str, Style]], columns: int) -> None:
-        self.form.append((self.cell(pieces, "center", columns),))
+    def heading(self, cell: Cell, *words: str) -> None:
+        self.form.append((self.cell(cell, *words),))
 
     def numbers(self, lines: list[str], ink: str, places: list[range], fill: str = "") -> Cell:
-        places.append(range(len(self.words), len(self.words) + len(lines)))
-        pieces = [(line, Style(ink, new_line=k > 0)) for k, line in enumerate(lines)]
-        return self.cell(pieces, fill=fill)
+        """Like `cell`, for lines of numbers. It notes their place in `places`."""
+        start = len(self.words)
+        self.words += lines
+        places.append(range(start, len(self.words)))
+        return _number_cell(len(lines), ink, fill)
 
     def size(self) -> tuple[float, float]:
-        """Roughly, in points, and the same whatever fonts there are."""
+        """Estimate the width and height in points. The result does not depend on the fonts."""
         words, columns, widest, height = iter(self.words), Counter[int](), 0.0, 10.0
         for row in self.form:
             for k, cell in enumerate(row):
@@ -82,45 +97,44 @@ class Card:
 
 
 class Cards:
-    """Writes cards, each once."""
+    """Gives the card of a box, and remembers it for the other views that show that box."""
 
     def __init__(self, scale: Scale | None = None) -> None:
         self.scale = scale
         self._written: dict[Any, Card] = {}
 
     def __call__(self, box: Box) -> Card:
-        key = (box.part, box.is_outside, *(row.label for row in box.rows))
+        part = box.part
+        labels = [row.label for row in box.rows] if isinstance(part, Group) else ()
+        key = (part, box.is_outside, *labels)
         if key not in self._written:
-            part = box.part
-            is_one = isinstance(part, Entry)
-            self._written[key] = self._entry(part, box) if is_one else self._group(part, box)  # type: ignore[arg-type]
+            card = self._group(part, box) if isinstance(part, Group) else self._entry(part, box)
+            self._written[key] = card
         return self._written[key]
 
     def _entry(self, x: Entry, box: Box) -> Card:
         card = Card("input" if box.is_outside and x.role == "op" else x.role)
         if x.role == "constant":
-            card.heading([(numbers.number(x.value), Style())], 2)
+            card.heading(LINE, numbers.number(x.value))
             card.values = card.gradients = [range(0)]
             return card
-        name, defined = (shortened(x.name), TITLE), shortened(definition(x)) if box.ops else ""
-        if len(x.name + defined) > 12 and defined:
-            card.heading([name, (" =", Style(size=LARGE))], 2)
-            card.heading([(defined, Style())], 2)
+        name, defined = shortened(x.name), shortened(definition(x)) if box.ops else ""
+        if not defined:
+            card.heading(NAME, name)
+        elif len(x.name + defined) <= 12:
+            card.heading(EQUATION, name, f" = {defined}")
         else:
-            card.heading([name, *[(f" = {defined}", Style(size=LARGE))] * bool(defined)], 2)
-
-        def label(word: str) -> Cell:
-            return card.cell([(word, NOTE)], "right")
+            card.heading(EQUATION, name, " =")
+            card.heading(LINE, defined)
 
         if numbers.is_summarised(x.value):
-            card.form.append((label("shape"), card.cell([(numbers.shape(x.value), Style(FAINT))])))
-        card.form.append(
-            (label("value"), card.numbers(numbers.lines(x.value), VALUE_INK, card.values))
-        )
+            card.form.append((card.cell(LABEL, "shape"), card.cell(SHAPE, numbers.shape(x.value))))
+        label = card.cell(LABEL, "value")
+        card.form.append((label, card.numbers(numbers.lines(x.value), VALUE_INK, card.values)))
         if x.gradient is None:
             card.gradients.append(range(0))
         else:
-            card.form.append((label("grad"), self._gradient(card, box.rows[0])))
+            card.form.append((card.cell(LABEL, "grad"), self._gradient(card, box.rows[0])))
         return card
 
     def _group(self, group: Group, box: Box) -> Card:
@@ -128,19 +142,18 @@ class Cards:
         shapes = [_shape(row) for row in box.rows]
         has_gradients = any(x.gradient is not None for row in box.rows for x in row.entries)
         heads = [" ", *["shape"] * any(shapes), "value", *["grad"] * has_gradients]
-        card.heading([(shortened(group.title), TITLE)], len(heads))
+        card.heading(Cell((TITLE,), "center", len(heads)), shortened(group.title))
         if detail := contents(group):
-            card.heading([(shortened(detail), NOTE)], len(heads))
+            card.heading(Cell((NOTE,), "center", len(heads)), shortened(detail))
         if box.rows:
-            card.form.append(tuple(card.cell([(head, NOTE)]) for head in heads))
+            card.form.append(tuple(card.cell(COLUMN_HEAD, head) for head in heads))
         for row, shape in zip(box.rows, shapes, strict=True):
-            first = row.entries[0]
-            look = Style(bold=True) if len(row.entries) == 1 and first.role == "op" else Style()
-            fill = ROW_FILLS.get(first.role, "")
-            style = look if len(row.entries) == 1 else Style(size=SMALL)
-            cells = [card.cell([(shortened(row.label), style)], "right", fill=fill)]
+            role = row.entries[0].role
+            style = Style(bold=role == "op") if len(row.entries) == 1 else Style(size=SMALL)
+            label = Cell((style,), "right", fill=ROW_FILLS.get(role, ""))
+            cells = [card.cell(label, shortened(row.label))]
             if any(shapes):
-                cells.append(card.cell([(shape or " ", NOTE)]))
+                cells.append(card.cell(COLUMN_HEAD, shape or " "))
             cells.append(card.numbers(row_lines(row, lambda x: x.value), VALUE_INK, card.values))
             if any(x.gradient is not None for x in row.entries):
                 cells.append(self._gradient(card, row))
@@ -159,15 +172,22 @@ class Cards:
 
 
 def row_lines(row: Row, numbers_of: Callable[[Entry], Any]) -> list[str]:
-    """A row's values or gradients as text. None counts as zeros."""
+    """Write a row's values or gradients. In a row of several entries, None counts as zeros."""
     if len(row.entries) == 1:
         return numbers.lines(numbers_of(row.entries[0]))
-    found = ((x, numbers_of(x)) for x in row.entries)
-    return [numbers.summary(_joined(np.zeros_like(x.value) if n is None else n for x, n in found))]
+    found = [_zeros(x) if (n := numbers_of(x)) is None else n for x in row.entries]
+    return [numbers.summary(_joined(found))]
+
+
+def _zeros(x: Entry) -> Any:
+    return 0.0 if type(x.value) is float else np.zeros(x.shape)
 
 
 def _joined(arrays: Iterable[Any]) -> Any:
-    return np.concatenate([array for array in arrays if array is not None], axis=None)
+    """All the entries of some numbers and arrays, as one vector."""
+    arrays = [array for array in arrays if array is not None]
+    is_flat = all(type(array) is float for array in arrays)
+    return np.array(arrays) if is_flat else np.concatenate(arrays, axis=None)
 
 
 def _shape(row: Row) -> str:
@@ -176,7 +196,7 @@ def _shape(row: Row) -> str:
 
 
 def contents(group: Group) -> str:
-    """What a closed group holds, in a few words."""
+    """Describe a closed group in a few words, such as `4 tanh neurons, 3 examples`."""
     detail = group.detail
     if not detail and group.ops and group.kind in ("stretch", "layer", "function"):
         kinds = Counter(x.op_name.removesuffix("_t") for x in group.ops)
@@ -191,6 +211,7 @@ def shortened(words: str) -> str:
 
 
 def decades(root: Group) -> Scale | None:
+    """The powers of ten below the smallest gradient and above the largest one."""
     sizes = (numbers.magnitude(x.gradient) for x in entries_in(root) if x.gradient is not None)
     logs = [math.log10(size) for size in sizes if 0 < size < math.inf]
     if not logs:
@@ -200,7 +221,7 @@ def decades(root: Group) -> Scale | None:
 
 
 def heat(log_size: float, scale: Scale) -> tuple[str, str]:
-    """The fill for a gradient of this size, and an ink that shows on it."""
+    """The background for a gradient of size 10 ** log_size, and a text colour to go on it."""
     low, high = scale
     shade = round(max(0, (log_size - low) / (high - low)) * (len(HEAT) - 1))
     return HEAT[shade], INK if shade < 4 else PAPER

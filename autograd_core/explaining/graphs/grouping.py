@@ -49,7 +49,6 @@ def _add_neurons(root: Group, record: Record) -> bool:
             group.adopt(map(as_group, neurons))
     if found and record.parameters is None:
         mark_weights(found)
-        record.give_names()
     for group in walk(root):
         vars(group).pop("parameters", None)
     return bool(found)
@@ -154,7 +153,6 @@ def _add_loss(root: Group, record: Record) -> None:
     if len(tail) > 1 and y in loose and np.size(y.value) == 1:
         root.adopt([Group("loss", "loss", in_order(tail))])
         y.stem = "L"
-        record.give_names()
 
 
 def _give_titles(group: Group) -> None:

@@ -8,8 +8,6 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from ..entries import Entry
 from .tree import Group, in_order
 
@@ -51,7 +49,7 @@ def find_neurons(ops: list[Entry]) -> list[Sum]:
 def _sums(ops: list[Entry]) -> list[Sum]:
     sums: dict[Entry, Sum] = {}
     for x in ops:
-        if x.op_name not in ("add", "subtract", "multiply") or np.ndim(x.value):
+        if x.op_name not in ("add", "subtract", "multiply") or x.shape:
             continue
         a, b = x.inputs
         if x.op_name == "multiply":

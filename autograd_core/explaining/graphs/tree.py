@@ -54,6 +54,7 @@ Part = Group | Entry
 
 
 def entries_in(part: Part) -> list[Entry]:
+    """Every entry in a part, at any depth."""
     if isinstance(part, Entry):
         return [part]
     return [x for group in walk(part) for x in group.parts if isinstance(x, Entry)]

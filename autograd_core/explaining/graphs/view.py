@@ -1,40 +1,44 @@
-"""One picture's worth of a graph: its boxes, the rows of numbers in them, and its edges."""
+"""What one picture shows of a graph: its boxes, their rows of numbers, and its edges."""
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
-
-import numpy as np
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..entries import Entry
 from ..numbers import count
 from .folding import counted, is_exponent
 from .tree import Group, Part, entries_in
 
-MOST_ROWS, MOST_OUTPUTS = 6, 3  # of a group. Any more share one row of typical sizes.
-MOST_WEIGHTS = 20  # of a box that holds nothing else
+MOST_ROWS, MOST_OUTPUTS = 6, 3  # in a closed group. More than that are summarised in one row.
+MOST_WEIGHTS = 20  # rows of a box that holds only weights
 GRID_WIDTH = 3
-MOST_EDGES_IN = 40  # into an opened group. With more, what comes from outside shares boxes.
+MOST_EDGES_IN = 40  # into an opened group. With more, its inputs share one or two boxes.
+FEW_INPUTS = 4  # an op with at most this many inputs names each, and has an edge for each
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Row:
-    """A value and its gradient, or the typical sizes of several."""
+    """A value and its gradient, or a summary of several."""
 
     label: str
     entries: list[Entry]
 
 
-@dataclass(eq=False)
 class Box:
-    """One entry, or a group that is closed."""
+    """One entry, or a closed group."""
 
-    part: Part
-    frames: tuple[Group, ...] = ()  # the open groups round it, outermost first
-    is_outside: bool = False  # it only shows what flows into the group that we are in
-    rows: list[Row] = field(default_factory=list)
+    def __init__(self, part: Part, frames: tuple[Group, ...] = (), is_outside: bool = False):
+        self.part = part
+        self.frames = frames  # the open groups around it, outermost first
+        self.is_outside = is_outside  # it is an input of the group that the view shows
+        self.rows: list[Row] = []
+        self.ops: list[Entry] = []  # the ops that the box stands for in this view
+        if not is_outside:
+            self.ops = part.ops if isinstance(part, Group) else [part] * (part.role == "op")
 
     @property
     def title(self) -> str:
@@ -42,24 +46,22 @@ class Box:
 
     @property
     def full_title(self) -> str:
-        """Each layer has a neuron 1, so words about one must say whose it is."""
-        is_numbered = isinstance(self.part, Group) and self.title.startswith(f"{self.part.kind} ")
+        """Such as `neuron 1 of layer 2`, because every layer has a neuron 1."""
+        if not isinstance(self.part, Group) or not self.title.startswith(f"{self.part.kind} "):
+            return self.title
         layers = [frame.title for frame in self.frames if frame.kind in ("layer", "neuron")]
-        return " of ".join([self.title, *reversed(layers)]) if is_numbered else self.title
+        return " of ".join([self.title, *reversed(layers)])
 
     @property
-    def ops(self) -> list[Entry]:
-        """Those that this picture computes."""
-        if isinstance(self.part, Group):
-            return [] if self.is_outside else self.part.ops
-        return [] if self.is_outside or self.part.role != "op" else [self.part]
+    def is_one_op(self) -> bool:
+        """Whether it is a single op with few inputs."""
+        return isinstance(self.part, Entry) and len(self.part.inputs) <= FEW_INPUTS
 
 
-@dataclass(frozen=True)
-class Edge:
+class Edge(NamedTuple):
     tail: int
     head: int
-    position: int | None  # which input of the op. An edge of a group stands for many.
+    position: int | None  # which input of the op it is, or None if it stands for several
 
 
 class View:
@@ -67,33 +69,31 @@ class View:
 
     def __init__(self, group: Group, opened: Collection[Group] = ()) -> None:
         self.group = group
-        self.boxes = list(boxes_in(group, opened))
-        self._index()
-        self.boxes[:0] = self._outside_boxes()
-        self._index()
+        own = list(boxes_in(group, opened))
+        self.boxes = [*self._outside_boxes(own), *own]
+        self.box_of = {x: i for i, box in enumerate(self.boxes) for x in entries_in(box.part)}
 
-        # Each edge with its links: an op, and the position of one of its inputs.
+        # Each edge stands for some links. A link is an op and the position of one of its inputs.
         self.edges: dict[Edge, list[tuple[Entry, int]]] = defaultdict(list)
-        named: set[Entry] = set()  # what a box mentions must be there to see
+        named: set[Entry] = set()  # a name that one box mentions must be visible in another
         for head, box in enumerate(self.boxes):
+            is_one_op = box.is_one_op
             for x in box.ops:
-                is_few = box.part is x and len(x.inputs) <= 4
                 if box.part is x:
-                    named.update(x.inputs if is_few else (x.inputs[0], x.inputs[-1]))
+                    named.update(x.inputs if is_one_op else (x.inputs[0], x.inputs[-1]))
                 for position, source in enumerate(x.inputs):
                     if (tail := self.box_of.get(source, head)) != head:
                         # x·x has two edges, but a group or a long list has one from each box.
-                        self.edges[Edge(tail, head, position if is_few else None)].append(
-                            (x, position)
-                        )
+                        edge = Edge(tail, head, position if is_one_op else None)
+                        self.edges[edge].append((x, position))
         for i, box in enumerate(self.boxes):
             box.rows = self._rows(i, box, named)
         self.grid = self._side_by_side()
 
     def _side_by_side(self) -> list[list[int]]:
-        """Many groups that do not feed each other, such as a layer's neurons, stand in rows.
+        """Put many independent boxes, such as a layer's neurons, in the rows of a grid.
 
-        Edges then go to the whole of them. If this view is of another kind, there are no rows.
+        Edges then point to the whole grid. Any other view gets no rows.
         """
         members = [i for i, box in enumerate(self.boxes) if box.ops]
         if len(members) <= 2 * GRID_WIDTH or any(edge.tail in members for edge in self.edges):
@@ -104,33 +104,28 @@ class View:
             self.edges[Edge(edge.tail, rows[0][0], None)] += links
         return rows
 
-    def _index(self) -> None:
-        self.box_of = {x: i for i, box in enumerate(self.boxes) for x in entries_in(box.part)}
-
-    def _outside_boxes(self) -> list[Box]:
+    def _outside_boxes(self, own: list[Box]) -> list[Box]:
+        """Boxes for the values that the group uses and does not hold."""
+        inside = set(entries_in(self.group))
         links = {
-            (source, i): None
-            for i, box in enumerate(self.boxes)
+            (source, box)
+            for box in own
             for x in box.ops
             for source in x.inputs
-            if source not in self.box_of and not is_exponent(source)
+            if source not in inside and not is_exponent(source)
         }
         sources = sorted({source for source, _ in links}, key=lambda x: x.place)
-        is_crowd = len(self.group.groups) > 2 * GRID_WIDTH and len(sources) > MOST_ROWS
-        alike: dict[object, list[Entry]] = defaultdict(list)
-        for x in sources:
-            alike[
-                x if len(links) <= MOST_EDGES_IN and not is_crowd else x.role == "parameter"
-            ].append(x)
-        return [
-            Box(
-                xs[0]
-                if len(xs) == 1
-                else Group(counted(xs).replace("value", "input"), "leaves", [*xs]),
-                is_outside=True,
-            )
-            for xs in alike.values()
-        ]
+        is_crowded = len(self.group.groups) > 2 * GRID_WIDTH and len(sources) > MOST_ROWS
+        parts: list[Part] = [*sources]
+        if is_crowded or len(links) > MOST_EDGES_IN:  # one box for parameters, one for the rest
+            alike: dict[bool, list[Entry]] = defaultdict(list)
+            for x in sources:
+                alike[x.role == "parameter"].append(x)
+            parts = [
+                Group(counted(xs).replace("value", "input"), "leaves", [*xs]) if xs[1:] else xs[0]
+                for xs in alike.values()
+            ]
+        return [Box(part, is_outside=True) for part in parts]
 
     def _rows(self, i: int, box: Box, named: set[Entry]) -> list[Row]:
         if isinstance(box.part, Entry):
@@ -167,9 +162,10 @@ def _biases_last(x: Entry) -> tuple[bool, int]:
 
 
 def _listed(entries: list[Entry], noun: str, most: int, named: set[Entry]) -> list[Row]:
+    """A row for each entry. If there are more than `most`, those not in `named` share one."""
     rest = [x for x in entries if x not in named]
     if len(entries) <= most or len(rest) < 2:
         return [Row(x.name, [x]) for x in entries]
     rows = [Row(x.name, [x]) for x in entries if x in named]
-    size = sum(np.size(x.value) for x in rest) if noun == "parameter" else len(rest)
+    size = sum(math.prod(x.shape) for x in rest) if noun == "parameter" else len(rest)
     return [*rows, Row(count(size, f"other {noun}" if rows else noun), rest)]

@@ -19,7 +19,7 @@ function showFrame(root, frames, at, boxes, edges) {
     for (const i of past.reveal ?? []) boxes[i].classList.remove("ag-later");
     for (const i of past.edges ?? []) edges[i].classList.remove("ag-later");
   }
-  boxes[frame.from]?.classList.add("ag-from");
+  boxes[frame.source]?.classList.add("ag-from");
   boxes[frame.to]?.classList.add("ag-to");
   for (const old of root.querySelectorAll(".ag-back-arrow")) old.remove();
   for (const i of frame.edges ?? []) {

@@ -12,7 +12,6 @@ startEach("viewer", VIEWER, (root, { views, sheets, arrays }) => {
   const find = (selector) => root.querySelector(selector);
   const [stage, search, trail] = [find(".ag-graph"), find("[type=search]"), find("nav")];
   const say = (words) => void (find(".ag-note").textContent = words);
-  const noRoom = (what) => say(`The page has no room for this ${what}. Draw a smaller part of the graph.`);
   const isWalk = "frames" in views[0];
   if (isWalk) {
     root.classList.add("ag-walk");
@@ -97,13 +96,13 @@ startEach("viewer", VIEWER, (root, { views, sheets, arrays }) => {
   }
 
   function openGroup(inner) {
-    if (!inner) return noRoom("group");
+    if (!inner) return say(`The page has no room for this group. ${isWalk ? "Explain fewer examples, or use ag.draw" : "Draw a smaller part of the graph"}.`);
     const phase = view.frames?.[view.at].phase;
     enter(inner, Math.max(0, inner.frames?.findIndex((frame) => frame.phase === phase) ?? 0));
   }
 
   function openTable(array, position, note = "") {
-    if (!array.numbers) return noRoom("array");
+    if (!array.numbers) return say("The page has no room for this array. Read its .data and .grad in Python.");
     opened = array;
     showPlace(note);
     entries.show(array, position);
@@ -133,7 +132,7 @@ startEach("viewer", VIEWER, (root, { views, sheets, arrays }) => {
   function showStep(at) {
     const frame = view.frames[(view.at = at)];
     showFrame(root, view.frames, at, boxes, edges);
-    lens.follow([boxes[frame.to ?? 0], boxes[frame.from]].filter(Boolean));
+    lens.follow([boxes[frame.to ?? 0], boxes[frame.source]].filter(Boolean));
   }
 
   let [hits, hit] = [[], 0];

@@ -104,17 +104,27 @@ def test_every_view_names_only_what_it_draws_and_its_steps_end_at_the_true_gradi
         assert None not in view["opens"].values()
 
 
-def test_a_running_total_is_the_sum_of_the_shares_that_were_shown():
+def test_a_running_total_is_the_sum_of_the_contributions_that_were_shown():
     network = ScalarNetwork([2, 4, 4, 1], named=True)
     x = ag.Value(0.5, name="x")
     y = network([x, 1.0])
     frames = page_data(ag.explain(y))["views"][0]["frames"]
     terms = [term for frame in frames for term in frame["terms"]]
-    shares = [float(n.replace("−", "-")) for _, caption, n in terms if caption == "share of ∂y/∂x"]
+    passed = [
+        float(n.replace("−", "-")) for _, caption, n in terms if caption == "contribution to ∂y/∂x"
+    ]
     total = [words for _, caption, words in terms if caption == "running total of ∂y/∂x"][-1]
     y.backward()
-    assert len(shares) == 4 and sum(shares) == pytest.approx(x.grad, abs=1e-3)
+    assert len(passed) == 4 and sum(passed) == pytest.approx(x.grad, abs=1e-3)
     assert float(total.split()[-1].replace("−", "-")) == pytest.approx(x.grad, rel=1e-3)
+
+
+def test_a_large_batch_opens_the_first_example_of_every_neuron_and_draw_opens_all():
+    loss = ScalarNetwork([2, 12, 12, 1]).loss(8)
+    titles = [view["title"] for view in page_data(ag.explain(loss))["views"]]
+    assert titles.count("example 1") == 25 and titles.count("example 8") == 0
+    titles = [view.get("title") for view in page_data(ag.draw(loss))["views"]]
+    assert titles.count("example 8") == 25
 
 
 def test_bad_input_is_named(tmp_path):
