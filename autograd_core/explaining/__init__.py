@@ -1,4 +1,4 @@
-"""Ways to see backpropagation. They read the graph, and change no `.grad`."""
+"""Pictures, walkthroughs and formulas of backpropagation. None of them changes a `.grad`."""
 
 from .blame import NonFiniteError, detect_nonfinite
 from .formulas.formula import formula

@@ -37,8 +37,18 @@ OTHER_ADVICE = (
 class NonFiniteError(FloatingPointError):
     """An op made a NaN or an infinity from finite numbers.
 
-    `op` is its name, `phase` is "forward" or "backward", and `inputs` holds its input values.
-    `filename` and `lineno` locate the line of your code that applied it.
+    `detect_nonfinite` raises it.
+
+    Attributes
+    ----------
+    op : str
+        The name of the op.
+    phase : {"forward", "backward"}
+        The pass in which it happened.
+    inputs : tuple
+        The values of the op's inputs.
+    filename, lineno : str, int
+        The line of your code that applied the op.
     """
 
     op: str
@@ -46,15 +56,24 @@ class NonFiniteError(FloatingPointError):
     inputs: tuple[Any, ...]
     filename: str
     lineno: int
-    what: str  # the message, less the place and the advice
+    what: str  # the message without the place and the advice
 
 
 @contextmanager
 def detect_nonfinite() -> Iterator[None]:
-    """Inside this block, raise NonFiniteError where an op turns finite numbers into NaN or inf.
+    """Raise `NonFiniteError` at the first op that turns finite numbers into NaN or infinity.
 
-    It watches ops on Values and Tensors in this thread, and their derivatives. Compiled functions
-    run eagerly meanwhile.
+    Use it in a `with` block. It checks the ops on Values and Tensors in this thread, and their
+    derivatives. Compiled functions run eagerly inside the block, so it is slow.
+
+    Examples
+    --------
+    >>> try:
+    ...     with ag.detect_nonfinite():
+    ...         ag.log(ag.Value(0.0))
+    ... except ag.NonFiniteError as error:
+    ...     print(error.op, error.phase)
+    log forward
     """
     with switch_mode(watcher=Detector()), np.errstate(all="ignore"):  # we report, not NumPy
         yield

@@ -1,4 +1,4 @@
-"""The forward pass written down, with a name for each part: what every view starts from."""
+"""A record of the forward pass, with a name for each value. Pictures and formulas start here."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..engine.graph import Node, ancestors
+from ..engine.op import REGISTRY, Op
 from ..engine.operand import is_number, shape_of
 from ..tensors.labels import name_of
 from ..tensors.variable import CONSTANT, Variable
@@ -17,6 +18,12 @@ from ..tracing.groups import groups_of
 from .numbers import plain_digits, subscript
 
 Role = Literal["input", "parameter", "constant", "op"]
+USERS_OP = "user:"
+
+
+def op_key(op: Op) -> str:
+    """The op's name. A user's op gets a prefix, so that it is never taken for a built-in one."""
+    return op.name if REGISTRY.get(op.name) is op else USERS_OP + op.name
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -26,12 +33,12 @@ class Entry:
     node: Any
     role: Role
     value: Any  # as it was in the forward pass
-    place: int  # among all the entries
+    place: int  # its index in `Record.entries`
     inputs: list[Entry] = field(default_factory=list)
     users: list[Entry] = field(default_factory=list)  # once for each use
-    name: str = ""  # only constants stay without one
-    stem: str = ""  # the letter that it customarily has, if we know its part in a network
-    definition: str = ""  # kept once it has been put in words
+    name: str = ""  # empty for a constant
+    stem: str = ""  # its usual letter, such as b for a bias, if we know what it is
+    definition: str = ""  # a cache for `wording.definition`
     gradient: Any = None
 
     @property
@@ -40,7 +47,7 @@ class Entry:
 
     @property
     def op_name(self) -> str:
-        return self.node.op.name if self.role == "op" else ""
+        return op_key(self.node.op) if self.role == "op" else ""
 
     @property
     def given_name(self) -> str:
@@ -52,7 +59,7 @@ class Entry:
 
 
 class Record:
-    """Everything that y was made from, in order."""
+    """Everything that y was computed from, in order. `give_names` must be called before use."""
 
     def __init__(self, y: Any, caller: str, parameters: Iterable[Any] | None = None) -> None:
         if not isinstance(y, Variable):
@@ -93,7 +100,7 @@ class Record:
         if node is not None and node.op is None:
             x = self._leaves.setdefault(_key(node), x)
         if x.role == "input" and not x.is_tracked and not x.given_name:
-            # Each op keeps a copy of a plain array, so it is known again only by its entries.
+            # Each op keeps a copy of a plain array, so we recognise it by its contents.
             x = self._arrays.setdefault((value.shape, value.dtype, value.tobytes()), x)
         if x.place == len(self.entries):
             self.entries.append(x)
@@ -102,7 +109,7 @@ class Record:
         return x
 
     def _choose_stems(self) -> None:
-        """A loss L compares a network's output z with the targets y."""
+        """Use a textbook's letters: a loss L compares the network's output z with the targets y."""
         for x in self.entries:
             if x.op_name == "pick" and x.inputs[1].role == "input":
                 x.inputs[1].stem = "labels"
@@ -125,7 +132,7 @@ class Record:
                 yield start, [self.entry_of[part] for part in inside if part.op]
 
     def give_names(self) -> None:
-        """Users' names, made distinct, and for the rest v₁, v₂, … (ops) or x₁, x₂, … (leaves)."""
+        """Keep the user's names, made distinct. Call other ops v₁, v₂, … and leaves x₁, w₁, …."""
         names = Names(x.given_name for x in self.entries)
         stems = {
             x: x.stem or {"op": "v", "parameter": "w"}.get(x.role, "x")
@@ -144,14 +151,15 @@ class Record:
 
 
 class Names:
-    """Hands out names that nothing else has."""
+    """Gives out names that are not in use."""
 
     def __init__(self, taken: Iterable[str]) -> None:
         self.taken = set(map(plain_digits, taken))
         self.counts: Counter[str] = Counter()
-        self.originals: dict[str, str] = {}  # of the user's names that we had to respell
+        self.originals: dict[str, str] = {}  # the user's name, for each name that we had to change
 
     def fresh(self, stem: str, alone: bool = False) -> str:
+        """The stem with the next free number. With `alone`, the stem itself if it is free."""
         name = stem
         while not alone or plain_digits(name) in self.taken:
             self.counts[stem] += 1

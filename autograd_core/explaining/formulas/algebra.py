@@ -1,4 +1,4 @@
-"""Making symbols: each expression once, and tidied as it is made."""
+"""Makes symbols, and simplifies each expression as it is made."""
 
 from __future__ import annotations
 
@@ -9,13 +9,14 @@ import numpy as np
 from ...engine.op import REGISTRY, Op
 from ...engine.operand import shape_of
 from ...tensors.variable import Variable
-from .guards import without_idle_guard
+from ..entries import op_key
+from .guards import without_unused_guard
 from .simplifying import rearranged, without_clutter
 from .symbols import Symbol
 
 
 class Algebra:
-    """Makes symbols, so that equal expressions are one object and sharing can be seen."""
+    """Makes symbols. Equal expressions are the same object, so repeated parts are easy to find."""
 
     def __init__(self) -> None:
         self.made: dict[Any, Symbol] = {}
@@ -24,6 +25,7 @@ class Algebra:
         self.probabilities: set[Symbol] = set()  # data whose rows sum to 1
 
     def lift(self, x: Any) -> Symbol:
+        """The symbol for a number, an array or a node."""
         if isinstance(x, Symbol):
             return x
         if isinstance(x, Variable):  # captured by a user's rule
@@ -36,19 +38,20 @@ class Algebra:
         return self.made.setdefault((type(x), x), Symbol(self, x))
 
     def call(self, head: str, args: tuple[Symbol, ...], params: Any, value: Any) -> Symbol:
-        """`head(*args)` just as it stands."""
+        """The symbol `head(*args)`, not simplified."""
         key = (head, *map(id, args), repr(params))
         return self.made.setdefault(key, Symbol(self, value, None, head, args, params))
 
     def raw(self, name: str, *args: Symbol) -> Symbol:
-        """One of our ops on symbols, with no tidying."""
+        """A built-in op on symbols, not simplified."""
         return self.call(name, args, {}, REGISTRY[name](*(x.value for x in args)))
 
-    def tidied(self, op: Op, args: tuple[Symbol, ...], params: dict[str, Any]) -> Symbol:
+    def simplified(self, op: Op, args: tuple[Symbol, ...], params: dict[str, Any]) -> Symbol:
+        """An op on symbols, simplified if that keeps its value."""
         value = op(*(x.value for x in args), **params)
         result = None
         if REGISTRY.get(op.name) is op:  # a user's op may share a name with one of ours
-            result = without_idle_guard(op, args, value)
+            result = without_unused_guard(op, args, value)
             if result is None:
                 result = without_clutter(op, args, params, value)
             if result is None and not self.as_typed:
@@ -58,9 +61,10 @@ class Algebra:
             # Algebra can fail in floating point: 0 × inf is not 0, and a product may overflow.
             if _agree(result.value, value):
                 return self.spread(result, shape_of(value))
-        return self.call(op.name, args, params, value)
+        return self.call(op_key(op), args, params, value)
 
     def spread(self, x: Symbol, shape: tuple[int, ...]) -> Symbol:
+        """x, broadcast to `shape`."""
         if x.shape == shape:
             return x
         x = x.args[0] if x.head == "broadcast_to" else x

@@ -1,4 +1,4 @@
-"""Plainer forms of the ops that only move the entries of arrays."""
+"""Simpler forms of the ops that only move the entries of arrays."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ def side_by_side(a: Symbol, b: Symbol) -> Any:
 
 
 def _columns(x: Symbol) -> range | None:
-    """Those that x fills, if it scatters into a run of whole columns."""
+    """The columns that x fills, if it scatters into whole columns that are next to each other."""
     if x.head != "scatter" or len(x.args) > 1 or not x.params["pattern"]:
         return None
     *rows, columns = x.params["pattern"]

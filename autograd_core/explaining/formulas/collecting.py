@@ -1,7 +1,7 @@
-"""Collecting a derivative's terms, so that −y σ(−z) + (1 − y) σ(z) reads σ(z) − y.
+"""Collects the terms of a derivative, so that −y σ(−z) + (1 − y) σ(z) reads σ(z) − y.
 
-The arithmetic is multiplied out, with all else as unknowns, and factorised again. It knows a few
-identities, and no derivative.
+Sums and products are multiplied out and then factorised again. Any other part, such as σ(z), is
+treated as an unknown. This file knows a few identities, but no derivatives.
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ ARITHMETIC = {
     "power",
     "broadcast_to",
 }
-LARGEST = 250  # names, numbers and ops. Past that a formula is not read at a glance anyway.
+LARGEST = 250  # names, numbers and ops. A longer formula would be hard to read even if collected.
 
 
 def collected(x: Symbol) -> Symbol:
@@ -57,26 +57,28 @@ def collected(x: Symbol) -> Symbol:
             continue
         # The algebra is exact, but in floating point one of the two forms may overflow.
         room = 1e-4 * np.abs(x.value).max(initial=0.01)
-        length = short.length - terms.worth
+        length = short.length - terms.allowance
         if length < shortest and np.allclose(short.value, x.value, rtol=1e-4, atol=room):
             best, shortest = short, length
     return best
 
 
 def _parts(x: Symbol) -> list[Symbol]:
-    """What x's arithmetic is done on, as often as each appears."""
+    """The operands of x's sums and products, each as often as it appears."""
     if x.head in ARITHMETIC:
         return [part for arg in x.args for part in _parts(arg)]
     return [x]
 
 
 class _Terms:
+    """Reads a symbol as a ratio of polynomials, and writes such a ratio as a symbol."""
+
     def __init__(self, algebra: Any, keep_differences: bool) -> None:
         self.algebra = algebra
         self.keep_differences = keep_differences  # whether z − y counts as one unknown
-        self.worth = 0  # a textbook would rather write 1 − σ(z) than σ(−z), though it is longer
+        self.allowance = 0  # extra length allowed, because textbooks write 1 − σ(z) for σ(−z)
         self.unknowns: dict[Symbol, int] = {}
-        self.sums: list[Polynomial] = []  # those met on the way, which may well be factors
+        self.sums: list[Polynomial] = []  # the sums in the expression, which are likely factors
 
     def read(self, x: Symbol) -> Ratio:
         a, b = (x.args[0], x.args[-1]) if x.args else (x, x)
@@ -102,7 +104,7 @@ class _Terms:
             case "broadcast_to":
                 return self.read(a)
             case "sigmoid" if a.head == "negative":
-                self.worth += 2
+                self.allowance += 2
                 return self._noted(_number(1) + self.read(ops.sigmoid(a.args[0])) * _number(-1))
             case "sum" if x.params["keepdims"] and x.params["axis"] == (a.ndim - 1,):
                 return self._row_sums(a) or self._unknown(x)
@@ -118,17 +120,17 @@ class _Terms:
         return x
 
     def _row_sums(self, x: Symbol) -> Ratio | None:
-        """The sums of x's rows, if it is rows of probabilities times what is even along a row."""
+        """The row sums of x, if x is probabilities times a factor that is constant in each row."""
         ratio = self.read(x)
         used = [term[0] for part in (ratio.top, *ratio.bottom) for term in part]
-        uneven = [
+        varying = [
             (k, symbol)
             for k, symbol in enumerate(self.unknowns)
             if symbol.shape[-1:] not in ((), (1,)) and any(powers[k] for powers in used)
         ]
-        if len(uneven) != 1 or not self._sums_to_one(uneven[0][1]):
+        if len(varying) != 1 or not self._sums_to_one(varying[0][1]):
             return None
-        k = uneven[0][0]
+        k = varying[0][0]
         if any(p[k] != 1 for p, _ in ratio.top) or any(p[k] for f in ratio.bottom for p, _ in f):
             return None
         return ratio * Ratio(constant(1), Counter([unknown(k)]))
@@ -201,7 +203,7 @@ def _number(x: float) -> Ratio:
 
 
 def _above_and_below(x: Fraction) -> tuple[float, float]:
-    """2/3 stays a fraction. 25/9 is better written as a division by 0.36."""
+    """A factor and a divisor for x. 2/3 stays a fraction, and 25/9 becomes 1 / 0.36."""
     if x.denominator == 1 or (x.numerator <= 20 and x.denominator <= 10**9):
         return x.numerator, x.denominator
     factor, divisor = float(x), float(1 / x)

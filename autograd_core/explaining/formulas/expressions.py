@@ -1,4 +1,4 @@
-"""Building a graph from typed text. The text is parsed and checked, and never run as Python."""
+"""Builds a graph from typed text. The text is parsed and checked, and never run as Python."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class ExpressionError(ValueError):
 
 
 def parse_values(assignments: list[str]) -> dict[str, Value]:
-    """`["x=2"]` as named Values."""
+    """Turn assignments such as `x=2` into named Values."""
     values = {}
     for assignment in assignments:
         name, _, digits = unicodedata.normalize("NFKC", assignment).partition("=")  # as ast does
@@ -83,7 +83,7 @@ def build(text: str, values: Mapping[str, Value]) -> Any:
 def _build(tree: ast.expr, values: Mapping[str, Value]) -> Any:
     match tree:
         case ast.Constant(int() | float() as number) if not isinstance(number, bool):
-            return float(str(number))  # by way of text, a huge integer is inf and not an error
+            return float(str(number))  # through text, a huge integer gives inf and not an error
         case ast.Name(name) if name in values:
             return values[name]
         case ast.Name(name) if name in CONSTANTS:

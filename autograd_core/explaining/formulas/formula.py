@@ -26,14 +26,30 @@ from .symbols import Symbol
 
 
 def formula(y: Variable, wrt: Variable | None = None) -> Formula:
-    """The expression that made y, or its derivative with respect to the node `wrt`.
+    """Write the expression that computed y, or its derivative with respect to `wrt`.
 
-    Named nodes stay as symbols. If y has several entries, the derivative is what y passes back to
-    `wrt` from its own gradient, which is called G.
+    A node with a name appears as that name, so naming a node makes the formula shorter.
 
-    >>> from autograd_core import Value, tanh
-    >>> w, x = Value(0.5, name="w"), Value(2.0, name="x")
-    >>> formula(tanh(w * x).named("y"), wrt=w)
+    Parameters
+    ----------
+    y : Value or Tensor
+        The result.
+    wrt : Value or Tensor, optional
+        A tracked node that y was computed from. If y has several entries, the formula gives
+        the gradient of `wrt` in terms of the gradient of y, which it calls G.
+
+    Returns
+    -------
+    Formula
+        `str()` gives Python's notation, and `.latex` gives LaTeX.
+
+    Examples
+    --------
+    >>> w, x = ag.Value(0.5, name="w"), ag.Value(2.0, name="x")
+    >>> y = ag.tanh(w * x).named("y")
+    >>> ag.formula(y)
+    tanh(w * x)
+    >>> ag.formula(y, wrt=w)
     (1 - y**2) * x
     """
     record = Record(y, "formula")

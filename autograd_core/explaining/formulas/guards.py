@@ -1,4 +1,4 @@
-"""Leaving out of a formula what only keeps its code safe."""
+"""Leaves out the guards that protect code from overflow, as a textbook would."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from .simplifying import OPPOSITES, Args
 from .symbols import Symbol
 
 
-def without_idle_guard(op: Op, args: Args, value: Any) -> Any:
-    """Tests against ∞ and clamps at 1e-30 keep code safe. A textbook omits those that are idle."""
+def without_unused_guard(op: Op, args: Args, value: Any) -> Any:
+    """Remove a test against ∞, or a clamp such as max(x, 1e-30), that has no effect here."""
     a, b = args[0], args[-1]
     is_extreme = b.constant is not None and (math.isinf(b.constant) or 0 < b.constant < 1e-20)
     if is_extreme and op.name in OPPOSITES and np.all(value) == np.any(value):
@@ -34,5 +34,5 @@ def without_idle_guard(op: Op, args: Args, value: Any) -> Any:
 
 
 def everywhere(x: Symbol) -> Any:
-    """The one number that all entries of x are, if it is written as that."""
+    """The constant that x is, or is broadcast from. None if there is no such constant."""
     return (x.args[0] if x.head == "broadcast_to" else x).constant

@@ -11,16 +11,30 @@ from ..numbers import plain_digits
 from .notation import LATEX, PYTHON, Written, write, write_call, write_name
 from .symbols import Symbol
 
-# Both limits are fixed, so the text grows as the graph does.
+# Both limits are fixed, so the length of the text is proportional to the size of the graph.
 LARGEST_REPEATED = 3  # names, numbers and ops; a larger part that is used twice gets a line
 LONGEST_LINE = 72  # characters; a longer line gives its longest parts lines of their own
 
 
 class Formula:
-    """An expression. `str()` gives it in Python's notation, and `.latex` in LaTeX.
+    """An expression, as `formula` returns it. `str()` gives it in Python's notation.
 
-    Lines of the form `t1 = ...` define shared parts, and the last line is the expression.
-    `.symbols` holds the value of every other name in it.
+    Lines of the form `t1 = ...` define parts that are long or repeated. The last line is the
+    expression.
+
+    Attributes
+    ----------
+    latex : str
+        The same expression in LaTeX.
+    symbols : dict
+        The value of each name that no line defines.
+
+    Examples
+    --------
+    >>> x = ag.Value(3.0, name="x")
+    >>> derivative = ag.formula(x**3, wrt=x)
+    >>> derivative, derivative.symbols
+    (3 * x**2, {'x': 3.0})
     """
 
     def __init__(self, root: Symbol, names: Names, left_side: str | None) -> None:

@@ -1,4 +1,4 @@
-"""The symbol that stands for each entry in a formula."""
+"""Chooses the symbol that stands for each entry in a formula."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .symbols import Symbol
 
 
 def give_letters(record: Record) -> Names:
-    """Respell names for a formula, in which `0.weight` would read as a number: that is W_0."""
+    """Name the entries for a formula. `0.weight` would look like a number, so it becomes W_0."""
     record.give_names()
     names = Names(x.name for x in record.entries)
     for x in record.entries:
@@ -30,7 +30,7 @@ def give_letters(record: Record) -> Names:
 
 
 def symbols_for(record: Record, algebra: Algebra, wrt: Any) -> dict[Entry, Symbol]:
-    """Each entry as an expression in named ones, with its terms in the order typed."""
+    """Write each entry in terms of the named entries, in the order that the user typed."""
     symbols: dict[Entry, Symbol] = {}
     data: list[Symbol] = []
     in_losses, in_series = (
@@ -40,10 +40,10 @@ def symbols_for(record: Record, algebra: Algebra, wrt: Any) -> dict[Entry, Symbo
     for x in record.entries:
         if x.role == "constant":
             symbols[x] = algebra.lift(x.value)
-        elif x in switches or _is_idle_test(x):
+        elif x in switches or _is_unused_test(x):
             symbols[x] = algebra.spread(algebra.lift(False), np.shape(x.value))
         elif x.role == "op":
-            algebra.as_typed = x not in in_losses  # the user did not type those
+            algebra.as_typed = x not in in_losses  # a library loss may be rearranged
             made = symbols[x] = x.node.op(*(symbols[p] for p in x.inputs), **x.node.settings)
             if x in in_losses:
                 made = symbols[x] = collected(made)
@@ -61,8 +61,8 @@ def symbols_for(record: Record, algebra: Algebra, wrt: Any) -> dict[Entry, Symbo
     return symbols
 
 
-def _is_idle_test(x: Entry) -> bool:
-    """Whether x only picks out entries to be made infinite, as for log 0, and finds none."""
+def _is_unused_test(x: Entry) -> bool:
+    """Whether x is a condition that would make entries infinite, as for log 0, and is all False."""
     wheres = [user for user in x.users if user.op_name == "where" and user.inputs[0] is x]
     return (
         bool(wheres)
@@ -74,9 +74,10 @@ def _is_idle_test(x: Entry) -> bool:
 
 
 def _data(x: Entry, algebra: Algebra, earlier: list[Symbol]) -> Symbol:
+    """The symbol for an untracked array, such as the targets of a loss."""
     value = np.asarray(x.value)
     if x.stem == "y" and not x.given_name and all(user.op_name == "pick" for user in x.users):
-        # A textbook's y is the one-hot rows, of which the labels are the argmax.
+        # In a textbook, y is the one-hot rows. The labels are then argmax(y).
         rows = ops.place(
             np.ones(value.shape, np.float32),
             value,
@@ -89,7 +90,7 @@ def _data(x: Entry, algebra: Algebra, earlier: list[Symbol]) -> Symbol:
             if other.shape == value.shape and np.array_equal(1 - other.value, value):
                 return 1 - other
     if x.stem == "y" and value.shape[:2] == (1, 1) and value.ndim > 2 and not x.given_name:
-        return algebra.spread(Symbol(algebra, value[0, 0], x.name), value.shape)  # a mixture's
+        return algebra.spread(Symbol(algebra, value[0, 0], x.name), value.shape)  # in a mixture
     symbol = Symbol(algebra, x.value, x.name)
     if value.dtype != bool:
         earlier.append(symbol)

@@ -1,4 +1,4 @@
-"""How an expression is written: as Python, as a person would on a slide, and in LaTeX."""
+"""Writes an expression in three styles: Python, mathematics as on a slide, and LaTeX."""
 
 from __future__ import annotations
 
@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 
 from .. import numbers
+from ..entries import USERS_OP
 from .symbols import Symbol
 
 PYTHON, SLIDE, LATEX = range(3)
 
-# How tightly a form holds together. In a template, {0:4} puts brackets round anything below 5,
-# and {0:5+} also round anything that starts with a minus sign.
+# Levels of precedence, from 0 to 7. In a template, {0:4} puts brackets around an argument whose
+# level is below 4. {0:4+} also puts them around one that starts with a minus sign.
 COMPARISON, LOGIC, SUM, MATMUL, SIGN, PRODUCT, POWER, ATOM = range(8)
 
 # name: (level, Python, slide, LaTeX). None, or no entry, means name(arguments).
@@ -74,7 +75,7 @@ GREEK = re.compile(
 
 @dataclass(slots=True)
 class Written:
-    """An expression's text, which brackets itself when a template asks for a tighter level."""
+    """An expression's text. It adds brackets when a template asks for a higher level."""
 
     text: str
     style: int
@@ -110,7 +111,7 @@ def write_number(x: Any, style: int) -> Written:
 
 
 def write_call(x: Symbol, args: Sequence[Written], style: int) -> Written:
-    """The outermost op of x, given how its arguments are written."""
+    """Write the outermost op of x, given the texts of its arguments."""
     name = _variant(x, args)
     level, *templates = FORMS.get(name, (ATOM, None, None, None))
     template = templates[style]
@@ -129,6 +130,7 @@ def write_call(x: Symbol, args: Sequence[Written], style: int) -> Written:
         texts = [f"[{', '.join(texts)}]"]
     elif name == "scatter":
         texts = [texts[0], f"at=[{_index(x.params['pattern'], args[1:], style)}]"]
+    name = name.removeprefix(USERS_OP)
     for key, value in _settings(x).items():
         setting = f"{key}={value}"
         texts.append(rf"\mathrm{{{_escaped(setting)}}}" if style == LATEX else setting)
@@ -138,7 +140,7 @@ def write_call(x: Symbol, args: Sequence[Written], style: int) -> Written:
 
 
 def write(x: Symbol, style: int) -> Written:
-    """All of a small expression, such as one op or one rule."""
+    """Write the whole of a small expression, such as one rule."""
     if x.name is not None:
         return write_name(x.name, style)
     if x.head is None:
@@ -169,7 +171,7 @@ def _variant(x: Symbol, args: Sequence[Written]) -> str:
 
 
 def _settings(x: Symbol) -> dict[str, Any]:
-    """The op's keywords, as a person would pass them: those that go without saying are left out."""
+    """The op's keywords as a user would pass them, without the default values."""
     settings = {k: v for k, v in x.params.items() if k != "pattern" and v is not False}
     axis, ndim = settings.get("axis"), x.args[0].ndim
     if isinstance(axis, tuple):

@@ -44,7 +44,7 @@ def product(a: Polynomial, *others: Polynomial) -> Polynomial:
 
 
 def quotient(a: Polynomial, b: Polynomial) -> Polynomial | None:
-    """a / b by long division, if it leaves nothing over."""
+    """a / b by long division, or None if there is a remainder."""
     terms = []
     while a:
         powers, factor = tuple(map(sub, a[0][0], b[0][0])), a[0][1] / b[0][1]
@@ -56,7 +56,7 @@ def quotient(a: Polynomial, b: Polynomial) -> Polynomial | None:
 
 
 def factorised(a: Polynomial, candidates: list[Polynomial]) -> tuple[Polynomial, list[Polynomial]]:
-    """What is left of a, and the candidates that went into it. None of them may be a constant."""
+    """Divide a by the candidates, which must not be constants. Return the rest and the factors."""
     factors = []
     for factor in candidates:
         while a and (rest := quotient(a, factor)) is not None:

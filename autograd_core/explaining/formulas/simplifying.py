@@ -1,4 +1,4 @@
-"""Tidying a formula as it is built, one op at a time. Nothing here knows any derivative."""
+"""Simplifies a formula as it is built, one op at a time. This file knows no derivatives."""
 
 from __future__ import annotations
 
@@ -15,14 +15,14 @@ from .symbols import Symbol
 
 Args = tuple[Symbol, ...]
 
-INVISIBLE = ("identity", "item", "cast")  # they change how a number is held, not the number
+INVISIBLE = ("identity", "item", "cast")  # they change a number's type, and not its value
 SCALING = ("transpose", "reshape", "sum", "matmul", "matmul_t", "keep")
 OPPOSITES = {"less": "greater_equal", "greater": "less_equal", "equal": "not_equal"}
 OPPOSITES |= {b: a for a, b in OPPOSITES.items()}
 
 
 def without_clutter(op: Op, args: Args, params: dict[str, Any], value: Any) -> Any:
-    """`op(*args)` less ×1, +0, idle guards and moves that move nothing; or None if it has none."""
+    """Remove an op that has no effect, such as × 1 or + 0. Return None for any other op."""
     a, b = args[0], args[-1]
     if a.dtype == bool or (b.dtype == bool and op.name != "sidestep"):
         return None  # here ×1 turns a truth value into a number
@@ -51,12 +51,12 @@ def without_clutter(op: Op, args: Args, params: dict[str, Any], value: Any) -> A
 
 
 def rearranged(op: Op, args: Args, params: dict[str, Any], value: Any) -> Any:
-    """A plainer form of `op(*args)`, or None. Signs, numbers and conditions move outwards."""
+    """A simpler form of `op(*args)`, or None. Signs, numbers and conditions move outwards."""
     a, b, name = args[0], args[-1], op.name
     if op.kind == "elementwise" and any(x.head == "broadcast_to" for x in args):
         return op(*(x.args[0] if x.head == "broadcast_to" else x for x in args), **params)
     if not shape_of(value) and all(x.constant is not None for x in args):
-        # 1/3 and log(2) say more than their digits do.
+        # Keep 1/3 and log(2), which are clearer than their digits.
         is_whole = float(value).is_integer()
         if is_whole or name in ("add", "subtract", "multiply", "negative"):
             return value
@@ -102,7 +102,7 @@ def rearranged(op: Op, args: Args, params: dict[str, Any], value: Any) -> Any:
 
 
 def _number_outside(op: Op, args: Args, params: dict[str, Any]) -> Any:
-    """(a / 32)ᵀ @ x as aᵀ @ x / 32."""
+    """Move a constant factor out of a linear op: (a / 32)ᵀ @ x gives aᵀ @ x / 32."""
     for k, x in enumerate(args):
         if x.shape and x.head == "negative":
             return -op(*args[:k], x.args[0], *args[k + 1 :], **params)
@@ -144,7 +144,7 @@ def _sum(a: Symbol, b: Symbol, plus: bool) -> Any:
 
 
 def _together(a: Symbol, b: Symbol) -> Any:
-    """a + b as one term, if they are alike: as the two paths through x·x are."""
+    """a + b as one term, if they are alike, as the two contributions of x·x are."""
     if a is b:
         return 2 * a
     if (joined := side_by_side(a, b)) is not None:
@@ -187,7 +187,7 @@ def _product(op: Op, a: Symbol, b: Symbol) -> Any:
     return raw("divide", scaled(m, above), scaled(n, below))
 
 
-Term = tuple[float, Symbol | None]  # a number, times something or nothing
+Term = tuple[float, Symbol | None]  # a number times a symbol, or a number alone
 
 
 def _term(x: Symbol) -> Term:

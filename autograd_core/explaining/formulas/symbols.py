@@ -1,4 +1,4 @@
-"""Symbols: hand them to an op's derivative rule, and the rule returns its own formula."""
+"""Symbols. A derivative rule that is called with symbols returns its own formula."""
 
 from __future__ import annotations
 
@@ -53,4 +53,4 @@ class Symbol(Operators):
     def _apply(op: Op, inputs: tuple[Any, ...], params: dict[str, Any]) -> Symbol:
         algebra = next(x.algebra for x in inputs if isinstance(x, Symbol))
         with np.errstate(all="ignore"):
-            return algebra.tidied(op, tuple(map(algebra.lift, inputs)), params)
+            return algebra.simplified(op, tuple(map(algebra.lift, inputs)), params)

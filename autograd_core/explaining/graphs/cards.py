@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import numbers
-from ..entries import Entry
+from ..entries import USERS_OP, Entry
 from ..formulas.wording import definition
 from .pen import FAINT, INK, PALE_BLUE, PALE_ORANGE, PAPER
 from .tree import Group, entries_in
@@ -199,7 +199,7 @@ def contents(group: Group) -> str:
     """Describe a closed group in a few words, such as `4 tanh neurons, 3 examples`."""
     detail = group.detail
     if not detail and group.ops and group.kind in ("stretch", "layer", "function"):
-        kinds = Counter(x.op_name.removesuffix("_t") for x in group.ops)
+        kinds = Counter(x.op_name.removeprefix(USERS_OP).removesuffix("_t") for x in group.ops)
         detail = ", ".join(name if n == 1 else f"{n:,} × {name}" for name, n in kinds.items())
         detail = detail if len(detail) <= 24 else numbers.count(len(group.ops), "op")
     times = f"{group.rounds:,} {'examples' if group.parameters else 'calls'}"

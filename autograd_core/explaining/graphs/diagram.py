@@ -1,4 +1,4 @@
-"""A view as Graphviz's input."""
+"""Turns a view into a Graphviz graph."""
 
 from __future__ import annotations
 
@@ -19,11 +19,11 @@ from .pen import BLUE, FAINT, LINE, ORANGE, PALE_BLUE, PALE_ORANGE, PANEL, PAPER
 from .tree import Group
 from .view import Edge, View
 
-# Points. At this width the smallest text has 11 pixels in a notebook's cell.
+# In points. When a picture of this width fills a notebook's cell, its smallest text has 11 pixels.
 PAGE_WIDTH, PAGE_HEIGHT = 1090, 1050
 RANK_GAP, BOX_GAP = 24, 14
 
-# The outline differs as well as the colour, so that a grey print keeps the roles apart.
+# Each role has its own outline as well as its own colour, so they differ in a grey print too.
 LOOKS = {
     "input": {"fillcolor": PALE_BLUE, "color": BLUE, "style": "filled,rounded", "penwidth": "2"},
     "parameter": {"fillcolor": PALE_ORANGE, "color": ORANGE, "style": "filled", "penwidth": "2"},
@@ -35,7 +35,7 @@ OUTLINES = {"input": "rounded", "parameter": "solid", "constant": "dashed"}
 
 
 class Diagram:
-    """A view's cards and edges. The viewer swaps its `words` to reuse a layout."""
+    """The cards and edges of a view. Diagrams with equal `form` can share one layout."""
 
     def __init__(self, view: View, passes: Passes, cards: Cards, local: bool = False) -> None:
         self.view, self.cards = view, [cards(box) for box in view.boxes]
@@ -48,7 +48,7 @@ class Diagram:
 
     @property
     def words(self) -> list[list[str]]:
-        """Those of each box, and then those of each edge."""
+        """The texts of each box, and then those of each edge."""
         return [*(card.words for card in self.cards), *self.labels]
 
     @property
@@ -58,7 +58,7 @@ class Diagram:
         return boxes, *self.view.edges, *self.dashed, *map(len, self.labels)
 
     def shape(self) -> tuple[str, bool]:
-        """Which way the picture should run, and whether it then fits a page."""
+        """Choose the direction, "LR" or "TB", and say whether the picture then fits a page."""
         if self.view.grid:
             return "LR", True
         sizes = np.array([card.size() for card in self.cards])
@@ -81,6 +81,7 @@ class Diagram:
         return "TB", across[0] <= PAGE_WIDTH and along[1] <= PAGE_HEIGHT
 
     def graph(self, words: Sequence[Sequence[str]] | None = None) -> graphviz.Digraph:
+        """The Graphviz graph, with other texts in place of `self.words` if they are given."""
         words = self.words if words is None else words
         direction = self.shape()[0]
         graph = pen.new_graph(rankdir=direction, ranksep="0.3", nodesep="0.2")
@@ -92,6 +93,8 @@ class Diagram:
             tail, head = "ew" if direction == "LR" else "sn"
             graph.graph_attr.update(ranksep="0.65", splines="line")
             graph.edge_attr.update(tailport=tail, headport=head, penwidth="1", arrowsize="0.5")
+        elif self._is_one_layer():
+            graph.graph_attr["ordering"] = "out"  # or dot may put neuron 3 above neuron 1
         if len(self.cards) > 150:  # the best layout of so many would take minutes
             graph.graph_attr.update(nslimit="2", mclimit="0.2", splines="line")
 
@@ -132,17 +135,23 @@ class Diagram:
             graph.edge(f"n{edge.tail}", f"n{edge.head}", **look)
         return graph
 
+    def _is_one_layer(self) -> bool:
+        return not self.view.grid and all(
+            self.view.boxes[edge.tail].is_outside for edge in self.view.edges
+        )
+
     def _is_dense(self) -> bool:
         groups = sum(isinstance(box.part, Group) for box in self.view.boxes)
         return len(self.view.edges) > 1.4 * len(self.cards) and 2 * groups > len(self.cards) > 7
 
     def _enters_a_layer(self, edge: Edge, x: Entry) -> bool:
-        # Layers of arrays are left to overlap as a staircase, which fits a slide.
+        # Only for single numbers: layers of arrays may overlap like stairs, which saves room.
         tail, head = (self.view.boxes[i] for i in (edge.tail, edge.head))
         is_new = bool(_frames(head.frames)) and head.frames != tail.frames
-        return is_new and head.part is x and not np.ndim(x.value)
+        return is_new and head.part is x and not x.shape
 
     def legend(self, scale: Scale | None) -> list[str]:
+        """The cells that explain the roles of boxes, and the colours of `heat`."""
         looks = {card.look for card in self.cards} & OUTLINES.keys()
         keys = [
             pen.key(role, LOOKS[role]["fillcolor"], LOOKS[role]["color"], style=outline)
@@ -159,7 +168,7 @@ class Diagram:
 
 
 def _frames(groups: tuple[Group, ...]) -> tuple[Group, ...]:
-    """Those worth drawing. One round the whole model would say nothing."""
+    """The open groups that get a frame. A frame around the whole model would add nothing."""
     is_model = bool(groups) and groups[0].kind == "module" and bool(groups[0].groups)
     return tuple(group for group in groups[is_model:] if group.kind not in ("leaves", "stretch"))
 
@@ -206,7 +215,7 @@ def _label(card: Card, words: Iterator[str]) -> str:
 
 
 def _edge_words(step: Step) -> list[str]:
-    """`x = 2` for a number; for arrays just the formula."""
+    """The lines of an edge's label: `x = 2` for a number, and only the formula for an array."""
     words = step.rule
     if step.local is not None and not np.ndim(step.local) and words != numbers.number(step.local):
         words = f"{words} = {numbers.number(step.local)}"

@@ -1,4 +1,4 @@
-"""Keeping each group to a number of boxes that can be read, where meaning alone does not."""
+"""Splits groups that have too many boxes to read, after grouping by meaning is done."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ from ..numbers import count
 from .tree import Group, Part, entries_in, walk
 
 FEWEST_BOXES = 10
-STRETCHES = 4  # a long run is cut into this many, which fit side by side
-WHOLE_NEURON = 80  # one use of a neuron is easier to follow whole, up to this many boxes
+STRETCHES = 4  # a long sequence of ops is cut into this many parts, which fit side by side
+WHOLE_NEURON = 80  # a neuron with up to this many boxes is not split
 
 
 def drop_exponents(root: Group) -> None:
-    """The 2 of x² reads as part of the op, and needs no box."""
+    """Remove the boxes of constant exponents: the 2 of x² is written in the op's own box."""
     for group in walk(root):
         group.parts = [part for part in group.parts if not is_exponent(part)]
 
@@ -43,7 +43,7 @@ def _leaves(group: Group) -> list[Part]:
 
 
 def _bundle_leaves(group: Group, together: bool) -> None:
-    """Leaves that go to the same boxes share one."""
+    """Put leaves that feed the same boxes into one group, or all leaves if `together`."""
     if not group.ops:
         return
     part_of = {x: part for part in group.parts for x in entries_in(part)}
@@ -61,12 +61,13 @@ def _bundle(leaves: list[Part]) -> Group:
 
 
 def counted(entries: list[Entry]) -> str:
-    """Such as `3 parameters`."""
+    """Count entries by their role, as in `3 parameters`."""
     roles = {x.role for x in entries}
     return count(len(entries), "value" if len(roles) > 1 or "op" in roles else roles.pop())
 
 
 def _cut_into_stretches(group: Group) -> None:
+    """Cut the ops into consecutive parts, each with the leaves that only it uses."""
     leaves = _leaves(group) if group.ops else []
     aside = set(leaves)
     run = [part for part in group.parts if part not in aside]

@@ -1,4 +1,4 @@
-"""Sorting a graph into groups by meaning: calls, layers, neurons and the loss."""
+"""Sorts a graph into groups by meaning: calls, layers, neurons and the loss."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from ..numbers import count
 from .neurons import ACTIVATIONS, as_group, find_neurons, mark_weights
 from .tree import Group, Part, calls, entries_in, in_order, merge_repeats, shared_prefix, walk
 
-FEWEST_OPS = 12  # a smaller graph is an expression, and its a × b + c is not taken for a neuron
+FEWEST_OPS = 12  # in a smaller graph, a × b + c is drawn as an expression and not as a neuron
 
 
 def arrange(record: Record) -> Group:
-    """The tree of all entries. It also finds out which Values are weights, and names them so."""
+    """Build the tree of groups. This also marks the Values that are weights as parameters."""
     ops = [x for x in record.entries if x.role == "op"]
     root = calls(ops)
     has_neurons = len(ops) >= FEWEST_OPS and _add_neurons(root, record)
@@ -29,7 +29,7 @@ def arrange(record: Record) -> Group:
             _join_neurons(group)
     for group in walk(root):
         if group.kind in ("root", "function"):
-            group.adopt(find_layers(group))
+            group.adopt(_find_layers(group))
     if has_neurons or any(group.kind == "layer" for group in walk(root)):
         _add_loss(root, record)
     for group in walk(root):
@@ -45,17 +45,17 @@ def _add_neurons(root: Group, record: Record) -> bool:
         if group is root and sum(len(neuron.products) for neuron in neurons) < 3:
             continue
         found += neurons
-        if len(neurons) > 1 or group is root:  # or else the call itself is the neuron
+        if len(neurons) > 1 or group is root:  # otherwise the call is already the neuron's group
             group.adopt(map(as_group, neurons))
     if found and record.parameters is None:
         mark_weights(found)
     for group in walk(root):
-        vars(group).pop("parameters", None)
+        vars(group).pop("parameters", None)  # cached before the weights were known
     return bool(found)
 
 
 def _join_neurons(group: Group) -> None:
-    """A layer is the neurons that have equally many others before them."""
+    """Join neurons into layers, by the number of neurons on the path from the input."""
     neuron_of = {x: part for part in group.groups if part.kind == "neuron" for x in part.ops}
     if not neuron_of:
         return
@@ -73,7 +73,7 @@ def _join_neurons(group: Group) -> None:
 
 
 def _join_modules(group: Group) -> None:
-    """A layer is a module with weights, and the activation or dropout that follows it."""
+    """Make a layer of each module with weights, and the activation or dropout after it."""
     layer, parts = None, []
     for part in group.parts:
         if layer is not None and _only_follows(part, layer):
@@ -95,21 +95,22 @@ def _join_modules(group: Group) -> None:
 
 
 def _only_follows(part: Part, layer: Group) -> bool:
+    """Whether `part` has no weights, and is the only user of the layer's result."""
     if isinstance(part, Entry):
         is_unit = part.op_name in ACTIVATIONS
     else:
         is_unit = part.kind == "module" and not part.parameters and not part.groups
     result, own = layer.ops[-1], entries_in(part)
     sources = {p for x in own for p in x.inputs if p.role == "op"}.difference(own)
-    is_same_shape = np.shape(own[-1].value) == np.shape(result.value)
+    is_same_shape = own[-1].shape == result.shape
     return is_unit and is_same_shape and sources == {result} and set(result.users) <= set(own)
 
 
-def find_layers(group: Group) -> list[Group]:
-    """The same for code with no modules: it goes by names such as `a.w`, or by matrix products."""
+def _find_layers(group: Group) -> list[Group]:
+    """Find layers in code without modules, from names such as `a.w` or from matrix products."""
     layer_of: dict[Entry, Group] = {}
     named: dict[str, Group] = {}
-    weights: dict[Entry, str] = {}  # parameters, and their transposes and the like
+    weights: dict[Entry, str] = {}  # each parameter, also transposed or reshaped, with its prefix
     layers, finished = [], set[Entry]()
     for x in group.loose:
         sources = [p for p in x.inputs if p.role != "constant"]
@@ -134,7 +135,7 @@ def find_layers(group: Group) -> list[Group]:
         layer_of[x] = layer
         layer.parts.append(x)
         layers.append(layer)
-    # A penalty on a module's weights is no second layer of that name.
+    # A penalty on a module's weights must not become a second layer with that module's name.
     known = {inner.title for inner in walk(group) if inner.title}
     return [
         layer
@@ -145,7 +146,7 @@ def find_layers(group: Group) -> list[Group]:
 
 
 def _add_loss(root: Group, record: Record) -> None:
-    """What comes after the last group of a network, and ends in one number, is its loss."""
+    """Group the ops after a network's last group as its loss, if they end in one number."""
     y, loose, tail = record.output, set(root.loose), set[Entry]()
     for x in reversed(root.loose):
         if tail.issuperset(x.users):
@@ -156,14 +157,14 @@ def _add_loss(root: Group, record: Record) -> None:
 
 
 def _give_titles(group: Group) -> None:
-    """Neurons and layers go by their weights' names, or else by number, as do calls of one name."""
+    """Name neurons and layers after their weights. Number the rest, and repeated titles."""
     for part in group.groups:
         if not part.title:
             names = [p.given_name for p in part.parameters]
             result = part.ops[-1].given_name if part.kind == "neuron" and part.rounds == 1 else ""
             own = shared_prefix(names)
             if part.kind == "layer" and len(part.groups) == 1:
-                own = shared_prefix([own])  # the rest of it names the one neuron
+                own = shared_prefix([own])  # the last part of the prefix names its only neuron
             part.title = result if own in ("", group.title) else own
             if part.title.isdigit():
                 part.title = f"{part.kind} {part.title}"
@@ -183,7 +184,7 @@ def _give_titles(group: Group) -> None:
 
 
 def _place_leaves(root: Group, entries: list[Entry]) -> None:
-    """A leaf goes in the smallest group that holds all its uses. The data stay outside."""
+    """Put each leaf in the smallest group that holds all its uses. Input data stay outside."""
     paths: dict[Part, tuple[Group, ...]] = {root: ()}
     for group in walk(root):
         paths |= dict.fromkeys(group.parts, (*paths[group], group))
@@ -191,7 +192,7 @@ def _place_leaves(root: Group, entries: list[Entry]) -> None:
     first_input = next((x for x in leaves if x.role == "input"), None)
     for x in leaves:
         uses = [paths[user] for user in x.users] or [(root,)]
-        if x.role == "parameter":  # a penalty does not draw a weight out of its layer
+        if x.role == "parameter":  # a weight stays in its layer even if a penalty uses it too
             uses = [path for path in uses if path[-1].kind not in ("root", "loss")] or uses
         elif x.role == "input" and _is_data(x, uses[0], x is first_input):
             uses = [(root,)]
@@ -204,6 +205,7 @@ def _place_leaves(root: Group, entries: list[Entry]) -> None:
 def _is_data(x: Entry, path: tuple[Group, ...], is_first: bool) -> bool:
     if x.given_name or x.is_tracked:
         return path[-1].kind != "loss" or bool(x.given_name or x.stem)
-    # Ops on plain arrays leave no nodes, so what a convolution shows us is no longer its input.
+    # Ops on plain arrays leave no nodes, so the first array of a convolution is its patches, and
+    # not the data. The data have as many rows as the group's result.
     results = path[-1].ops[-1:]
-    return is_first and all(np.shape(x.value)[:1] == np.shape(y.value)[:1] for y in results)
+    return is_first and all(x.shape[:1] == y.shape[:1] for y in results)

@@ -1,6 +1,6 @@
-"""Finding the neurons in a graph of single numbers, whatever code built it.
+"""Finds the neurons in a graph of single numbers, whatever code built it.
 
-A neuron is a sum of products, each with a leaf for a weight, then perhaps a bias and an activation.
+A neuron is a sum of products that each have a leaf as weight. A bias and an activation may follow.
 """
 
 from __future__ import annotations
@@ -16,6 +16,8 @@ ACTIVATIONS = {"relu", "tanh", "sigmoid", "softplus", "softmax"}
 
 @dataclass(eq=False)
 class Sum:
+    """A weighted sum, which may be a neuron."""
+
     ops: list[Entry]  # the last holds the result
     products: list[Entry] = field(default_factory=list)
     biases: list[Entry] = field(default_factory=list)
@@ -24,16 +26,16 @@ class Sum:
 def find_neurons(ops: list[Entry]) -> list[Sum]:
     """Each use of a neuron among these ops."""
     neurons = [s for s in _sums(ops) if len(s.products) + len(s.biases) > 1]
-    # In an expression such as (a·b + c)(b·c + a), no leaf is only a bias.
+    # A real bias is never a factor as well, as c is in (a·b + c)(b·c + a).
     factors = {p for s in neurons for product in s.products for p in product.inputs}
     neurons = [s for s in neurons if factors.isdisjoint(s.biases)]
     owner = {s.ops[-1]: s for s in neurons}
     taken = {x for s in neurons for x in s.ops}
-    for x in ops:  # what is a function of one sum alone
+    for x in ops:  # find the ops that depend on only one sum
         owners = {owner.get(p) for p in x.inputs if p.role != "constant"}
         if x not in taken and len(owners) == 1 and (only := owners.pop()):
             owner[x] = only
-    # That is its activation if it feeds another neuron. At the end it may be the loss instead.
+    # Such ops are the activation if they feed another neuron. Otherwise they may be the loss.
     wanted = factors
     activations = []
     for x in reversed(ops):
@@ -57,7 +59,7 @@ def _sums(ops: list[Entry]) -> list[Sum]:
                 sums[x] = Sum([x], [x])
             continue
         if x.op_name == "subtract" and not (a in sums and not sums[a].biases and _is_leaf(b)):
-            continue  # only a threshold is taken away
+            continue  # a neuron subtracts nothing but a threshold
         terms = [sums[p] for p in (a, b) if p in sums and len(p.users) == 1]
         biases = [p for p in (a, b) if _is_leaf(p)]
         zeros = [p for p in (a, b) if _is_zero(p)]
@@ -104,10 +106,12 @@ def mark_weights(neurons: list[Sum]) -> None:
                 met[p] += neuron.biases
     biases = {p: len(set(found)) for p, found in met.items()}
 
-    def likeness(p: Entry) -> tuple[int, ...]:
+    def weight_score(p: Entry) -> tuple[int, ...]:
         return p.role == "parameter", -biases[p], len(met[p]), not p.given_name.startswith("x")
 
-    weights = [max(filter(_is_leaf, x.inputs), key=likeness) for s in neurons for x in s.products]
+    weights = [
+        max(filter(_is_leaf, x.inputs), key=weight_score) for s in neurons for x in s.products
+    ]
     for weight in weights:
         weight.role = "parameter"
     for bias in (bias for neuron in neurons for bias in neuron.biases):

@@ -10,14 +10,15 @@ from ..numbers import count as count
 from ..numbers import number as number
 from ..numbers import subscript as subscript
 
-# Tints of Okabe and Ito's colours, which colour-blind readers can tell apart. The background is
-# transparent, so all text sits on a fill of its own, and lines are a grey that shows on anything.
+# Tints of Okabe and Ito's colours, which colour-blind readers can tell apart. The page may be light
+# or dark, so all text has its own background, and lines are a grey that shows on both.
 INK, FAINT, LINE, PAPER, PANEL = "#1b1f24", "#59626d", "#848d97", "#ffffff", "#eef0f3"
 BLUE, PALE_BLUE, ORANGE, PALE_ORANGE = "#2b8cc9", "#dcefff", "#d98200", "#ffedc7"
 FONT = "Arial,Liberation Sans,Helvetica,sans-serif"  # the first three have the same widths
 
 
 def new_graph(**attributes: str) -> graphviz.Digraph:
+    """An empty graph with our font and colours, and these Graphviz attributes."""
     return graphviz.Digraph(
         graph_attr={"bgcolor": "transparent", "fontname": FONT, "pad": "0.1", **attributes},
         node_attr={"fontname": FONT, "fontcolor": INK},
@@ -26,7 +27,7 @@ def new_graph(**attributes: str) -> graphviz.Digraph:
 
 
 def text(words: str, colour: str = INK, size: float = 14, bold: bool = False) -> str:
-    """Words for an HTML-like label, which Graphviz will draw exactly as they are."""
+    """Escape text for an HTML-like label, so that Graphviz draws exactly these characters."""
     printable = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in words)
     # Even here Graphviz reads \N as the node's name, and \\ as one backslash.
     escaped = html.escape(printable).replace("\\", "\\\\") or " "
@@ -36,7 +37,7 @@ def text(words: str, colour: str = INK, size: float = 14, bold: bool = False) ->
 
 
 def tag(content: str, fill: str = PANEL, padding: int = 2) -> str:
-    """A label on a fill of its own, so that it can be read on a dark page."""
+    """A label with its own background, so that it can be read on a dark page."""
     return (
         f'<table border="0" cellspacing="0" cellpadding="{padding}" bgcolor="{fill}">'
         f"<tr><td>{content}</td></tr></table>"

@@ -21,7 +21,7 @@ FORMATS = {".svg": "svg", ".png": "png", ".pdf": "pdf", ".dot": "dot", ".gv": "d
 DPI, MOST_PIXELS = 192, 8000  # twice the screen's resolution, and the longest side of a PNG
 
 NO_RENDERER = (
-    'rendering a picture needs pygraphviz: pip install "pygraphviz>=2". Where that has no wheel, '
+    'rendering a picture needs pygraphviz: pip install "pygraphviz>=2". If that finds no wheel, '
     "install Graphviz and a C compiler first. Without it, .source and .save('name.dot') still give "
     "the DOT text."
 )
@@ -32,7 +32,24 @@ _one_at_a_time = threading.Lock()  # Graphviz keeps global state
 
 
 class Picture:
-    """A diagram. `.graph` is its `graphviz.Digraph`, which you may edit before saving."""
+    """A diagram that shows itself in a notebook, and can be saved. `draw` returns one.
+
+    Parameters
+    ----------
+    graph : graphviz.Digraph
+        The diagram. It is kept as `.graph`, which you may edit before saving.
+    title : str, optional
+        The title of a saved web page.
+    views : callable, optional
+        Used by `draw`, to give the viewer the contents of groups and arrays.
+
+    Examples
+    --------
+    >>> picture = ag.draw(ag.Value(3.0, name="x") ** 2)
+    >>> picture.graph.graph_attr["bgcolor"] = "white"
+    >>> "bgcolor=white" in picture.source
+    True
+    """
 
     _title = "A diagram"
     _views: Views | None = None
@@ -48,7 +65,13 @@ class Picture:
         return self.graph.source
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write an .svg, .png, .pdf or .dot file, or an .html page to explore, by the suffix."""
+        """Write the picture to a file.
+
+        Parameters
+        ----------
+        path : str or path
+            Its suffix chooses the format: .svg, .png, .pdf, .dot, or .html for the viewer.
+        """
         path = Path(path)
         suffix = path.suffix.lower()
         if suffix in PAGE_SUFFIXES:
@@ -57,8 +80,8 @@ class Picture:
             path.write_bytes(render(self.graph, FORMATS[suffix]))
         else:
             raise ValueError(
-                f"cannot tell the format of {path.name!r}. End it in .svg, .png, .pdf, .dot or "
-                ".html."
+                f"cannot tell the format of {path.name!r}. Use a name that ends in .svg, .png, "
+                ".pdf, .dot or .html."
             )
 
     def _viewer(self) -> str:
@@ -84,7 +107,7 @@ class Picture:
         return "<Picture: show it in a notebook, or call .save('name.png')>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_views": None}  # a copy is the diagram alone, without the graph
+        return vars(self) | {"_views": None}  # a copy keeps the diagram, and not the nodes
 
 
 def can_render() -> bool:
@@ -92,7 +115,7 @@ def can_render() -> bool:
 
 
 def or_advice(make_html: Callable[[], str]) -> str:
-    """A notebook shows what to install, and not a traceback."""
+    """Make the HTML, or else say what to install, which helps more than a traceback."""
     return make_html() if can_render() else f"<p>{html.escape(NO_RENDERER)}</p>"
 
 
@@ -113,14 +136,14 @@ def render(graph: graphviz.Digraph, format: str, **attributes: str) -> bytes:
 
 
 def sheet(graph: graphviz.Digraph) -> str:
-    """SVG at one unit to the point. It has no ids, so any number can share a page."""
+    """Render SVG for the viewer, measured in points. It has no ids, so several can share a page."""
     svg = "<svg" + render(graph, "svg", dpi="72", size="").decode().partition("<svg")[2]
     return re.sub(r'(?<=<g) id="[^"]*"|<title>.*?</title>|<!--.*?-->|</?a\b[^>]*>', "", svg)
 
 
 @contextmanager
 def _without_fontconfig_warnings() -> Iterator[None]:
-    """The bundled fontconfig complains, from C, about each newer setting in the system's files."""
+    """Hide the warnings that pygraphviz's fontconfig prints about newer system settings."""
     with tempfile.TemporaryFile() as held, open(os.dup(2), "wb") as stderr:
         os.dup2(held.fileno(), 2)
         try:

@@ -1,4 +1,4 @@
-"""Groups of entries inside groups, and the ones that calls of modules and functions made."""
+"""The tree of groups, and the groups that calls of modules and functions make."""
 
 from __future__ import annotations
 
@@ -10,11 +10,12 @@ from itertools import takewhile
 
 from ...tracing.groups import Kind, groups_of
 from ..entries import Entry
+from ..numbers import count
 
 
 @dataclass(eq=False, repr=False)
 class Group:
-    """Parts that can share one box. Its ops never change; leaves join it last of all."""
+    """Entries and other groups that can be drawn as one box. Leaves are added last."""
 
     title: str
     kind: str  # module, loss, function, loop, layer, neuron, example, leaves or stretch
@@ -28,7 +29,7 @@ class Group:
 
     @cached_property
     def parameters(self) -> list[Entry]:
-        """Those that its ops use."""
+        """The parameters that its ops use."""
         return list(dict.fromkeys(p for x in self.ops for p in x.inputs if p.role == "parameter"))
 
     @property
@@ -41,10 +42,11 @@ class Group:
 
     @property
     def loose(self) -> list[Entry]:
+        """The entries that are in no inner group."""
         return [part for part in self.parts if isinstance(part, Entry)]
 
     def adopt(self, groups: Iterable[Group]) -> None:
-        """Let new groups of this one's parts take the place of those parts."""
+        """Add new inner groups, in place of the parts that they hold."""
         groups = list(groups)
         taken = {part for group in groups for part in group.parts}
         self.parts = in_order([*groups, *(part for part in self.parts if part not in taken)])
@@ -61,7 +63,7 @@ def entries_in(part: Part) -> list[Entry]:
 
 
 def walk(root: Group) -> Iterator[Group]:
-    """Each group before those inside it, which are looked up only after its turn."""
+    """Yield each group before its inner groups. The caller may change those meanwhile."""
     waiting = [root]
     for group in waiting:
         yield group
@@ -78,11 +80,11 @@ def shared_prefix(names: Iterable[str]) -> str:
     return ".".join(same[0] for same in takewhile(lambda words: len(set(words)) == 1, columns))
 
 
-DEEPEST = 40  # calls inside calls. Below that, as in a recursion, they count as their caller's ops.
+DEEPEST = 40  # levels of calls. Deeper calls, as in a recursion, get no group of their own.
 
 
 def calls(ops: list[Entry]) -> Group:
-    """The ops, inside the calls that marked their results. A call owns a span of node numbers."""
+    """Group ops by the calls that made them. Each call covers a range of node numbers."""
     spans: dict[int, tuple[str, Kind, int]] = {}
     for x in ops:
         spans |= {start: (name, kind, x.node.number) for start, name, kind in groups_of(x.node)}
@@ -103,12 +105,12 @@ def calls(ops: list[Entry]) -> Group:
 
 def _call(name: str, kind: Kind) -> Group:
     if isinstance(kind, int):
-        return Group(name, "loop", [], f"ran {kind:,} time{'s' * (kind != 1)}")
+        return Group(name, "loop", [], f"ran {count(kind, 'time')}")
     return Group(name, kind, [])
 
 
 def merge_repeats(group: Group, depths: dict[Entry, int]) -> None:
-    """Calls that do the same thing side by side, as for each example of a batch, become one."""
+    """Merge calls that do the same thing in parallel, as for each example of a batch."""
     alike: dict[object, list[Group]] = defaultdict(list)
     for call in group.groups:
         if call.kind not in ("example", "loop") and group.kind != "loop":

@@ -48,7 +48,7 @@ function takeKey(event) {
       event.preventDefault();
       return event.stopImmediatePropagation();
     }
-    if (part.type === "search") return; // the reader is typing
+    if (part.type === "search") return key.length === 1 && event.stopPropagation(); // typing
   }
 }
 window.addEventListener("keydown", takeKey, { capture: true });

@@ -1,4 +1,4 @@
-"""The HTML round a viewer or a player: for a notebook's cell, or as a page of its own."""
+"""The HTML of a viewer or a player, for a notebook's cell or for a page of its own."""
 
 from __future__ import annotations
 
@@ -12,9 +12,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 PAGE_SUFFIXES = (".html", ".htm")
+SCRIPTS = {
+    "viewer": ["camera.js", "table.js", "search.js", "story.js", "viewer.js"],
+    "player": ["player.js"],
+}
 HINT = (
-    "This is a still picture, because scripts are off here. In Jupyter, Run > Run All Cells "
-    "brings it to life."
+    "This is a still picture, because scripts are turned off here. To make it interactive in "
+    "Jupyter, choose Run > Run All Cells."
 )
 
 
@@ -38,14 +42,8 @@ def widget(script: Literal["viewer", "player"], data: Any, stills: Sequence[str]
     )
 
 
-SCRIPTS = {
-    "viewer": ["camera.js", "table.js", "search.js", "story.js", "viewer.js"],
-    "player": ["player.js"],
-}
-
-
 def save_page(path: Path, title: str, body: str) -> None:
-    """Write one file that needs nothing else."""
+    """Write a web page as a single file, which needs no network."""
     page = _asset("page.html").format(title=html.escape(title), body=body)
     path.write_bytes(page.encode(errors="replace"))
 

@@ -143,7 +143,7 @@ class Story:
             lead = "contribution to " if is_part else ""
             terms = [*upstream[:1], ARROW, *self._gradients(places, passed.get, lead)]
         if earlier:
-            title += " Paths meet here, so their contributions add up."
+            title += " Paths meet here, so they add up."
         if earlier and len(places) == 1:
             total = _text(row, self.totals.get)
             if len(row.entries) == 1 and not step._input.shape:

@@ -22,7 +22,16 @@ MOST_ROWS = 100  # a longer table leaves out its middle
 
 
 class Walkthrough(Sequence[Step]):
-    """The steps of one backward pass, in order. It prints as a table, and saves as a page."""
+    """The steps of one backward pass, in order, as `explain` returns them.
+
+    It prints as a table, and shows itself in a notebook as a page with a Next button.
+
+    Examples
+    --------
+    >>> x = ag.Value(2.0, name="x")
+    >>> [step.parent_name for step in ag.explain(x**2 + x)]
+    ['v₁', 'x', 'x']
+    """
 
     def __init__(self, atlas: Atlas) -> None:
         self._atlas, self._passes = atlas, atlas.passes
@@ -52,7 +61,13 @@ class Walkthrough(Sequence[Step]):
         return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the walkthrough as one .html file that needs nothing else."""
+        """Write the walkthrough as a web page: a single file, which needs no network.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write. It must end in .html.
+        """
         path = Path(path)
         if path.suffix.lower() not in PAGE_SUFFIXES:
             raise ValueError(
@@ -81,11 +96,38 @@ def explain(
     gradient: ArrayLike | None = None,
     max_nodes: int | None = None,
 ) -> Walkthrough:
-    """The backward pass from y as a sequence of steps, one for each use of the chain rule.
+    """List the backward pass from y step by step, with one step for each use of the chain rule.
 
-    Each step has `node`, `parent`, `upstream`, `local`, `rule`, `contribution` and `total`.
-    The result prints as a table. In a notebook, or after `.save("y.html")`, it is a page that
-    steps through both passes. The options are those of `draw`. No `.grad` is read or changed.
+    `explain` runs its own backward pass, so it neither reads nor changes any `.grad`.
+
+    Parameters
+    ----------
+    y : Value or Tensor
+        The result, such as a loss. It must be tracked.
+    depth : int, optional
+        How many levels of groups are open when the page starts.
+    layers : {"cluster", "fold", None}, default "cluster"
+        "fold" keeps layers and neurons closed on the page. None ignores all groups.
+    parameters : iterable of Value or Tensor, optional
+        The leaves to draw as parameters, as for `draw`.
+    gradient : array_like with the shape of y, optional
+        The gradient of y itself. It is needed if y has several entries.
+    max_nodes : int, optional
+        Open groups as long as the page starts with at most this many boxes.
+
+    Returns
+    -------
+    Walkthrough
+        A sequence of steps, each with `node`, `parent`, `upstream`, `local`, `rule`,
+        `contribution` and `total`. It prints as a table. In a notebook, or after
+        `.save("y.html")`, it is a page that steps through the forward and the backward pass.
+
+    Examples
+    --------
+    >>> x = ag.Value(2.0, name="x")
+    >>> steps = ag.explain(x**2 + x)
+    >>> steps[-1].rule, steps[-1].contribution, steps[-1].total
+    ('2 × x', 4.0, 5.0)
     """
     passes = Passes(y, "explain", parameters)
     if not y.requires_grad:

@@ -168,6 +168,9 @@ def test_a_users_op_prints_by_name_and_its_rule_is_used():
     x = ag.Value(2.0, name="x")
     cube = ag.primitive("cube", lambda x: x**3, lambda g, y, x: g * 3 * x**2)
     opaque = ag.primitive("h0", special.itstruve0, lambda g, y, x: g * special.struve(0, x))
+    for name in ("square", "add", "power", "getitem", "pick"):  # the names of built-in ops
+        y = ag.primitive(name, cube.forward, *cube.rules)(x)
+        assert str(ag.formula(y)) == f"{name}(x)" and f"y = {name}(x)" in repr(ag.explain(y))
     assert str(ag.formula(cube(x))) == "cube(x)"
     assert str(ag.formula(cube(x), wrt=x)) == "3 * x**2"
     assert str(ag.formula(opaque(x), wrt=x)) == "h0_rule0(1, x)"

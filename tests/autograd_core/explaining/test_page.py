@@ -341,7 +341,7 @@ def test_the_notebook_gets_every_key_that_a_widget_does_not_use(visit, players, 
     page.get_by_label("Open layer 0").focus()
     page.keyboard.press("Shift+Enter")
     assert page.evaluate("received.splice(0)") == ["Enter"] and not page.locator("nav b").count()
-    for key in ("Enter", "Escape", "/", "Control+s", "Escape", "Escape"):
+    for key in ("Enter", "Escape", "/", "d", "Control+s", "Escape", "Escape"):
         page.keyboard.press(key)
     assert page.evaluate("received") == ["s", "Escape"]
 
@@ -356,6 +356,9 @@ def test_tab_goes_in_reading_order(visit):
     page = visit(ag.draw(ScalarNetwork([2, 4, 4, 1]).loss(1)))
     neurons = [f"neuron {k}" for k in range(1, 10)]
     assert list(labels_by_tab(page, 10)) == [*neurons[:4], *neurons[:4], "neuron 1", "loss"]
+    page = visit(ag.draw(ScalarNetwork([2, 4, 4, 1]).loss(1), depth=0))
+    page.get_by_label("Open layer 2").click()
+    assert list(labels_by_tab(page, 4)) == neurons[:4]
     page = visit(ag.draw(ScalarNetwork([2, 9, 1]).loss(1), depth=0))
     page.get_by_label("Open layer 1").click()  # its neurons stand in three rows
     assert list(labels_by_tab(page, 9)) == neurons
