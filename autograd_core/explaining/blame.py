@@ -18,6 +18,7 @@ from ..engine.op import Op
 from ..tensors.labels import name_of
 from ..tensors.variable import Variable
 from . import numbers
+from .entries import op_key
 
 NOT_THE_USERS = {"autograd_core", "nn", "numpy", "contextlib"}
 REMEMBERED = 200_000  # how many of the latest ops keep their line, so that memory stays bounded
@@ -84,52 +85,54 @@ class Detector:
 
     def __init__(self) -> None:
         self.lines: deque[tuple[int, tuple[str, int]]] = deque(maxlen=REMEMBERED)
-        self.excused: set[int] = set()  # nodes whose gradient came from a NaN or inf in the data
+        self.from_data: set[int] = set()  # nodes whose gradient came from a NaN or inf in the data
 
     def forward(self, op: Op, inputs: list[Any], output: Any, node: Node) -> None:
         line = _users_line()
         self.lines.append((node.number, line))
         if np.isfinite(output).all():
             return
-        culprit = _culprit(op, output, inputs)
-        # A derivative that is itself tracked runs as ops. `backward` judges its result, after
-        # the branches that `where` did not select have been cleared.
-        if culprit is not None and not any(f.f_code is backpropagate.__code__ for f in _frames()):
-            bad, values, where = culprit
+        fault = _first_fault(op, output, inputs)
+        # A backward pass that builds a graph applies ops too. We leave those to `backward`, which
+        # sees each result after the branches that `where` did not select have been set to 0.
+        if fault is not None and not any(f.f_code is backpropagate.__code__ for f in _frames()):
+            bad, values, where = fault
             what = f"{_call(op, values)} made {bad}{where} in the forward pass"
             raise _error(what, op, "forward", inputs, line)
 
-    def backward(self, node: Node, position: int, upstream: Any, share: Any, total: Any) -> None:
-        upstream, share, total = (
-            x._data if isinstance(x, Variable) else x for x in (upstream, share, total)
+    def backward(
+        self, node: Node, position: int, upstream: Any, contribution: Any, total: Any
+    ) -> None:
+        upstream, contribution, total = (
+            x._data if isinstance(x, Variable) else x for x in (upstream, contribution, total)
         )
         if np.isfinite(total).all():
             return
         op, parent, inputs = node.op, node.inputs[position], [x.value for x in node.inputs]
         assert op is not None
         receiver = name_of(parent) or ("its input" if len(inputs) == 1 else f"input {position + 1}")
-        if culprit := _culprit(op, share, [upstream, node.value, *inputs]):
-            bad, (g, _, *values), where = culprit
+        if fault := _first_fault(op, contribution, [upstream, node.value, *inputs]):
+            bad, (g, _, *values), where = fault
             what = (
                 f"{_call(op, values)} passed {bad}{where} to {receiver} in the backward pass, "
                 f"from an upstream gradient of {numbers.line(g)}"
             )
-        elif np.isfinite(share).all() and parent.number not in self.excused:
+        elif np.isfinite(contribution).all() and parent.number not in self.from_data:
             what = (
-                f"{_call(op, inputs)} passed {numbers.line(share)} to {receiver} in the backward "
-                "pass, and the sum of the gradients there overflowed"
+                f"{_call(op, inputs)} passed {numbers.line(contribution)} to {receiver} in the "
+                "backward pass, and the sum of the gradients there overflowed"
             )
         else:
-            self.excused.add(parent.number)
+            self.from_data.add(parent.number)
             return
         line = next((line for number, line in self.lines if number == node.number), None)
         if line is None:
-            what += ". The op's own line is not on record, so this is where the pass began"
+            what += ". The op's line was not recorded, so this is where the backward pass began"
         raise _error(what, op, "backward", inputs, line or _users_line())
 
 
-def _culprit(op: Op, result: Any, sources: Sequence[Any]) -> tuple[str, list[Any], str] | None:
-    """The first bad entry that finite numbers made, those numbers, and where; or None."""
+def _first_fault(op: Op, result: Any, sources: Sequence[Any]) -> tuple[str, list[Any], str] | None:
+    """Find the first NaN or inf that came from finite numbers. Give it, them, and its place."""
     bad = ~np.isfinite(result)
     finite = [np.isfinite(x) for x in sources]
     by_entry = op.kind == "elementwise" and bad.shape == np.broadcast_shapes(*map(np.shape, finite))
@@ -153,7 +156,7 @@ def _error(
 ) -> NonFiniteError:
     code = linecache.getline(*line).strip()
     place = f"{what}, at {line[0]}, line {line[1]}" + (f":\n    {code}" if code else ".")
-    error = NonFiniteError(f"{place}\n{ADVICE.get(op.name, OTHER_ADVICE)}")
+    error = NonFiniteError(f"{place}\n{ADVICE.get(op_key(op), OTHER_ADVICE)}")
     error.op, error.phase, (error.filename, error.lineno) = op.name, phase, line
     error.what = what
     error.inputs = tuple(x.copy() if isinstance(x, np.ndarray) else x for x in inputs)

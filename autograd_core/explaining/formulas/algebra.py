@@ -37,31 +37,31 @@ class Algebra:
         x = np.asarray(x).item()
         return self.made.setdefault((type(x), x), Symbol(self, x))
 
-    def call(self, head: str, args: tuple[Symbol, ...], params: Any, value: Any) -> Symbol:
+    def call(self, head: str, args: tuple[Symbol, ...], settings: Any, value: Any) -> Symbol:
         """The symbol `head(*args)`, not simplified."""
-        key = (head, *map(id, args), repr(params))
-        return self.made.setdefault(key, Symbol(self, value, None, head, args, params))
+        key = (head, *map(id, args), repr(settings))
+        return self.made.setdefault(key, Symbol(self, value, None, head, args, settings))
 
     def raw(self, name: str, *args: Symbol) -> Symbol:
         """A built-in op on symbols, not simplified."""
         return self.call(name, args, {}, REGISTRY[name](*(x.value for x in args)))
 
-    def simplified(self, op: Op, args: tuple[Symbol, ...], params: dict[str, Any]) -> Symbol:
+    def simplified(self, op: Op, args: tuple[Symbol, ...], settings: dict[str, Any]) -> Symbol:
         """An op on symbols, simplified if that keeps its value."""
-        value = op(*(x.value for x in args), **params)
+        value = op(*(x.value for x in args), **settings)
         result = None
         if REGISTRY.get(op.name) is op:  # a user's op may share a name with one of ours
             result = without_unused_guard(op, args, value)
             if result is None:
-                result = without_clutter(op, args, params, value)
+                result = without_clutter(op, args, settings, value)
             if result is None and not self.as_typed:
-                result = rearranged(op, args, params, value)
+                result = rearranged(op, args, settings, value)
         if result is not None:
             result = self.lift(result)
             # Algebra can fail in floating point: 0 × inf is not 0, and a product may overflow.
             if _agree(result.value, value):
                 return self.spread(result, shape_of(value))
-        return self.call(op_key(op), args, params, value)
+        return self.call(op_key(op), args, settings, value)
 
     def spread(self, x: Symbol, shape: tuple[int, ...]) -> Symbol:
         """x, broadcast to `shape`."""
@@ -79,18 +79,18 @@ def _agree(a: Any, b: Any) -> bool:
     return np.allclose(a, b, rtol=1e-5, atol=1e-5 * largest * (np.size(b) > 1), equal_nan=True)
 
 
-def apply_rule(op: Op, position: int, g: Any, values: Any, params: dict[str, Any]) -> Symbol:
+def apply_rule(op: Op, position: int, g: Any, values: Any, settings: dict[str, Any]) -> Symbol:
     """The rule of one input of `op`, applied to symbols."""
     rule = op.rules[position]
     assert rule is not None
     g = values[0].algebra.lift(g)
     plain = [x if x.constant is None else x.constant for x in values]
     try:
-        return g.algebra.lift(rule(g, *plain, **params))
+        return g.algebra.lift(rule(g, *plain, **settings))
     except (TypeError, AttributeError, ValueError):
         if REGISTRY.get(op.name) is op:
             raise
     # A user's rule may call code that takes only arrays. Then all we can give is its name.
     with np.errstate(all="ignore"):
-        value = rule(g.value, *(x.value for x in values), **params)
-    return g.algebra.call(f"{op.name}_rule{position}", (g, *values[1:]), params, value)
+        value = rule(g.value, *(x.value for x in values), **settings)
+    return g.algebra.call(f"{op.name}_rule{position}", (g, *values[1:]), settings, value)

@@ -48,7 +48,7 @@ def side_by_side(a: Symbol, b: Symbol) -> Any:
     pieces = [
         piece
         for x in (a.args[0], b.args[0])
-        for piece in (x.args if x.head == "concatenate" and x.params["axis"] == last else [x])
+        for piece in (x.args if x.head == "concatenate" and x.settings["axis"] == last else [x])
     ]
     joined = ops.concatenate(pieces, last)
     if joined.shape == a.shape:
@@ -60,9 +60,9 @@ def side_by_side(a: Symbol, b: Symbol) -> Any:
 
 def _columns(x: Symbol) -> range | None:
     """The columns that x fills, if it scatters into whole columns that are next to each other."""
-    if x.head != "scatter" or len(x.args) > 1 or not x.params["pattern"]:
+    if x.head != "scatter" or len(x.args) > 1 or not x.settings["pattern"]:
         return None
-    *rows, columns = x.params["pattern"]
+    *rows, columns = x.settings["pattern"]
     is_last_axis = rows in ([...], [slice(None)] * (x.ndim - 1))
     if not is_last_axis or not isinstance(columns, slice) or columns.step not in (None, 1):
         return None

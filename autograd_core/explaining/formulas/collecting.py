@@ -106,7 +106,7 @@ class _Terms:
             case "sigmoid" if a.head == "negative":
                 self.allowance += 2
                 return self._noted(_number(1) + self.read(ops.sigmoid(a.args[0])) * _number(-1))
-            case "sum" if x.params["keepdims"] and x.params["axis"] == (a.ndim - 1,):
+            case "sum" if x.settings["keepdims"] and x.settings["axis"] == (a.ndim - 1,):
                 return self._row_sums(a) or self._unknown(x)
         return self._unknown(x)
 
@@ -136,7 +136,7 @@ class _Terms:
         return ratio * Ratio(constant(1), Counter([unknown(k)]))
 
     def _sums_to_one(self, x: Symbol) -> bool:
-        is_softmax = x.head == "softmax" and x.params["axis"] == (x.ndim - 1,)
+        is_softmax = x.head == "softmax" and x.settings["axis"] == (x.ndim - 1,)
         return is_softmax or x in self.algebra.probabilities
 
     def _inverse(self, x: Ratio) -> Ratio:

@@ -1,4 +1,4 @@
-"""`formula`: an expression or its derivative, written out by the rules that compute it."""
+"""`formula`: an expression or its derivative, written by the rules that compute it."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ def formula(y: Variable, wrt: Variable | None = None) -> Formula:
     algebra, output = Algebra(), record.output
     left_side = write_name(output.name or "y", LATEX).text
     with switch_mode(watcher=None), np.errstate(all="ignore"):
-        symbols = symbols_for(record, algebra, target and target.node)
+        symbols = symbols_for(record, algebra, target)
         if wrt is None:
             return Formula(symbols[output], names, left_side)
 
@@ -81,15 +81,15 @@ def formula(y: Variable, wrt: Variable | None = None) -> Formula:
     return Formula(derivative, names, rf"\frac{{\partial {left_side}}}{{\partial {below}}}")
 
 
-def _shadow(
-    x: Entry, symbols: dict[Entry, Symbol], shadows: dict[Entry, Node], selects: bool
+def _symbolic_node(
+    x: Entry, symbols: dict[Entry, Symbol], nodes: dict[Entry, Node], selects: bool
 ) -> Node:
-    """A node's double, with symbols for values, for the engine's own backward loop to run on."""
+    """A copy of a node with symbols as values. The engine's own backward loop runs on these."""
     op = x.node.op
     rules = EachInput(partial(_rule_on_symbols, op))
     on_symbols = Op(op.name, op.kind, op.forward, rules, selects=selects)
     on_symbols.by_rows = op.by_rows
-    inputs = [shadows.get(source) or Node(symbols[source]) for source in x.inputs]
+    inputs = [nodes.get(source) or Node(symbols[source]) for source in x.inputs]
     return Node(symbols[x], True, on_symbols, inputs, x.node.settings)
 
 
@@ -101,8 +101,8 @@ def _rule_on_symbols(op: Op, position: int) -> Rule | None:
     if op.rules[position] is None:
         return None
 
-    def rule(g: Any, *values: Symbol, **params: Any) -> Symbol:
-        return apply_rule(op, position, collected(values[0].algebra.lift(g)), values, params)
+    def rule(g: Any, *values: Symbol, **settings: Any) -> Symbol:
+        return apply_rule(op, position, collected(values[0].algebra.lift(g)), values, settings)
 
     return rule
 
@@ -110,16 +110,20 @@ def _rule_on_symbols(op: Op, position: int) -> Rule | None:
 def _derivative(
     record: Record, symbols: dict[Entry, Symbol], seed: Symbol, target: Entry, all_masks: bool
 ) -> Symbol | None:
-    """Indexing passes back masks too, which matter only if what it left out holds a NaN."""
-    shadows = {target: Node(symbols[target], True)}  # the target, then what depends on it
+    """Backpropagate on symbols, from the output to `target`.
+
+    Indexing passes back a mask as well as a gradient. That matters only if an entry that was left
+    out is NaN, so such masks are written only with `all_masks`.
+    """
+    nodes = {target: Node(symbols[target], True)}  # the target, then what depends on it
     for x in record.entries:
-        if x.role == "op" and x.node.requires_grad and any(p in shadows for p in x.inputs):
+        if x.role == "op" and x.node.requires_grad and any(p in nodes for p in x.inputs):
             conditions = [symbols[p] for p in x.inputs if symbols[p].dtype == bool]
             chooses = x.op_name in ("where", "keep") and None in map(everywhere, conditions)
             selects = x.node.op.selects and (all_masks or chooses)
-            shadows[x] = _shadow(x, symbols, shadows, selects)
-    if record.output not in shadows:
+            nodes[x] = _symbolic_node(x, symbols, nodes, selects)
+    if record.output not in nodes:
         return None
-    seeds = {shadows[record.output]: seed}
-    total = gradients_of(shadows.values(), seeds, fit_to=_unbroadcast)[shadows[target]]
+    seeds = {nodes[record.output]: seed}
+    total = gradients_of(nodes.values(), seeds, fit_to=_unbroadcast)[nodes[target]]
     return None if total is None else collected(total)

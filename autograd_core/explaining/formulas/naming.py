@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from ... import ops
@@ -29,7 +27,7 @@ def give_letters(record: Record) -> Names:
     return names
 
 
-def symbols_for(record: Record, algebra: Algebra, wrt: Any) -> dict[Entry, Symbol]:
+def symbols_for(record: Record, algebra: Algebra, wrt: Entry | None) -> dict[Entry, Symbol]:
     """Write each entry in terms of the named entries, in the order that the user typed."""
     symbols: dict[Entry, Symbol] = {}
     data: list[Symbol] = []
@@ -41,7 +39,7 @@ def symbols_for(record: Record, algebra: Algebra, wrt: Any) -> dict[Entry, Symbo
         if x.role == "constant":
             symbols[x] = algebra.lift(x.value)
         elif x in switches or _is_unused_test(x):
-            symbols[x] = algebra.spread(algebra.lift(False), np.shape(x.value))
+            symbols[x] = algebra.spread(algebra.lift(False), x.shape)
         elif x.role == "op":
             algebra.as_typed = x not in in_losses  # a library loss may be rearranged
             made = symbols[x] = x.node.op(*(symbols[p] for p in x.inputs), **x.node.settings)
@@ -49,7 +47,7 @@ def symbols_for(record: Record, algebra: Algebra, wrt: Any) -> dict[Entry, Symbo
                 made = symbols[x] = collected(made)
             if x is record.output and wrt is None:
                 continue
-            if x.given_name or (x.stem == "z" and wrt is not None and x.node is wrt):
+            if x.given_name or (x.stem == "z" and wrt is not None and x is wrt):
                 symbols[x] = algebra.named[made] = Symbol(algebra, x.value, x.name)
             elif x.stem == "z" and made.head is not None:  # it gets a line of its own
                 symbols[x] = Symbol(algebra, x.value, x.name, "defined_as", (made,))

@@ -9,8 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from .. import numbers
 from ..entries import USERS_OP
 from .symbols import Symbol
@@ -93,7 +91,7 @@ def write_name(name: str, style: int) -> Written:
 
 
 def write_number(x: Any, style: int) -> Written:
-    if isinstance(x, bool | np.bool_):
+    if isinstance(x, bool):
         return Written(rf"\mathrm{{{x}}}" if style == LATEX else str(x), style)
     level = SIGN if x < 0 else ATOM
     if style == SLIDE:
@@ -119,7 +117,7 @@ def write_call(x: Symbol, args: Sequence[Written], style: int) -> Written:
         is_call = template.startswith("where(")
         return Written(template.format(*args), style, ATOM if is_call else level)
     if name == "getitem":
-        return Written(f"{args[0]:7}[{_index(x.params['pattern'], args[1:], style)}]", style)
+        return Written(f"{args[0]:7}[{_index(x.settings['pattern'], args[1:], style)}]", style)
 
     texts = [arg.text for arg in args]
     if name == "broadcast_to" and x.args[0].constant in (0, 1):
@@ -129,7 +127,7 @@ def write_call(x: Symbol, args: Sequence[Written], style: int) -> Written:
     if name in ("stack", "concatenate"):
         texts = [f"[{', '.join(texts)}]"]
     elif name == "scatter":
-        texts = [texts[0], f"at=[{_index(x.params['pattern'], args[1:], style)}]"]
+        texts = [texts[0], f"at=[{_index(x.settings['pattern'], args[1:], style)}]"]
     name = name.removeprefix(USERS_OP)
     for key, value in _settings(x).items():
         setting = f"{key}={value}"
@@ -158,7 +156,7 @@ def _variant(x: Symbol, args: Sequence[Written]) -> str:
             return "times_number"
         case "power", (_, exponent) if exponent.constant == 2:
             return "square"
-        case "transpose", _ if x.params.get("axes") == (1, 0):
+        case "transpose", _ if x.settings.get("axes") == (1, 0):
             return "matrix_t"
         case "reshape", (vector,) if vector.ndim == 1 and x.shape == (*vector.shape, 1):
             return "column"
@@ -172,7 +170,7 @@ def _variant(x: Symbol, args: Sequence[Written]) -> str:
 
 def _settings(x: Symbol) -> dict[str, Any]:
     """The op's keywords as a user would pass them, without the default values."""
-    settings = {k: v for k, v in x.params.items() if k != "pattern" and v is not False}
+    settings = {k: v for k, v in x.settings.items() if k != "pattern" and v is not False}
     axis, ndim = settings.get("axis"), x.args[0].ndim
     if isinstance(axis, tuple):
         is_softmax = x.head in ("softmax", "log_softmax")

@@ -21,7 +21,7 @@ OPPOSITES = {"less": "greater_equal", "greater": "less_equal", "equal": "not_equ
 OPPOSITES |= {b: a for a, b in OPPOSITES.items()}
 
 
-def without_clutter(op: Op, args: Args, params: dict[str, Any], value: Any) -> Any:
+def without_clutter(op: Op, args: Args, settings: dict[str, Any], value: Any) -> Any:
     """Remove an op that has no effect, such as × 1 or + 0. Return None for any other op."""
     a, b = args[0], args[-1]
     if a.dtype == bool or (b.dtype == bool and op.name != "sidestep"):
@@ -43,18 +43,18 @@ def without_clutter(op: Op, args: Args, params: dict[str, Any], value: Any) -> A
             return a / b
         case "root":
             return REGISTRY["sqrt"](a)
-        case "transpose" if params["axes"] == tuple(range(a.ndim)):
+        case "transpose" if settings["axes"] == tuple(range(a.ndim)):
             return a
         case "reshape" | "broadcast_to" if a.shape == shape_of(value):
             return a
     return a if op.name in INVISIBLE else None
 
 
-def rearranged(op: Op, args: Args, params: dict[str, Any], value: Any) -> Any:
+def rearranged(op: Op, args: Args, settings: dict[str, Any], value: Any) -> Any:
     """A simpler form of `op(*args)`, or None. Signs, numbers and conditions move outwards."""
     a, b, name = args[0], args[-1], op.name
     if op.kind == "elementwise" and any(x.head == "broadcast_to" for x in args):
-        return op(*(x.args[0] if x.head == "broadcast_to" else x for x in args), **params)
+        return op(*(x.args[0] if x.head == "broadcast_to" else x for x in args), **settings)
     if not shape_of(value) and all(x.constant is not None for x in args):
         # Keep 1/3 and log(2), which are clearer than their digits.
         is_whole = float(value).is_integer()
@@ -64,17 +64,17 @@ def rearranged(op: Op, args: Args, params: dict[str, Any], value: Any) -> Any:
         return None
     if (same := same_entries(name, a, value)) is not None:
         return same
-    if name in SCALING and (scaled := _number_outside(op, args, params)) is not None:
+    if name in SCALING and (scaled := _number_outside(op, args, settings)) is not None:
         return scaled
     match name:
         case "exp" if a.head == "log_softmax":
-            return REGISTRY["softmax"](*a.args, **a.params)
+            return REGISTRY["softmax"](*a.args, **a.settings)
         case "log" if a.head == "exp":
             return a.args[0]
         case "negative" if a.head in ("add", "subtract") and a.args[0].head == "negative":
             return _opposite_sum(a)
         case "place":
-            return ops.reshape(a, (*a.shape, 1)) * one_hot(b, params["classes"])
+            return ops.reshape(a, (*a.shape, 1)) * one_hot(b, settings["classes"])
         case "add" | "subtract":
             return _sum(a, b, name == "add")
         case "multiply" | "divide":
@@ -89,26 +89,26 @@ def rearranged(op: Op, args: Args, params: dict[str, Any], value: Any) -> Any:
             return a
         case "greater" if b.constant == 0 and a.head == "keep" and a.args[0].constant == 1:
             return a.args[1]  # how `where` passes on its mask
-        case "transpose" if _is_transposed(a) and params == a.params:
+        case "transpose" if _is_transposed(a) and settings == a.settings:
             return a.args[0]
         case "transpose" if a.head == "matmul" and a.ndim == 2 and _is_transposed(a.args[0]):
             return a.args[1].T @ a.args[0].args[0]
         case "reshape" | "broadcast_to" if a.head == name:
-            return op(a.args[0], **params)
+            return op(a.args[0], **settings)
         case "reshape" | "transpose" | "getitem":  # of entries that are all the same
             inside = a.args[0] if a.head == "broadcast_to" else a
             return None if inside.shape else inside
     return None
 
 
-def _number_outside(op: Op, args: Args, params: dict[str, Any]) -> Any:
+def _number_outside(op: Op, args: Args, settings: dict[str, Any]) -> Any:
     """Move a constant factor out of a linear op: (a / 32)ᵀ @ x gives aᵀ @ x / 32."""
     for k, x in enumerate(args):
         if x.shape and x.head == "negative":
-            return -op(*args[:k], x.args[0], *args[k + 1 :], **params)
+            return -op(*args[:k], x.args[0], *args[k + 1 :], **settings)
         (m, above), (n, below) = _fraction(x)
         if x.shape and above is not None and below is None and (m, n) != (1, 1):
-            return m * op(*args[:k], above, *args[k + 1 :], **params) / n
+            return m * op(*args[:k], above, *args[k + 1 :], **settings) / n
     return None
 
 

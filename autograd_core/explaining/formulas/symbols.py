@@ -14,7 +14,7 @@ from ...tensors.operators import Operators
 class Symbol(Operators):
     """A name, a constant, or an op applied to other symbols. It knows its value too."""
 
-    __slots__ = ("algebra", "args", "head", "length", "name", "params", "shape", "value")
+    __slots__ = ("algebra", "args", "head", "length", "name", "settings", "value")
     _priority = 2
 
     def __init__(
@@ -24,14 +24,17 @@ class Symbol(Operators):
         name: str | None = None,
         head: str | None = None,
         args: tuple[Symbol, ...] = (),
-        params: dict[str, Any] | None = None,
+        settings: dict[str, Any] | None = None,
     ) -> None:
         self.algebra, self.value, self.name = algebra, value, name
-        self.head, self.args, self.params = head, args, params or {}
-        self.shape = () if type(value) is float else shape_of(value)
+        self.head, self.args, self.settings = head, args, settings or {}
         self.length = 1  # how many names, numbers and ops it is written with
         if args and not name:
             self.length = (head != "broadcast_to") + sum([arg.length for arg in args])
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return () if type(self.value) is float else shape_of(self.value)
 
     @property
     def dtype(self) -> Any:
@@ -50,7 +53,7 @@ class Symbol(Operators):
         raise TypeError("a symbol is not an array")
 
     @staticmethod
-    def _apply(op: Op, inputs: tuple[Any, ...], params: dict[str, Any]) -> Symbol:
+    def _apply(op: Op, inputs: tuple[Any, ...], settings: dict[str, Any]) -> Symbol:
         algebra = next(x.algebra for x in inputs if isinstance(x, Symbol))
         with np.errstate(all="ignore"):
-            return algebra.simplified(op, tuple(map(algebra.lift, inputs)), params)
+            return algebra.simplified(op, tuple(map(algebra.lift, inputs)), settings)

@@ -1,4 +1,4 @@
-"""One forward and one backward pass, written down: what pictures and walkthroughs are made from."""
+"""A record of one forward and one backward pass, for pictures and walkthroughs."""
 
 from __future__ import annotations
 
@@ -18,10 +18,23 @@ from ..formulas.wording import rule_in_words
 
 
 class Step:
-    """One use of the chain rule: `node` passes a share of its gradient to `parent`.
+    """One use of the chain rule: `node` passes a gradient contribution to its input `parent`.
 
-    `upstream` × `local` = `contribution`, and `total` is the parent's gradient so far.
-    `node_name` and `parent_name` are the names in the picture.
+    Attributes
+    ----------
+    node_name, parent_name : str
+        Their names in the picture.
+    upstream : float or array with the shape of `node`
+        The gradient of `node`.
+    contribution : float or array with the shape of `parent`
+        `upstream` × `local`, summed over broadcast copies.
+    total : float or array with the shape of `parent`
+        The gradient of `parent` so far.
+
+    Examples
+    --------
+    >>> ag.explain(ag.Value(3.0, name="x") ** 2)[0]
+    Step(y → x, upstream=1.0, local=6.0, contribution=6.0, total=6.0)
     """
 
     def __init__(
@@ -43,9 +56,9 @@ class Step:
 
     @cached_property
     def local(self) -> Any:
-        """∂node/∂parent, entry by entry. None where it is a whole Jacobian, as for a matmul."""
+        """∂node/∂parent, entry by entry. None if it is a whole Jacobian, as for a matmul."""
         node = self._entry.node
-        if node.op.kind != "elementwise" and (shape_of(node.value) or shape_of(self._input.value)):
+        if node.op.kind != "elementwise" and (self._entry.shape or self._input.shape):
             return None
         ones = np.ones_like(node.value, np.result_type(self.upstream))[()]
         with np.errstate(all="ignore"):
@@ -79,6 +92,7 @@ class Passes(Record):
         self.step_of: dict[tuple[Entry, int], Step] = {}  # by the op and its input's position
 
     def differentiate(self, gradient: Any) -> None:
+        """Run the backward pass from this gradient of the output, or from 1 if it is None."""
         y = self.output.node
         seed = variable_for(y)._seed(gradient)
         for node, total in gradients_of(ancestors([y]), {y: seed}, watcher=self).items():
@@ -87,11 +101,17 @@ class Passes(Record):
                 x.gradient = total if x.gradient is None else x.gradient + total
 
     def forward(self, op: Op, inputs: list[Any], output: Any, node: Node) -> None:
-        """Nothing to note: the forward pass is in the graph."""
+        """Do nothing: the graph already holds the forward pass."""
 
-    def backward(self, node: Node, position: int, upstream: Any, share: Any, total: Any) -> None:
-        step = Step(self.entry_of[node], position, upstream, share, total)
+    def backward(
+        self, node: Node, position: int, upstream: Any, contribution: Any, total: Any
+    ) -> None:
+        """Record one step. The engine calls this."""
+        x = self.entry_of[node]
+        earlier = self.steps_to.setdefault(x.inputs[position], [])
+        if earlier and x.inputs[position].role != "op":  # it may have several nodes, as above
+            total = earlier[-1].total + contribution
+        step = self.step_of[x, position] = Step(x, position, upstream, contribution, total)
         self.steps.append(step)
-        self.steps_from.setdefault(step._entry, []).append(step)
-        self.steps_to.setdefault(step._input, []).append(step)
-        self.step_of[step._entry, position] = step
+        self.steps_from.setdefault(x, []).append(step)
+        earlier.append(step)

@@ -88,7 +88,7 @@ def test_a_graph_from_before_the_block_points_to_the_backward_call():
     y = ag.sqrt(ag.Value(0.0))
     error = blamed(lambda: y.backward())
     assert error.lineno == inspect.currentframe().f_lineno - 1
-    assert "not on record" in str(error)
+    assert "not recorded" in str(error)
 
 
 def test_other_threads_and_later_code_are_not_watched():

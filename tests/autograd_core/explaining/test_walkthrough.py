@@ -127,6 +127,14 @@ def test_a_large_batch_opens_the_first_example_of_every_neuron_and_draw_opens_al
     assert titles.count("example 8") == 25
 
 
+def test_the_total_of_a_weight_includes_its_uses_before_an_update():
+    w = ag.Tensor([1.0], requires_grad=True, name="w")
+    before = 2 * w
+    with ag.no_grad():
+        w -= 0.5
+    assert ag.explain((before + 3 * w).sum())[-1].total == [5]
+
+
 def test_bad_input_is_named(tmp_path):
     t = ag.Tensor([1.0, 2.0], requires_grad=True)
     with pytest.raises(ValueError, match=r"shape \(2,\).*sum"):
