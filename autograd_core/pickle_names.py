@@ -13,7 +13,7 @@ from functools import partial
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
-from types import FunctionType
+from typing import Any
 
 _published: dict[str, Mapping[str, str]] = {}
 
@@ -57,13 +57,13 @@ def publish(namespace: str, elsewhere: Mapping[str, str] = {}) -> None:
             if name not in names and hasattr(sys.modules.get(home), name):
                 names[name] = getattr(sys.modules[home], name)
         for name, thing in list(names.items()):
-            if isinstance(thing, type | FunctionType) and thing.__qualname__ == name:
+            if callable(thing) and getattr(thing, "__qualname__", None) == name:
                 _store_under(public, thing)
 
 
-def _store_under(public: str, thing: type | FunctionType) -> None:
+def _store_under(public: str, thing: Any) -> None:
     """Give a class or function its public module, unless it has one or is another package's."""
-    home = thing.__module__
+    home = getattr(thing, "__module__", None) or ""
     if isinstance(home, _ModuleName) or not home.startswith(public.partition(".")[0] + "."):
         return
     if isinstance(thing, type) and issubclass(thing, Warning):
@@ -72,7 +72,7 @@ def _store_under(public: str, thing: type | FunctionType) -> None:
     thing.__module__ = name = _ModuleName(home)
     name.public = public
     if line is not None:  # Python 3.13 deletes this when `__module__` is set; `inspect` needs it
-        thing.__firstlineno__ = line  # type: ignore[union-attr]
+        thing.__firstlineno__ = line
 
 
 def redirect(paths: Iterable[str], namespace: str) -> None:

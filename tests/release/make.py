@@ -102,6 +102,7 @@ ONWARDS = {
     "network": lambda network: network.predict(X[:, :2] > 0),
     "search": lambda search: (search.tried, search.network.predict(X[:, :2] > 0)),
     "record": lambda record: [getattr(record[0], field) for field in record[1:]],
+    "report": lambda report: [(*found, found.kind in repr(report)) for found in report.findings],
     "text": str,
     "picture": lambda picture: picture.source,
     "animation": len,
@@ -200,6 +201,11 @@ def graphs():
         yield f"graph {name}, after backward", pairs[name]
     w.data *= 2
     yield "graph whose leaf was edited", (w, z)
+    inner = ag.sin(w).named("inner")
+    before = (inner * inner).sum()
+    inner.data += 1
+    yield "graph whose inner result was edited", (inner, before + (inner * inner).sum())
+    yield "graph from below an edited result", (w, before + (inner * inner).sum())
 
 
 def functions():
@@ -268,7 +274,7 @@ def results():
         yield "record of svd", (ag.linalg.svd(X), "S")
         yield "record of qr", (ag.linalg.qr(X), "R")
         yield "text of a program", ag.make_program(own.cube)(X)
-        yield "text of a report", nn.diagnose(trainer()[0], nn.cross_entropy, X, Y)
+        yield "report", nn.diagnose(trainer()[0], nn.cross_entropy, 1000 * X, Y)
         replay = nn.plots.Replay(nn.Linear(2, 2, seed=0), x, [0, 0, 0, 1])
         replay.record(0.5)
         yield "replay", replay

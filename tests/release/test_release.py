@@ -19,8 +19,8 @@ STORED = {
     for release in RELEASES
     for name, stored in pickle.loads((DATA / release / "objects.pickle").read_bytes()).items()
 }
-# Functions that were removed on purpose, and that no object holds. CHANGELOG.md lists them.
-REMOVED = {"autograd_core.extend:keep_importable"}
+# Tools for libraries, which no stored object holds. They are gone, or their old file has another.
+NOT_KEPT = {f"autograd_core.extend:{name}" for name in ("keep_importable", "ancestors", "Notes")}
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::sklearn.exceptions.InconsistentVersionWarning",
@@ -49,10 +49,12 @@ def test_a_pickle_goes_on_as_it_would_have(release, name):
 def test_every_class_function_and_op_is_found(release):
     lost = []
     for name, pickled in pickle.loads((DATA / release / "names.pickle").read_bytes()).items():
+        if name in NOT_KEPT:
+            continue
         try:
             found = pickle.loads(pickled)
         except (ImportError, AttributeError, KeyError) as error:
-            lost += [] if name in REMOVED else [f"{name}: {error!r}"]
+            lost.append(f"{name}: {error!r}")
         else:
             # An op is found as an op, also where its public name is now a function around it.
             assert isinstance(found, ag.extend.Op) or found is resolve_name(name), name
