@@ -1,4 +1,4 @@
-"""What pickles need: the private names that they hold, and the files and graphs of earlier releases."""
+"""What pickles need: their private names, and the files and graphs of earlier releases."""
 
 from __future__ import annotations
 
