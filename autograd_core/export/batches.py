@@ -43,8 +43,8 @@ def for_any_batch(programs: dict[int, Program]) -> Program:
 
 
 def _results_only(program: Program) -> Program:
-    """Without its changes of state, if no result could ever show them."""
-    kept = _without_checks(replace(program, outputs=program.results, writes=()))
+    """Without its checks, since ONNX cannot raise, and without its changes of state."""
+    kept = replace(program, outputs=program.results, writes=()).pruned(lambda op: True)
     used = {*kept.outputs, *(x for equation in kept.equations for x in equation.inputs)}
     written = set(map(id, program.writes))
     for var, tensor in zip(program.inputs[len(program.arguments) :], program.reads, strict=True):
@@ -54,12 +54,6 @@ def _results_only(program: Program) -> Program:
                 "keeps no state. Draw random numbers and update buffers only `if self.training`."
             )
     return kept
-
-
-def _without_checks(program: Program) -> Program:
-    """ONNX has no way to raise an error."""
-    equations = tuple(e for e in program.equations if e.op.name != "require")
-    return replace(program, equations=equations).pruned()
 
 
 def _refuse(what: str) -> NoReturn:
@@ -120,7 +114,7 @@ class _Merger:
         if any(type(x) is not type(first) for x in values):
             _refuse(what)
         if isinstance(first, Program):
-            return self.program([_without_checks(program) for program in values])
+            return self.program([program.pruned(lambda op: True) for program in values])
         if isinstance(first, dict):
             return dict(self.setting([tuple(x.items()) for x in values], what))
         if isinstance(first, slice):

@@ -20,7 +20,7 @@ def _decay(x: Any) -> Any:
     return np.exp(-np.abs(1.0 * x))  # on integers, abs and minus can wrap round
 
 
-tanh = elementwise("tanh", np.tanh, math.tanh, lambda g, y, x: g * (1 - y * y))
+tanh = elementwise("tanh", np.tanh, math.tanh, lambda g, y, x: g * (1 - y * y), costly=True)
 
 relu = elementwise(
     "relu",
@@ -35,6 +35,7 @@ sigmoid: TypedOp = elementwise(
     lambda x: np.exp(np.minimum(x, 0.0)) / (1 + _decay(x)),
     lambda x: math.exp(min(x, 0)) / (1 + math.exp(-abs(x))),
     lambda g, y, x: g * (y * sigmoid(-x)),  # σ(−x) is 1 − y, without the rounding near y = 1
+    costly=True,
     doc="1 / (1 + exp(−x)).",
 )
 
@@ -109,6 +110,8 @@ _log_softmax = define(
     "general",
     _log_softmax_forward,
     _log_softmax_rule,
+    by_rows=True,
+    costly=True,
     doc="log(softmax(x)).",
 )
 _softmax = define(
@@ -116,6 +119,8 @@ _softmax = define(
     "general",
     _softmax_forward,
     lambda g, y, x, axis: y * (g - _sum(g * y, axis=axis, keepdims=True)),
+    by_rows=True,
+    costly=True,
     doc="exp(x), scaled to sum to 1.",
 )
 _logsumexp = define(
@@ -123,6 +128,7 @@ _logsumexp = define(
     "general",
     _logsumexp_forward,
     _logsumexp_rule,
+    by_rows=True,
     doc="log(sum(exp(x))).",
 )
 

@@ -29,16 +29,17 @@ def define(
     *rules: Rule | None,
     each: Callable[[int], Rule | None] | None = None,
     scalar: Callable[..., Any] | None = None,
-    selects: bool = False,
-    stacks: bool = False,
     doc: str | None = None,
+    **facts: bool,
 ) -> TypedOp:
     """Add a built-in op to the registry, which the tests and the op table are driven from.
 
-    An op that takes `stacks` works on its inputs' last axes, and broadcasts the axes before them.
+    The `facts` are attributes of `Op`, such as `stacks`, `selects` and `may_raise`.
     """
-    op = TypedOp(name, kind, forward, EachInput(each) if each else rules, scalar, selects)
-    op.stacks = stacks
+    op = TypedOp(name, kind, forward, EachInput(each) if each else rules, scalar)
+    for fact, value in facts.items():
+        getattr(op, fact)  # a misspelt name is an error
+        setattr(op, fact, value)
     op.__doc__ = doc or f"`numpy.{name}`, for arrays, Values and Tensors."
     REGISTRY[name] = op
     return op
@@ -49,8 +50,8 @@ def elementwise(
     forward: Callable[..., Any],
     scalar: Callable[..., Any] | None,
     *rules: Rule | None,
-    selects: bool = False,
     doc: str | None = None,
+    **facts: bool,
 ) -> TypedOp:
     """Define an op that acts entry by entry. The engine undoes broadcasting for its rules."""
-    return define(name, "elementwise", forward, *rules, scalar=scalar, selects=selects, doc=doc)
+    return define(name, "elementwise", forward, *rules, each=None, scalar=scalar, doc=doc, **facts)

@@ -12,7 +12,7 @@ from .signatures import TypedOp
 
 square = elementwise("square", np.square, lambda x: x * x, lambda g, y, x: g * (2 * x))
 sqrt = elementwise("sqrt", np.sqrt, math.sqrt, lambda g, y, x: g / (2 * y))
-exp = elementwise("exp", np.exp, math.exp, lambda g, y, x: g * y)
+exp = elementwise("exp", np.exp, math.exp, lambda g, y, x: g * y, costly=True)
 expm1 = elementwise("expm1", np.expm1, math.expm1, lambda g, y, x: g * exp(x))
 log = elementwise("log", np.log, math.log, lambda g, y, x: g / x)
 log1p = elementwise("log1p", np.log1p, math.log1p, lambda g, y, x: g / (1 + x))

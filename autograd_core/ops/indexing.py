@@ -84,6 +84,7 @@ getitem = define(
     lambda x, *arrays, pattern: np.asarray(x)[join_index(pattern, arrays)],
     each=lambda position: None if position else _getitem_rule,
     selects=True,
+    may_raise=True,
     doc="`x[index]`, with any of NumPy's indices.",
 )
 scatter = define(
@@ -91,6 +92,7 @@ scatter = define(
     "linear",
     _scatter,
     each=lambda position: None if position else _scatter_rule,
+    may_raise=True,
     doc="Zeros of a given shape, with x added in at an index.",
 )
 
@@ -158,6 +160,7 @@ put: TypedOp = define(
     _put,
     each={0: _put_rule_for_x, 1: _put_rule_for_values}.get,
     selects=True,
+    may_raise=True,
     doc="A copy of x with values written at an index, or with `adds` added there.",
 )
 
@@ -200,6 +203,7 @@ pick = define(
     _pick,
     lambda g, y, x, labels: place(g, labels, classes=x.shape[-1]),
     None,
+    may_raise=True,
     doc="From each row of x, the entry at that row's integer label.",
 )
 place: TypedOp = define(
@@ -208,5 +212,6 @@ place: TypedOp = define(
     _place,
     lambda g, y, x, labels, classes: pick(g, labels),
     None,
+    may_raise=True,
     doc="Rows of zeros, with each entry of x put at its label.",
 )

@@ -91,6 +91,7 @@ require = define(
     _require,
     None,
     None,
+    may_raise=True,
     doc="`require(holds, values, message=...)` raises ValueError unless every entry holds, also "
     "in compiled code. `{}` in the message becomes the first value that fails.",
 )

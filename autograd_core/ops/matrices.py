@@ -16,9 +16,9 @@ from .products import matrix_transpose as _t
 from .signatures import TypedOp
 
 
-def _matrix_op(name: str, *rules: Any) -> TypedOp:
+def _matrix_op(name: str, *rules: Any, **facts: Any) -> TypedOp:
     doc = f"`numpy.linalg.{name}`, for arrays and Tensors."
-    return define(name, "general", getattr(np.linalg, name), *rules, stacks=True, doc=doc)
+    return define(name, "general", getattr(np.linalg, name), *rules, stacks=True, doc=doc, **facts)
 
 
 def _per_matrix(number: Any) -> Any:
@@ -47,6 +47,8 @@ solve: TypedOp = _matrix_op(
     "solve",
     lambda g, y, a, b: -solve(_t(a), g) @ _t(y),
     lambda g, y, a, b: solve(_t(a), g),
+    may_raise=True,
+    costly=True,
 )
 solve_triangular: TypedOp = define(
     "solve_triangular",
@@ -55,9 +57,11 @@ solve_triangular: TypedOp = define(
     lambda g, y, a, b, lower: triangle(-solve_triangular(_t(a), g, lower=not lower) @ _t(y), lower),
     lambda g, y, a, b, lower: solve_triangular(_t(a), g, lower=not lower),
     stacks=True,
+    may_raise=True,
+    costly=True,
     doc="`solve(a, b)` by substitution, reading only one triangle of a.",
 )
-inv = _matrix_op("inv", lambda g, y, a: -(_t(y) @ g @ _t(y)))
+inv = _matrix_op("inv", lambda g, y, a: -(_t(y) @ g @ _t(y)), may_raise=True)
 
 # The textbook rule, det(a) · inv(a).T, fails at a singular matrix, where det is perfectly smooth.
 det: TypedOp = _matrix_op("det", lambda g, y, a: _per_matrix(g) * _cofactors(a))
@@ -161,4 +165,4 @@ def _cholesky_rule(g: Any, y: Any, a: Any) -> Any:
     return onto_lower(solve_triangular(_t(y), _t(half), lower=False))
 
 
-cholesky = _matrix_op("cholesky", _cholesky_rule)
+cholesky = _matrix_op("cholesky", _cholesky_rule, may_raise=True, costly=True)

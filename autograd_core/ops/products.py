@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 from typing import Any
 
@@ -45,6 +46,9 @@ def _matmul_right(g: Any, y: Any, a: Any, b: Any) -> Any:
         return g * a if b.ndim == 1 else _column(a) * _row(g)
     if b.ndim == 1:
         return g @ a if a.ndim == 2 else (_row(g) @ a)[..., 0, :]
+    if b.ndim == 2 and a.ndim > 2:  # one matrix serves the whole stack
+        rows = math.prod(a.shape[:-1])
+        a, g = _reshape(a, shape=(rows, b.shape[0])), _reshape(g, shape=(rows, b.shape[1]))
     return matrix_transpose(a) @ g
 
 
@@ -63,7 +67,7 @@ def _matmul(a: Any, b: Any) -> Any:
         raise mismatch(a, b) from None
 
 
-matmul = define("matmul", "bilinear", _matmul, _matmul_left, _matmul_right)
+matmul = define("matmul", "bilinear", _matmul, _matmul_left, _matmul_right, costly=True)
 
 
 def _matmul_t_weight(g: Any, y: Any, x: Any, w: Any) -> Any:
@@ -79,5 +83,6 @@ matmul_t = define(
     lambda x, w: x.dot(w.T) if x.ndim == 2 else np.matmul(x, w.T),
     lambda g, y, x, w: g @ w,
     _matmul_t_weight,
+    costly=True,
     doc="`x @ w.T` for a matrix w with one row for each neuron.",
 )

@@ -79,8 +79,8 @@ def _extreme_rule(g: Any, y: Any, x: Any, axis: tuple[int, ...], keepdims: bool)
 
 _sum = define("sum", "linear", add_up, _sum_rule)
 _mean = define("mean", "linear", _mean_forward, _mean_rule)
-_max = define("max", "general", np.maximum.reduce, _extreme_rule)
-_min = define("min", "general", np.minimum.reduce, _extreme_rule)
+_max = define("max", "general", np.maximum.reduce, _extreme_rule, by_rows=True)
+_min = define("min", "general", np.minimum.reduce, _extreme_rule, by_rows=True)
 
 
 def in_dtype(x: Any, dtype: Any) -> Any:

@@ -8,7 +8,7 @@ mask follows the gradient and zeroes the rest. Testing for a gradient of 0 would
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,43 +20,44 @@ from .reductions import restore_axes, sum, unbroadcast
 from .shapes import broadcast_to
 
 
+class Masked(NamedTuple):
+    """What the rule of a loop or a branch returns. Only the op knows which entries it used."""
+
+    contribution: Any
+    mask: Any
+
+
 class Selection:
     """The masks of one backward pass. A node that has no mask matters in every entry."""
 
     def __init__(self) -> None:
         self.masks: dict[Node, Any] = {}
 
-    def restrict(self, node: Any, position: int, share: Any, first: bool) -> Any:
-        """Zero the unselected entries of a parent's share, and hand the mask on to that parent."""
-        op, parent = node.op, node.inputs[position]
-        mask = self.masks.get(node)
-        if mask is None and (parent.op is None or not op.selects):
-            self.masks.pop(parent, None)  # every entry of it matters
-            return share
-        if mask is not None and hasattr(share, "selecting"):  # a loop takes the mask inside
-            share = share.selecting(mask)
-        if mask is not None and op.kind == "general" and op.name in _ROW_BY_ROW:
-            mask = _rows_that_matter(node, mask)
-        elif op.kind in ("general", "bilinear"):
-            mask = None
-        if mask is not None and op.kind != "linear":
-            share = keep(share, mask)
-
-        if parent.op is not None and (first or parent in self.masks):
-            if op.selects or (mask is not None and op.kind == "linear"):
+    def restrict(self, node: Any, position: int, contribution: Any, first: bool) -> Any:
+        """Zero the unselected entries of an input's gradient contribution, and pass on the mask."""
+        op, source, mask = node.op, node.inputs[position], self.masks.get(node)
+        is_open = source.op is not None and (first or source in self.masks)
+        if type(contribution) is Masked:
+            contribution, mask = contribution
+        elif mask is not None and hasattr(contribution, "selecting"):  # a loop takes the mask in
+            contribution, mask = contribution.selecting(mask), None
+        else:
+            if mask is not None and op.kind in ("general", "bilinear"):
+                mask = _rows_that_matter(node, mask) if op.by_rows else None
+            if mask is not None and op.kind != "linear":
+                contribution = keep(contribution, mask)
+            if is_open and (op.selects or (mask is not None and op.kind == "linear")):
                 mask = _carried_back(node, position, mask)
-            if mask is not None:
-                mask = _in_shape(mask, _shape(parent))
-                mask = mask if first else logical_or(self.masks[parent], mask)
-            # Slices often cover their array between them, and then nothing is left to do.
-            if mask is None or (type(mask) is np.ndarray and mask.all()):
-                self.masks.pop(parent, None)
-            else:
-                self.masks[parent] = mask
-        return share
 
-
-_ROW_BY_ROW = ("softmax", "log_softmax", "logsumexp", "max", "min", "prod")
+        if is_open and mask is not None:
+            mask = _in_shape(mask, _shape(source))
+            mask = mask if first else logical_or(self.masks[source], mask)
+        # Slices often cover their array between them, and then nothing is left to do.
+        if not is_open or mask is None or (type(mask) is np.ndarray and mask.all()):
+            self.masks.pop(source, None)
+        else:
+            self.masks[source] = mask
+        return contribution
 
 
 def _rows_that_matter(node: Node, mask: Any) -> Any:

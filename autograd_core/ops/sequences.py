@@ -73,7 +73,7 @@ def _prod_rule(g: Any, y: Any, x: Any, axis: tuple[int, ...], keepdims: bool) ->
     return restore_axes(g, x, axis) * transpose(others, np.argsort(order).tolist())
 
 
-_prod = define("prod", "general", np.multiply.reduce, _prod_rule)
+_prod = define("prod", "general", np.multiply.reduce, _prod_rule, by_rows=True)
 
 
 @typed

@@ -87,5 +87,6 @@ correlate: TypedOp = define(
     lambda g, y, a, v: _full_convolution(g, v),
     lambda g, y, a, v: correlate(a, g),
     stacks=True,
+    costly=True,
     doc="`out[..., i]` is the sum over j of `a[..., i + j] * v[..., j]`.",
 )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -118,11 +118,13 @@ class Program:
         results = [y.copy() if type(y) is np.ndarray else separate(y, [y]) for y in outputs[:count]]
         return given.write_back(unflatten(self.structure, results))
 
-    def pruned(self) -> Program:
-        """The same without the equations that no output needs. Checks stay."""
+    def pruned(self, drops: Callable[[Op], bool] = lambda op: False) -> Program:
+        """The same without the equations that no output needs. Checks stay, unless `drops` them."""
         needed, kept = set(self.outputs), []
         for equation in reversed(self.equations):
-            if not needed.isdisjoint(equation.outputs) or may_raise(equation):
+            if not needed.isdisjoint(equation.outputs) or (
+                may_raise(equation) and not drops(equation.op)
+            ):
                 needed.update(equation.inputs)
                 kept.append(equation)
         return Program(**{**vars(self), "equations": tuple(reversed(kept))})
@@ -153,13 +155,10 @@ class Program:
 
 def may_raise(equation: Equation) -> bool:
     """Whether some values make this equation raise, so that it matters even if nothing uses it."""
-    if equation.op.name in ("getitem", "scatter"):
-        return len(equation.inputs) > 1
-    inner = [x for x in equation.settings.values() if isinstance(x, Program)]
-    return equation.op.name in CHECKING or any(may_raise(e) for x in inner for e in x.equations)
-
-
-CHECKING = {"require", "pick", "place", "solve", "solve_triangular", "inv", "cholesky"}
+    op, inputs, settings, _ = equation
+    if op.may_raise:  # a linear op raises only for an index, which is an input with no rule
+        return op.kind != "linear" or op.rules[len(inputs) - 1] is None
+    return any(may_raise(e) for x in settings.values() if type(x) is Program for e in x.equations)
 
 
 def _comparable(x: Any) -> Any:

@@ -16,6 +16,7 @@ import numpy as np
 from .. import ops
 from ..engine.graph import Node
 from ..engine.operand import dtype_of, is_weak, shape_of
+from ..ops.indexing import put
 from ..tensors.backward import fitted
 from ..tensors.variable import Variable
 from .tape import Structural, Tape
@@ -106,7 +107,8 @@ def _mask(node: Node, masks: Moving) -> Any:
     op, values = node.op, [x.value for x in (node, *node.inputs)]
     assert op is not None
     unmasked = [mask is None for mask in masks.values()]
-    if op in _GATES or (op.kind == "linear" and not all(unmasked)):
+    holds_some = op in _GATES or (op is put and len(masks) == 1)
+    if holds_some or (op.kind == "linear" and not all(unmasked)):
         ones = {
             i: ops.broadcast_to(1.0 if mask is None else mask * 1.0, shape_of(values[i + 1]))
             for i, mask in masks.items()

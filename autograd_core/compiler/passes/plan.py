@@ -118,7 +118,7 @@ class _Scheduler:
         for carry in loop.carries:
             self.replaces |= {carry.start: carry.result, carry.current: carry.result}
         self.rows += [row.part for row in (*loop.reads, *loop.writes)]
-        updates = {carry.current: carry.next for carry in loop.carries}
+        updates = {x.current: x.next for x in loop.carries if x.next is not x.current}
         results = {*updates.values(), *(row.part for row in loop.writes)}
 
         whole = WholeLoop(root)

@@ -2,7 +2,7 @@
 
 A node has one value and one gradient. So the op becomes a hub, whose value is all the outputs, and
 each output is a node that takes its part of the hub. Backwards, the hub collects their gradients,
-and then finds the shares of all its inputs at once.
+and then finds the gradients of all its inputs at once.
 """
 
 from __future__ import annotations
@@ -15,6 +15,8 @@ from typing import Any, NamedTuple
 from ...engine.graph import Node
 from ...engine.mode import current_mode
 from ...ops.defining import EachInput
+from ...ops.logic import logical_and
+from ...ops.selection import Masked
 from ...ops.views import separate
 from ...tensors.variable import CONSTANT, is_tracked, untracked, variable_for
 from ...tracing.program import Program, Var
@@ -32,7 +34,8 @@ class Control(Structural):
     """A subclass says how to run, what its outputs are like, and what its derivatives are."""
 
     def __init__(self, name: str) -> None:
-        super().__init__(name, "general", self.run, EachInput(lambda i: partial(self._share, i)))
+        rules = EachInput(lambda i: partial(self._contribution, i))
+        super().__init__(name, "general", self.run, rules, selects=True)
 
     def run(self, *inputs: Any, **settings: Any) -> tuple[Any, ...]:
         """The outputs, by plain Python, from arrays or from nodes."""
@@ -48,8 +51,8 @@ class Control(Structural):
 
     def pull_back(
         self, weights: Weights, hub: Any, inputs: Sequence[Any], moving: Marks, settings: Settings
-    ) -> dict[int, Any]:
-        """The gradient of each moving input that has one, by position."""
+    ) -> dict[int, Masked]:
+        """The gradient of each moving input that has one, with its mask, by position."""
         raise NotImplementedError
 
     def with_tangents(self, ins: Marks, outs: Marks, settings: Settings) -> Settings:
@@ -78,12 +81,12 @@ class Control(Structural):
             return self.run(*values, **settings)
         return tracer.record_several(self, values, settings, self.outputs_like(settings))
 
-    def _share(
+    def _contribution(
         self, position: int, g: Gradients, hub: Any, *inputs: Any, moving: Marks, settings: Settings
     ) -> Any:
-        if g.shares is None:
-            g.shares = self.pull_back(g.weights, hub, inputs, moving, settings)
-        return g.shares.get(position)
+        if g.contributions is None:
+            g.contributions = self.pull_back(g.weights, hub, inputs, moving, settings)
+        return g.contributions.get(position)
 
     def push_forward(
         self, inputs: Sequence[Any], tangents: dict[int, Any], moving: Marks, settings: Settings
@@ -113,11 +116,19 @@ def _constant(value: Any) -> Node:
 
 
 class Weight(NamedTuple):
-    """A part of an output's gradient, and the mask of the entries that matter, if not all do."""
+    """A part of a gradient. Where not all of it matters, `mask` and `needed` say what does."""
 
     position: int
     gradient: Any
-    mask: Any = None
+    mask: Any = None  # for each entry
+    needed: Any = None  # one boolean for the whole array
+
+    @property
+    def full_mask(self) -> Any:
+        """Both masks in one, or None."""
+        if self.mask is None or self.needed is None:
+            return self.needed if self.mask is None else self.mask
+        return logical_and(self.mask, self.needed)
 
 
 Weights = list[Weight]
@@ -139,7 +150,7 @@ class Gradients:
     """A hub's gradient."""
 
     weights: Weights
-    shares: dict[int, Any] | None = None
+    contributions: dict[int, Masked] | None = None
 
     def __add__(self, other: Gradients) -> Gradients:
         return Gradients(self.weights + other.weights)

@@ -4,16 +4,27 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
-from ...ops.logic import keep
-from ...tensors.variable import wrap
+import numpy as np
+
+from ... import ops
+from ...engine.graph import Node, ancestors, backpropagate
+from ...engine.mode import switch_mode
+from ...engine.operand import shape_of
+from ...ops.indexing import getitem, put
+from ...ops.selection import Selection
+from ...tensors.backward import fitted
+from ...tensors.variable import is_tracked, untracked, variable_for, wrap
 from ...tracing.program import Program, Var
 from ...tracing.trace import Trace
 from ..carries import converted
 from ..forward import push_forward
 from ..tape import Tape
-from .base import Marks, Weights, marked, zeros_like
+from .base import OUTPUT, Marks, Weight, Weights, marked, zeros_like
+
+LARGE = 64  # entries of an array
 
 
 def program_of(f: Callable[..., Sequence[Any]], like: Sequence[Any]) -> Program:
@@ -37,28 +48,104 @@ def size_of(variables: Sequence[Var]) -> int:
     return sum(math.prod(x.shape) * x.dtype.itemsize for x in variables)
 
 
-def _tape(run: Callable[..., list[Any]], inputs: Sequence[Any], moving: Sequence[int]) -> Tape:
-    def of_moving(*variables: Any) -> list[Any]:
-        # All floats are nodes, since a NumPy scalar that meets a node gives up its precision.
-        given = [wrap(x) if x.dtype.kind == "f" else x for x in inputs]
-        for i, x in zip(moving, variables, strict=True):
-            given[i] = x
-        return run(*given)
-
-    return Tape("grad", of_moving, [inputs[i] for i in moving], lambda x: wrap(x, True))
+def _as_tensor(x: Any) -> Any:
+    """All floats become Tensors, since a NumPy scalar that meets one gives up its precision."""
+    return wrap(x) if x.dtype.kind == "f" else x
 
 
 def pulled_back(
     program: Program, inputs: Sequence[Any], moving: Sequence[int], weights: Weights
-) -> tuple[list[Any], list[Any]]:
-    """The program's outputs, and the gradients of its inputs at the positions `moving`."""
+) -> tuple[list[Any], Weights]:
+    """The program's outputs, and the gradients of its inputs at the positions `moving`.
 
-    def run(*given: Any) -> list[Any]:
+    A weight that is not `needed` is 0, and the ops that lead to it alone may turn that into NaN.
+    Their contributions are zeroed where they join others, which costs less than a mask on each op.
+    """
+    # These have an op because a leaf would get no mask.
+    nodes = {i: Node(inputs[i], True, ops.identity, [Node(inputs[i])]) for i in moving}
+    given = [variable_for(nodes[i]) if i in nodes else _as_tensor(x) for i, x in enumerate(inputs)]
+    with switch_mode(recording=True, transforming=True):
         ys = program.run(*given)
-        return ys + [ys[i] if mask is None else keep(ys[i], mask) for i, _, mask in weights]
+        roots = [ys[i] if mask is None else ops.keep(ys[i], mask) for i, _, mask, _ in weights]
+    seeds = {k: y._input_node() for k, y in enumerate(roots) if is_tracked(y)}
+    gradients: dict[Node, Any] = dict.fromkeys(ancestors([*nodes.values(), *seeds.values()]))
+    leads_to: dict[Node, frozenset[int]] = dict.fromkeys(gradients, frozenset())  # which weights
+    for k, node in seeds.items():
+        seed, total = fitted(weights[k].gradient, node.value), gradients[node]
+        gradients[node] = seed if total is None else total + seed
+        leads_to[node] |= {k}
+    for node in reversed(gradients):
+        for source in filter(leads_to.__contains__, node.inputs):
+            leads_to[source] |= leads_to[node]
 
-    tape, count = _tape(run, inputs, moving), len(program.outputs)
-    return tape.outputs[:count], tape.pull_back([None] * count + [w.gradient for w in weights])
+    def needed(node: Node) -> Any:
+        flags = [weights[k].needed for k in sorted(leads_to[node])]
+        return None if any(x is None for x in flags) else reduce(ops.logical_or, flags, False)
+
+    selection, unchecked = Selection(), set()
+
+    def fit(contribution: Any, node: Node, position: int) -> Any:
+        source = node.inputs[position]
+        contribution = selection.restrict(node, position, contribution, gradients[source] is None)
+        contribution = fitted(contribution, source.value)
+        if _only_moves(node):
+            return contribution
+        if leads_to[source] == leads_to[node] and not _only_moves(source):
+            unchecked.add(source)
+            return contribution
+        return _zero_unless(needed(node), contribution)
+
+    with np.errstate(all="ignore"):
+        backpropagate(gradients, fit)
+    found = []
+    for i, node in nodes.items():
+        total = fitted(0.0, node.value) if gradients[node] is None else gradients[node]
+        total = _zero_unless(needed(node), total) if node in unchecked else total
+        found.append(Weight(i, total, selection.masks.get(node), needed(node)))
+    return list(map(untracked, ys)), found
+
+
+def mask_like(mask: Any, shape: tuple[int, ...]) -> Any:
+    """A mask as booleans of this shape. For the shape (), whether any entry matters."""
+    mask = np.True_ if mask is None else ops.astype(mask, bool)
+    return ops.broadcast_to(mask if shape else ops.any(mask), shape)
+
+
+def _zero_unless(needed: Any, gradient: Any) -> Any:
+    return gradient if needed is None else ops.keep(gradient, needed)
+
+
+def _only_moves(node: Any) -> bool:
+    """Whether the op makes no NaN, and its input is better left alone: it is large, or a hub."""
+    if node.op is OUTPUT:
+        return True
+    return node.op.kind == "linear" and math.prod(shape_of(node.inputs[0].value)) > LARGE
+
+
+def indexed_inputs(program: Program) -> dict[Var, list[Var]]:
+    """The large inputs that are only read and written by index, each with the entries read.
+
+    A loop must do nothing with the whole of such an array, or its cost would grow with n².
+    """
+    found = {}
+    for x in (x for x in program.inputs if math.prod(x.shape) > LARGE):
+        versions, reads, is_indexed = {x}, [], False
+        for op, inputs, _, outputs in program.equations:
+            if versions.isdisjoint(inputs):
+                continue
+            if op.kind != "linear" and op not in (ops.add, ops.identity, ops.stop_gradient):
+                break  # its rule needs the values
+            is_indexed |= op in (getitem, put)
+            if op is not getitem:
+                versions.update(outputs)
+            else:
+                reads += outputs
+            if any(y.dtype.kind != "f" for y in versions.intersection(inputs[1:])):
+                break  # it may be an index itself
+        else:
+            if is_indexed and size_of(reads) < size_of([x]):
+                found[x] = reads
+    return found
 
 
 def pushed_forward(program: Program, ins: Marks, outs: Marks) -> Program:
@@ -67,7 +154,13 @@ def pushed_forward(program: Program, ins: Marks, outs: Marks) -> Program:
     def run(*paired: Any) -> list[Any]:
         given = iter(paired)
         pairs = [(next(given), next(given) if mark else None) for mark in ins]
-        tape = _tape(program.run, [x for x, _ in pairs], marked(ins))
+
+        def of_moving(*variables: Any) -> list[Any]:
+            moving = iter(variables)
+            return program.run(*(_as_tensor(x) if t is None else next(moving) for x, t in pairs))
+
+        primals = [pairs[i][0] for i in marked(ins)]
+        tape = Tape("grad", of_moving, primals, lambda x: wrap(x, True))
         tangents = push_forward(tape, [pairs[i][1] for i in marked(ins)])
         results = zip(tape.outputs, tangents, program.outputs, outs, strict=True)
         return [

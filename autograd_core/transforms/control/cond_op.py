@@ -8,13 +8,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ... import ops
-from ...tensors.variable import is_tracked
+from ...engine.operand import shape_of
+from ...ops.selection import Masked
 from ...tracing.program import Program
 from ...tracing.trace import example_of
 from ..carries import converted
 from .base import Control, Marks, Settings, Weights, follow, marked, taken_apart, union, zeros_like
-from .bodies import inputs_like, program_of, pulled_back, pushed_forward, used_inputs
+from .bodies import inputs_like, mask_like, program_of, pulled_back, pushed_forward
 
 
 class Cond(Control):
@@ -28,38 +28,34 @@ class Cond(Control):
         a, b = (follow(branch, marks[1:], smooth) for branch in settings.values())
         return marks, [marks[0] | x | y for x, y in zip(a, b, strict=True)]
 
-    def tracked(self, inputs: Sequence[Any], settings: Settings) -> Sequence[Any]:
-        # What only the other branch uses gets a gradient of 0, which must not become 0 × inf on
-        # its way further back. `keep` sees to that: ops/selection.py.
-        predicate, *operands = inputs
-        uses = zip(used_inputs(settings["if_true"]), used_inputs(settings["if_false"]), strict=True)
-        for i, (if_true, if_false) in enumerate(uses):
-            x = operands[i]
-            if if_true != if_false and is_tracked(x) and x.op is not None:
-                operands[i] = ops.keep(x, predicate if if_true else ops.logical_not(predicate))
-        return super().tracked([predicate, *operands], settings)
-
     def pull_back(
         self, weights: Weights, hub: Any, inputs: Sequence[Any], moving: Marks, settings: Settings
-    ) -> dict[int, Any]:
+    ) -> dict[int, Masked]:
         sources = self.reach([0, *(1 << i for i in range(len(inputs) - 1))], settings, True)[1]
         needed = union([sources[weight.position] for weight in weights])
         active = [i for i in marked(moving[1:]) if needed >> i & 1]
         gradients, as_weights = taken_apart(weights)
 
+        partly_used: set[int] = set()
+
         def backward(branch: Program) -> Program:
             like = inputs_like(branch)
 
             def run(*given: Any) -> list[Any]:
-                seeds = as_weights(given[len(like) :])
-                _, shares = pulled_back(branch, given[: len(like)], active, seeds)
-                return [converted(g, like[i]) for i, g in zip(active, shares, strict=True)]
+                _, found = pulled_back(
+                    branch, given[: len(like)], active, as_weights(given[len(like) :])
+                )
+                partly_used.update(w.position for w in found if w.full_mask is not None)
+                masks = [mask_like(w.full_mask, shape_of(w.gradient)) for w in found]
+                return [*(converted(w.gradient, like[w.position]) for w in found), *masks]
 
             return program_of(run, [*like, *map(example_of, gradients)])
 
         branches = {name: backward(branch) for name, branch in settings.items()}
-        shares = self(*inputs, *gradients, **branches)
-        return {i + 1: share for i, share in zip(active, shares, strict=True)}
+        results = self(*inputs, *gradients, **branches)
+        # What only the other branch uses gets a gradient of 0, which must not become 0 × inf later.
+        triples = zip(active, results, results[len(active) :], strict=False)
+        return {i + 1: Masked(g, mask if i in partly_used else None) for i, g, mask in triples}
 
     def with_tangents(self, ins: Marks, outs: Marks, settings: Settings) -> Settings:
         return {name: pushed_forward(branch, ins[1:], outs) for name, branch in settings.items()}

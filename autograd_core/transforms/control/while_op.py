@@ -12,6 +12,7 @@ import numpy as np
 
 from ...engine.mode import current_mode
 from ...ops.logic import require
+from ...ops.selection import Masked
 from ...tracing.program import Program, Var
 from .. import loops
 from .base import (
@@ -26,7 +27,7 @@ from .base import (
     zeros_like,
 )
 from .bodies import inputs_like, program_of, pushed_forward, size_of
-from .scan_op import SCAN, keeping_steps
+from .scan_op import SCAN, keeping_steps, step_state
 
 NO_STEPS = np.int64(0)
 
@@ -60,7 +61,7 @@ class While(Control):
         def counting(*given: Any) -> list[Any]:
             steps = given[-1] + 1
             if limited:
-                check_steps(steps, _capacity(body.outputs))
+                check_steps(steps, _capacity(body, settings["fixed"]))
             return [*body.run(*given[:-1]), steps]
 
         changes = {
@@ -71,9 +72,12 @@ class While(Control):
 
     def pull_back(
         self, weights: Weights, hub: Any, inputs: Sequence[Any], moving: Marks, settings: Settings
-    ) -> dict[int, Any]:
+    ) -> dict[int, Masked]:
         body = settings["body"]
-        steps, capacity = output_of(hub, len(body.outputs) - 1), _capacity(body.outputs[:-1])
+        steps, capacity = (
+            output_of(hub, len(body.outputs) - 1),
+            _capacity(body, settings["fixed"], -1),
+        )
         check_steps(steps, capacity)
         as_scan = keeping_steps(
             {
@@ -86,8 +90,8 @@ class While(Control):
             }
         )
         inputs = [steps, *inputs]
-        shares = SCAN.pull_back(weights, SCAN(*inputs, **as_scan), inputs, [0, *moving], as_scan)
-        return {i - 1: share for i, share in shares.items()}
+        found = SCAN.pull_back(weights, SCAN(*inputs, **as_scan), inputs, [0, *moving], as_scan)
+        return {i - 1: contribution for i, contribution in found.items()}
 
     def with_tangents(self, ins: Marks, outs: Marks, settings: Settings) -> Settings:
         return {
@@ -104,9 +108,11 @@ def check_steps(steps: Any, capacity: int) -> None:
     require(steps <= capacity, steps, message=loops.too_long(capacity))
 
 
-def _capacity(carry: Sequence[Var]) -> int:
-    """How many steps' carries fit in the limit."""
-    return max(loops.WHILE_LOOP_BYTES // max(size_of(carry), 8), 1)
+def _capacity(body: Program, start: int, stop: int | None = None) -> int:
+    """How many steps fit in the limit, for a carry at these positions among the inputs."""
+    return max(
+        loops.WHILE_LOOP_BYTES // max(size_of(step_state(body, body.inputs[start:stop])), 8), 1
+    )
 
 
 def _ignoring(

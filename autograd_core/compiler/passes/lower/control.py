@@ -109,7 +109,8 @@ def _loop(
         nexts, ys = turn(currents, rows)
         taken: set[Expr] = set()
         parts = [y and own_buffer(b, saved.get(y) or y, taken) for y in ys]
-        nexts = [x and own_buffer(b, new, taken) for x, new in zip(starts, nexts, strict=True)]
+        pairs = zip(currents, nexts, strict=True)
+        nexts = [x and (x if new is x else own_buffer(b, new, taken)) for x, new in pairs]
 
     finals = [x and b.new("result", "carry", (), x.shape, x.dtype) for x in starts]
     stacked = [y and b.new("result", "rows", (), (length, *y.shape), y.dtype) for y in ys]
