@@ -41,9 +41,8 @@ from .modules.state import modules_of, random_keys
 from .optim.optimizer import Optimizer
 from .probability.arithmetic import numbers
 from .probability.draws import seeded
-from .training.examples import as_input, require_finite, table
+from .training.examples import as_input, loss_of, require_finite, table
 from .training.history import History
-from .training.step import loss_of
 from .training.trainer import Trainer
 
 __all__ = ["fit", "risk", "risk_and_gradient"]

@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.errors import TraceError
 from ..tensors.arguments import Edited
 from ..tensors.tensor import Tensor
-from ..tensors.variable import Variable, untracked, wrap
+from ..tensors.variable import untracked
 from ..tracing.arguments import Arguments
-from ..tracing.effects import Effects
-from ..tracing.facts import Layout
-from ..tracing.program import Program
-from ..tracing.trace import MAX_OPS, Trace, Traced
-from ..trees import flatten, unflatten
+from ..tracing.checks import contents, layout
+from ..tracing.recording import Recording
+from ..tracing.trace import MAX_OPS
+from ..tracing.tracer import Traced
+from ..trees import unflatten
 from . import shortcuts
 from .pipeline import compile_program
 from .results import Output, builder
@@ -32,46 +33,31 @@ class Executable:
     """A traced program as native code. One of `others` lends its code if the program is equal."""
 
     def __init__(
-        self,
-        trace: Trace,
-        program: Program,
-        effects: Effects,
-        flush_subnormals: bool,
-        others: Sequence[Executable] = (),
+        self, recording: Recording, flush_subnormals: bool, others: Sequence[Executable] = ()
     ) -> None:
-        self.guard = effects.guard
-        self.guard.add(program.reads)
-
-        stored = [flatten(value) for _, _, value in effects.stores]
-        kept = [x for leaves, _ in stored for x in leaves if _variable(x)]
-        results = (*program.results, *(_variable(x) for x in kept))
-        outputs = (*results, *program.outputs[len(program.results) :])
-        self.program = replace(program, outputs=outputs)
+        self.program = program = recording.program
+        self.guard = shortcuts.Guard(recording.checks)
+        for x in program.reads:
+            if isinstance(x, Tensor) and type(x._data) is Traced:  # made in an earlier recording
+                x._set_data(np.array(x._data))
         self.native: Native = next(
-            (x.native for x in others if x.program.equations and x.program == self.program), None
-        ) or compile_program(self.program, flush_subnormals)
+            (x.native for x in others if x.program.equations and x.program == program), None
+        ) or compile_program(program, flush_subnormals)
 
-        were_nodes = [*trace.results_were_nodes, *(isinstance(x, Variable) for x in kept)]
+        results = zip(program.results, recording.trace.results_were_nodes, strict=True)
         self._outputs = [
             Output.of(var, i, was_node, self.native.all_native)
-            for i, (var, was_node) in enumerate(
-                zip(results, were_nodes, strict=True), len(program.inputs)
-            )
+            for i, (var, was_node) in enumerate(results, len(program.inputs))
         ]
         for y in self._outputs:
             self.native.is_float[y.position] = y.make is not np.empty
-        outputs_left = iter(self._outputs)
-        self.finish = builder(unflatten(program.structure, outputs_left))
-        for (fact, key, _), (leaves, structure) in zip(effects.stores, stored, strict=True):
-            parts = [
-                (next(outputs_left), isinstance(x, Variable)) if _variable(x) else (x, None)
-                for x in leaves
-            ]
-            self.finish = _also_storing(self.finish, fact, key, structure, parts)
-
+        self.finish = builder(unflatten(program.structure, self._outputs))
         # From `(args, keywords)` to the objects of a run, or None if anything is different.
         self.shortcut: matching.Matcher | None = None
-        self._state_matches: matching.Matcher = lambda: None
+        self._matched_by: matching.Matcher | None = None  # the guard's, when the shortcut was made
+        # The positions of the arguments that the function edits. Python copies those edits back.
+        structure: Any = program.structure
+        self._edited = structure[2][1][1] if structure and structure[0] is Edited else ()
 
     def lighten(self) -> None:
         """Forget the equations of a long program, which take far more memory than its code."""
@@ -88,22 +74,17 @@ class Executable:
 
     def holds(self, arguments: Arguments) -> bool:
         """Whether the state is still that of the trace. If so, later calls have a shortcut."""
-        if self._state_matches() is not None:
-            return True
         if not self.guard.holds():
             return False
-        state = [(fact, shortcuts.holding(fact)) for fact in self.guard.facts]
-        self._state_matches = matching.matcher(matching.all_of(*(part for _, part in state)))
+        if self._matched_by is not self.guard.matches and not self._edited:
+            self._make_shortcut(arguments)
+        return True
 
-        if (self.program.structure or [None])[0] is Edited:
-            return True  # Python has to copy the edits to the caller's arrays
-
+    def _make_shortcut(self, arguments: Arguments) -> None:
         reads, writes = self.program.reads, set(self.program.writes)
-        taken = set(map(id, reads))
-        parts = [shortcuts.arguments_like(arguments, takes_nodes=not writes)]
-        parts += [
-            x for fact, x in state if type(fact) is not Layout or id(fact.holder) not in taken
-        ]
+        taken, self._matched_by = set(map(id, reads)), self.guard.matches
+        others = [x for x in self.guard.checks if x.read is not layout or id(x.holder) not in taken]
+        parts = [shortcuts.arguments_like(arguments, not writes), shortcuts.holding(others)]
         for i, x in enumerate(reads, len(arguments.dynamic)):
             parts.append(shortcuts.node(x, shortcuts.taking(x._data, i), x in writes))
         parts += [
@@ -111,22 +92,28 @@ class Executable:
         ]
         count = len(self.program.inputs) + len(self._outputs)
         self.shortcut = matching.matcher(matching.all_of(*parts), count)
-        return True
+
+    def _check_not_captured(self, argument: Any) -> None:
+        """Refuse an edited argument that the function can also reach, since it would look old."""
+        for read, x, _, _, name in self.guard.checks:
+            if x is argument or (
+                read is contents and type(argument) is np.ndarray and np.shares_memory(x, argument)
+            ):
+                raise TraceError(
+                    f"the function edits an argument in place, and can also read it as `{name}`. "
+                    "Compiled code would treat those as two arrays. Pass a copy."
+                )
 
     def run(self, leaves: Sequence[Any]) -> Any:
         """The result for these run-time inputs, or FAILED if a check did not pass."""
         inputs = list(map(untracked, leaves))
+        for position in self._edited:
+            self._check_not_captured(leaves[position])
         for tensor in self.program.writes:
             _take_over(tensor)
         inputs += [x._data for x in self.program.reads]
         objects = (*map(native_form, inputs), *[y.make(*y.arguments) for y in self._outputs])
         return self.finish(objects) if self.native.run(objects) else FAILED
-
-    def run_eagerly(self, leaves: Sequence[Any]) -> None:
-        """Run the program op by op and change nothing, so that a failed check raises its error."""
-        inputs = map(untracked, (*leaves, *self.program.reads))
-        with np.errstate(all="ignore"):
-            self.program.run(*inputs)
 
 
 def _take_over(tensor: Tensor) -> None:
@@ -136,23 +123,3 @@ def _take_over(tensor: Tensor) -> None:
         new = aligned_empty(old.nbytes).view(old.dtype).reshape(old.shape)
         new[...] = old
         tensor._data, tensor._node, tensor._loan, tensor._last_node = new, None, None, None
-
-
-def _variable(x: Any) -> Any:
-    """The program's variable behind a stand-in or its node; None for anything else."""
-    x = x._data if isinstance(x, Variable) else x
-    return x.variable if type(x) is Traced else None
-
-
-def _also_storing(finish: Any, fact: Any, key: Any, structure: Any, parts: list[Any]) -> Any:
-    """`finish`, which also does what `self.activations = h` did in the function."""
-
-    def finish_and_store(objects: tuple[Any, ...]) -> Any:
-        leaves = [
-            x if is_node is None else wrap(x.get(objects)) if is_node else x.get(objects)
-            for x, is_node in parts
-        ]
-        fact.put(key, unflatten(structure, leaves))
-        return finish(objects)
-
-    return finish_and_store

@@ -1,12 +1,14 @@
 """A call's checks as patterns, which run natively.
 
-tracing/facts.py and tracing/arguments.py are the definition. A pattern may be stricter than they
+tracing/checks.py and tracing/arguments.py are the definition. A pattern may be stricter than they
 are, and then Python decides; it is never more lenient.
 """
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Iterable
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,64 +16,87 @@ import numpy as np
 from ..engine.mode import current_mode
 from ..tensors.tensor import Tensor
 from ..tensors.variable import Variable
-from ..tracing import facts
+from ..tracing import checks as reading
 from ..tracing.arguments import Arguments
-from ..tracing.facts import ABSENT, Fact
-from ..tracing.origins import Origin, origin
+from ..tracing.checks import ABSENT, Check
+from ..tracing.tracer import Traced, value_of
 from .runtime import matching as m
+
+BYTES_A_CHECK, BYTES_AN_ITEM = 200, 30  # that could be compared in the same time
 
 
 def native_form(x: Any) -> Any:
     """x as a program takes it: a Python float, or an aligned array in C order."""
     if type(x) is float or (type(x) is np.ndarray and x.flags.carray):
         return x
+    if type(x) is Traced:
+        return native_form(value_of(x))
     if type(x) is int:
         return np.array(x, np.int64)
     return np.require(np.asarray(x), requirements=["C", "A"])
 
 
-def holding(fact: Fact) -> m.Pattern:
-    """Matches while the fact holds, as it must now."""
-    x, kind = fact.holder, type(fact)
-    if kind is facts.Layout:
+def holding(checks: Iterable[Check]) -> m.Pattern:
+    """Matches while all these checks hold, as they must now."""
+    by_holder: dict[int, list[Check]] = {}
+    for check in checks:
+        by_holder.setdefault(id(check.holder), []).append(check)
+    return m.all_of(*(m.on(some[0].holder, *map(_pattern, some)) for some in by_holder.values()))
+
+
+def _pattern(check: Check) -> m.Pattern:
+    """The native form of a check, to be matched against its holder."""
+    read, x, key, old, _ = check
+    if read is reading.entry:
+        return m.entry(key, old)
+    if read is reading.length:
+        return m.length(old)
+    if read is reading.entries and type(x) in (dict, defaultdict):
+        return m.entries(dict(zip(*old, strict=True)))
+    if read is reading.items and type(x) is list:
+        return m.items(list, old)
+    if read is reading.attribute and old is not ABSENT:
+        return m.attribute(key, old)
+    if read is reading.attributes:
+        kind, names, values = old
+        table = {k: m.ANYTHING if k in key else v for k, v in zip(names, values, strict=True)}
+        return m.typed(kind, m.attribute("__dict__", m.typed(dict, m.entries(table))))
+    if read is reading.contents and (x.flags.c_contiguous or x.flags.f_contiguous):
+        return m.all_of(m.unmoved(x), m.memory(x.ctypes.data, old[-1]))
+    if read is reading.layout and type(x._data) is not Traced:
         return node(x, _like(x._data))
-    if kind is facts.Items and type(x) is list:
-        return m.on(x, m.items(list, fact.old))
-    if isinstance(fact, facts.Contents) and x.flags.c_contiguous:
-        return _contents(fact)
-    if isinstance(fact, facts.ClassEntries) and origin(x.__module__) is Origin.LIBRARY:
-        return m.unmodified(x) or m.on(fact.table(), _entries(fact))
-    if isinstance(fact, facts.Fields) and kind is facts.Fields:
-        if len(fact.old) == len({*(fact.names or ())} - fact.skipped):
-            return m.on(x, *(m.attribute(name, old) for name, old in fact.old.items()))
-    elif isinstance(fact, facts.Entries):
-        if kind is facts.Attributes:
-            return m.on(x, m.typed(type(x), m.attribute("__dict__", m.typed(dict, _entries(fact)))))
-        if kind is facts.ClassEntries or type(x) in (dict, defaultdict, Counter):
-            return m.on(fact.table(), _entries(fact))
-    return m.on(fact, m.call(lambda fact: not fact.changed(), True))
+    if read is reading.setting and old is not ABSENT:
+        return m.call(ContextVar.get, old)
+    return m.on(check, m.call(Check.holds, True))
 
 
-def _entries(fact: facts.Entries) -> m.Pattern:
-    table = fact.table()
-    if fact.names is not None and len(fact.names) < len(table):
-        names = [name for name in fact.names if name not in fact.skipped]
-        return m.all_of(*(m.entry(name, fact.old.get(name, ABSENT)) for name in names))
-    return m.entries({key: fact.old.get(key, m.ANYTHING) for key in table})
+class Guard:
+    """Says whether a snapshot still holds, natively if it can."""
+
+    def __init__(self, checks: list[Check]) -> None:
+        self.checks = checks
+        self.matches: m.Matcher = lambda: None
+
+    def holds(self) -> bool:
+        """Whether every check holds."""
+        if self.matches() is None:
+            if not all(map(Check.holds, self.checks)):
+                return False
+            self.matches = m.matcher(holding(self.checks))
+        return True
+
+    @property
+    def nbytes(self) -> int:
+        """About how much memory the checks keep, and so how much each call has to compare."""
+        total = 0
+        for read, _, _, old, _ in self.checks:
+            parts = old if read in (reading.contents, reading.entries) else [old]
+            total += BYTES_A_CHECK + sum(map(_size, parts))
+        return total
 
 
-def _contents(fact: facts.Contents) -> m.Pattern:
-    x, content = fact.holder, fact.old[-1]
-    start, size = x.__array_interface__["data"][0], x.itemsize
-    if not fact.is_trusted:
-        return m.all_of(m.unmoved(x), m.memory(start, content))
-    parts = []
-    while isinstance(x, np.ndarray):  # all still read-only
-        parts.append(m.unmoved(x))
-        x = x.base
-    for i, position in enumerate(fact.sample().tolist()):
-        parts.append(m.memory(start + position * size, content[i * size : (i + 1) * size]))
-    return m.all_of(*parts)
+def _size(x: Any) -> int:
+    return len(x) if type(x) is bytes else BYTES_AN_ITEM * len(x) if type(x) is tuple else 0
 
 
 def _like(x: Any) -> m.Pattern:
@@ -86,6 +111,8 @@ def taking(x: Any, position: int) -> m.Pattern:
         return m.array(x.shape, x.dtype, m.call(native_form, m.take(position)))
     if type(x) is float:
         return m.typed(float, m.take(position))
+    if type(x) is Traced:  # its class does not tell its shape, so Python has to look
+        return m.on(None, ABSENT)
     return m.typed(type(x), m.call(native_form, m.take(position)))
 
 

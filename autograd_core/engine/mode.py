@@ -43,6 +43,14 @@ def switch_mode(**changes: Any) -> Iterator[None]:
         yield
     finally:
         _mode.reset(token)
+        leave_finished_trace()
+
+
+def leave_finished_trace() -> None:
+    """A trace may end in the middle of its function. The rest of the function runs eagerly."""
+    mode = current_mode()
+    if mode.tracer is not None and mode.tracer.finished:
+        _mode.set(mode._replace(tracer=None))
 
 
 def no_grad() -> _GeneratorContextManager[None]:

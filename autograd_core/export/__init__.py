@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..tracing.effects import Effects
 from ..tracing.program import Program
+from ..tracing.recording import trace_for_export
 from ..tracing.trace import example_of
 from ..trees import leaf_paths
 from .batches import ExportError, for_any_batch
@@ -32,7 +32,7 @@ def to_onnx(f: Callable[..., Any], arrays: Sequence[Any], names: Sequence[str]) 
         return [array[np.arange(size) % len(array)] for array in arrays]
 
     def traced(size: int) -> Program:
-        return Effects([f], "the model", replays=True).trace(f, batch(size), names)[1]
+        return trace_for_export(f, batch(size), names)
 
     # Even and odd, small and large, so that what does not simply grow with the batch shows.
     most = min(2053, max(37, PROBE_ENTRIES // max(1, sum(x[:1].size for x in arrays))))

@@ -303,7 +303,8 @@ class Variable(Operators):
         """The data, for Python to look at, which a compiled program could not repeat."""
         if (tracer := current_mode().tracer) is not None:
             tracer.refuse(action, self)
-        return self._data
+        data: Any = self._data
+        return data._look(action) if isinstance(data, Operand) else data  # type: ignore[attr-defined]
 
     def _leave_graph(self, action: str, instead: Callable[[], str]) -> Any:
         data = self._look(action)

@@ -1,16 +1,16 @@
-"""Tells users what a program cannot hold, at the line of theirs that asked for it."""
+"""Tells users what a program cannot hold, and at which of their lines."""
 
 from __future__ import annotations
 
+import linecache
+import re
 import sys
 from collections.abc import Iterable
-from typing import NoReturn
+from types import CodeType
 
 from ..engine.errors import TraceError
 from ..tensors.advice import scipy_advice
-from .origins import OWN_PACKAGES, Origin, origin
-
-PRIVATE_ATTRIBUTES: set[str] = set()
+from .known import OWN_PACKAGES, PRIVATE_ATTRIBUTES, is_users
 
 Place = tuple[str, int]  # a file and a line
 
@@ -22,9 +22,21 @@ LOOP = (
 
 
 def register_library(package: str, private: Iterable[str] = ()) -> None:
-    """Declare a package that is built on the engine, so that errors point past it, at its user.
+    """Declare a package that is built on the engine.
 
-    `private` names the attributes in which it keeps compiled code. `jit` does not guard those.
+    Errors then point past it, at its user's line. `jit` trusts it to keep its state in attributes,
+    Tensors, context variables and thread-local objects, and not in other globals.
+
+    Parameters
+    ----------
+    package : str
+        The name of the top-level package.
+    private : iterable of str
+        Attributes that `jit` does not compare, such as one that holds compiled code.
+
+    Examples
+    --------
+    >>> ag.extend.register_library("nn", private=["_scratch"])
     """
     OWN_PACKAGES.add(package)
     PRIVATE_ATTRIBUTES.update(private)
@@ -33,31 +45,58 @@ def register_library(package: str, private: Iterable[str] = ()) -> None:
 def users_place() -> Place:
     """The innermost running line that is the user's own."""
     frame = sys._getframe()
-    while frame.f_back and origin(frame.f_globals.get("__name__", "?")) is not Origin.USER:
+    while frame.f_back and not is_users(frame.f_globals.get("__name__")):
         frame = frame.f_back
     return frame.f_code.co_filename, frame.f_lineno
 
 
+def line_naming(path: str, codes: list[CodeType]) -> Place | None:
+    """A line of this code that has a name from a path such as `model.rng`. Only for messages."""
+    for name in reversed(re.findall(r"[^\W\d]\w*", path)):
+        for code in codes:
+            if name in (*code.co_names, *code.co_freevars):
+                for line in sorted({line for _, _, line in code.co_lines() if line}):
+                    if re.search(rf"\b{name}\b", linecache.getline(code.co_filename, line)):
+                        return code.co_filename, line
+    return None
+
+
 def shown(place: Place) -> str:
     """A line as a traceback shows it."""
-    import linecache
-
     return f'  File "{place[0]}", line {place[1]}\n    {linecache.getline(*place).strip()}'
 
 
 def users_line() -> str:
+    """The user's innermost running line, as a traceback shows it."""
     return shown(users_place())
 
 
-def refuse(action: str) -> NoReturn:
+def refusal(action: str) -> TraceError:
+    """The error for an action that needs the value of a tracer."""
     line = users_line()
     advice = LOOP if line.split("\n")[1].split()[:1] in (["while"], ["for"]) else CHOICE
+    if "bool()" in action:
+        advice += " In place of the built-in max or min, use np.maximum or np.minimum."
+    if action.startswith(("float()", "np.array()")):
+        advice += (
+            " For `array[i] = x`, start from ag.zeros(shape) or np.zeros_like(x). For "
+            "`array.dot(x)`, write `array @ x`."
+        )
     if "indexing" in action:
         advice = (
             scipy_advice() or f"To index a plain array, use ag.take(table, i, axis=0). {advice}"
         )
-    raise TraceError(
+    return TraceError(
         f"{action} cannot be compiled: under jit or vmap, values are not known until the program "
         f"runs.\n{line}\n{advice} To fix an argument, name it in static_argnums, or give it "
         "in_axes=None. Otherwise do this outside the function."
+    )
+
+
+def outside_edit() -> TraceError:
+    """The error for an edit, in a body, of an array that the body did not make."""
+    return TraceError(
+        "a loop's body, a branch or a function under vmap edits an array that was made outside "
+        f"it, which cannot be compiled.\n{users_line()}\nEdit a .copy() and return it, or put the "
+        "array in the loop's carry."
     )

@@ -4,25 +4,30 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import operator
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any
 
 import numpy as np
 
-from ..engine.errors import LostGradientError, TraceError
+from ..engine.errors import TraceError
 from ..engine.graph import Node, next_number
-from ..engine.mode import current_mode, remembered, switch_mode
+from ..engine.mode import (
+    current_mode,
+    leave_finished_trace,
+    raising_refusals,
+    remembered,
+    switch_mode,
+)
 from ..engine.op import Op
 from ..engine.operand import NUMBERS, as_array
 from ..ops import stop_gradient
-from ..tensors.editing import Editable
 from ..tensors.labels import with_value
 from ..tensors.variable import Variable, untracked, wrap
 from ..trees import flatten
 from .arguments import Arguments
 from .program import Equation, Program, Var
-from .refusals import refuse, users_line
+from .refusals import outside_edit, refusal, users_line
+from .tracer import Traced, value_of
 
 MAX_OPS = 20_000  # on arrays, each of which takes LLVM a moment
 MAX_SCALAR_OPS = 8_000_000  # enough for 2,000,000 and their derivatives
@@ -58,154 +63,23 @@ def make_program(f: Callable[..., Any]) -> Callable[..., Program]:
     return program_of
 
 
-class Traced(Editable):
-    """A tracer: it stands for an array or a number, and points to a variable of the program.
-
-    It carries an example, so NumPy tells us every shape.
-    """
-
-    __slots__ = ("_view", "example", "owner", "variable")
-    _priority = 0
-    __array_priority__ = 100  # above a masked array's, so that we get to refuse it by name
-
-    def __init__(self, owner: Trace, var: Var, example: Any) -> None:
-        self.owner, self.variable, self.example, self._view = owner, var, example, None
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.variable.shape
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return self.variable.dtype
-
-    @property
-    def is_number(self) -> bool:
-        return self.variable.form == "number"
-
-    @property
-    def is_numpy_float(self) -> bool:
-        return type(self.example) is np.float64
-
-    if not TYPE_CHECKING:
-
-        @property
-        def __class__(self) -> type:
-            """`isinstance` asks for this too, so the user's code takes the branch of eager code."""
-            return type(self.example)
-
-    @staticmethod
-    def _apply(op: Op, inputs: Sequence[Any], params: dict[str, Any]) -> Traced:
-        trace: Any = current_mode().tracer or next(x for x in inputs if type(x) is Traced).owner
-        return trace.record(op, inputs, params)
-
-    # What tensors/editing.py asks of an array.
-
-    @property
-    def _is_scalar(self) -> bool:
-        return self.variable.form != "array"
-
-    def _example(self) -> Any:
-        return self.example
-
-    def _version(self) -> Var:
-        return self.variable
-
-    def _alias(self) -> Traced:  # type: ignore[override]
-        self._refresh()
-        return Traced(self.owner, self.variable, self.example)
-
-    def _holding(self, array: Any) -> Traced:
-        return (current_mode().tracer or self.owner).lift(array)._alias()
-
-    def _refresh(self) -> None:
-        if self._view is not None and self._view.is_stale():
-            self._point_to(self._view.cut_again())
-
-    def _point_to(self, other: Traced) -> None:
-        self.owner, self.variable, self.example = other.owner, other.variable, other.example
-
-    def _replace(self, new: Any) -> None:
-        if isinstance(new, Variable):
-            if new.requires_grad:  # on a plain array this would be refused too
-                problem = "an array cannot take a tracked value in place, because it has no graph."
-                fix = "Start from ag.zeros(shape), or write `a = a + t` for `a += t`."
-                raise remembered(LostGradientError(f"{problem} {fix}"))
-            new = new._read()
-        if self.owner is not current_mode().tracer:
-            _refuse_outside_edit()
-        self._point_to(self.owner.lift(new))
-
-    # Python cannot look at a tracer's value, unless that is a constant.
-
-    def _look(self, action: str) -> Any:
-        self._refresh()
-        if self.variable.value is None:
-            refuse(action)
-        return self.example
-
-    def __bool__(self) -> bool:
-        return bool(self._look("`if` or bool()"))
-
-    def __float__(self) -> float:
-        return float(self._look("float()"))
-
-    def __int__(self) -> int:
-        return int(self._look("int()"))
-
-    def __index__(self) -> int:
-        if self.shape:  # NumPy tries this first, when it is given an array as an index
-            raise TypeError("only a single integer can be an index or a count")
-        return operator.index(
-            self._look("A count, a slice bound, or indexing a list or a plain array")
-        )
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        return np.array(self._look("np.array(), a boolean mask, or indexing a plain array"), dtype)
-
-    def item(self) -> Any:
-        return np.asarray(self._look(".item()")).item()
-
-    def numpy(self) -> Any:
-        return np.array(self._look(".numpy()"))
-
-    def tolist(self) -> Any:
-        return np.asarray(self._look(".tolist()")).tolist()
-
-    def __format__(self, spec: str) -> str:
-        return format(self._look("Formatting"), spec) if spec else repr(self)
-
-    def __repr__(self) -> str:
-        return f"<traced {self.dtype}{list(self.shape)}>"
-
-    def __copy__(self) -> Traced:
-        return self._alias()
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Traced:
-        return self._alias()
-
-
-def _refuse_outside_edit() -> NoReturn:
-    raise TraceError(
-        "a loop's body, a branch or a function under vmap edits an array that was made outside "
-        f"it, which cannot be compiled.\n{users_line()}\nEdit a .copy() and return it, or put the "
-        "array in the loop's carry."
-    )
-
-
 class Trace:
     """One run of a function on tracers. It may lie inside another, as a loop's body does.
 
     While the examples are `exact`, they are the values that eager code would have, and an op that
     fails on them raises. Otherwise only their shapes and types count, and it raises when it runs.
+
+    The trace of a call that `is_real` can `end` at any point, and the call then goes on eagerly.
+    If it `falls_back`, it does so in place of raising a refusal.
     """
 
-    def __init__(self, exact: bool = True) -> None:
+    def __init__(self, exact: bool = True, is_real: bool = False, falls_back: bool = False) -> None:
         self.exact, self._is_body = exact, not exact
+        self.is_real, self.falls_back = is_real, falls_back
         self.equations: list[Equation] = []
         self.finished = False
-        self.own_tensors: list[Variable] = []  # made by the function, and so taken as constants
-        self.wrote_own_tensor = False
+        self.problem: str | None = None  # why the program is not right for other calls
+        self.result: Any = None  # what the function returned
         self.results_were_nodes: list[bool] = []
         # What comes from outside, with the input that stands for it here: Tensors and Values, and
         # the variables of an enclosing trace.
@@ -216,6 +90,9 @@ class Trace:
         self._stopped: dict[Var, Traced] = {}
         self._padded: set[Var] = set()
         self._array_ops = 0
+        self._examples: dict[Var, Any] = {}  # of the inputs
+        self._trials: set[int] = set()  # positions of equations: see `trial`
+        self._edited: set[int] = set()  # when the function's own edited Tensors were made
         self._first_node = next_number()
 
     def run(
@@ -228,8 +105,11 @@ class Trace:
         pairs = zip(leaves, inputs, strict=True)
         args = [wrap(new) if isinstance(x, Variable) else new._alias() for x, new in pairs]
         try:
-            with switch_mode(recording=True, tracer=self, watcher=None):
-                results, structure = flatten(function(*args))
+            with raising_refusals(), switch_mode(recording=True, tracer=self, watcher=None):
+                self.result = function(*args)
+                if self.finished:
+                    return Program((), (), ())
+                results, structure = flatten(self.result)
                 outputs = [self.lift(untracked(y)) for y in results]
         finally:
             self.finished = True
@@ -237,32 +117,97 @@ class Trace:
         written = {x: new for x, new in self._written.items() if x in self._captured}
         reads = [source for source, _ in self._captured.values()]
         if any(x._view.base in written for x in reads if x._view):
-            _refuse_outside_edit()  # the view would keep the entries from before the loop
+            raise outside_edit()  # the view would keep the entries from before the loop
+        variables = tuple(y.variable for y in (*outputs, *written.values()))
         return Program(
             tuple(x.variable for x in (*inputs, *(new for _, new in self._captured.values()))),
-            tuple(self.equations),
-            tuple(y.variable for y in (*outputs, *written.values())),
+            self._without_trials(variables),
+            variables,
             tuple(reads),
             tuple(written),
             structure,
         )
 
+    def give_up(self, error: TraceError) -> None:
+        """Raise this refusal; or if the call falls back, end the trace and return."""
+        if not self.falls_back:
+            raise remembered(error)
+        self.end(str(error))
+
+    def end(self, problem: str | None = None) -> None:
+        """Stop tracing, and make the assignments to Tensors that have been waiting."""
+        self.finished, self.problem = True, self.problem or problem
+        leave_finished_trace()
+        for x, new in [(x, value_of(new)) for x, new in self._written.items()]:
+            x._set_data(np.array(new, order="C"))  # type: ignore[attr-defined]
+        self._written = {}
+
+    @property
+    def has_values(self) -> bool:
+        """Whether this trace's tracers behave as their values."""
+        return self.finished and not self._is_body
+
+    def value_of(self, x: Traced) -> Any:
+        """The value of a tracer of this trace, which has ended. An array is read-only."""
+        if self._is_body:
+            raise TraceError(
+                "a traced value was used after its loop, branch or vmap had ended. Return it from "
+                "the function that made it, instead of storing it outside."
+            )
+        value = x.example if self.exact else self._values[x.variable]
+        return np.broadcast_to(value, value.shape) if type(value) is np.ndarray else value
+
+    @functools.cached_property
+    def _values(self) -> dict[Var, Any]:
+        """Every variable's value. After a loop the examples are not those, so we run the ops."""
+        made = tuple(y for equation in self.equations for y in equation.outputs)
+        program = Program(tuple(self._examples), tuple(self.equations), made)
+        with switch_mode(tracer=None), np.errstate(all="ignore"):
+            values = program.run(*self._examples.values())
+        return self._examples | dict(zip(made, values, strict=True))
+
+    def trial(self) -> Callable[[], bool]:
+        """A function that takes back the ops from now on, and returns whether it could."""
+        start, number = len(self.equations), next_number()
+        before = self.exact, self._array_ops, dict(self._written), dict(self._nodes)
+
+        def take_back() -> bool:
+            if self.finished or any(born < number for born in self._edited):
+                return False
+            for x in self._written:
+                x._writes += 1  # type: ignore[attr-defined]
+            self.exact, self._array_ops, self._written, self._nodes = before
+            self._trials.update(range(start, len(self.equations)))
+            return True
+
+        self._edited.clear()
+        return take_back
+
+    def _without_trials(self, outputs: Sequence[Var]) -> tuple[Equation, ...]:
+        """The equations. One that was taken back stays if its result was kept, as by a view."""
+        if not self._trials:
+            return tuple(self.equations)
+        needed, kept = set(outputs), []
+        for i, equation in reversed(list(enumerate(self.equations))):
+            if i not in self._trials or not needed.isdisjoint(equation.outputs):
+                needed.update(equation.inputs)
+                kept.append(equation)
+        return tuple(reversed(kept))
+
     def _input(self, like: Any, name: str | None) -> Traced:
         example = example_of(like)
-        return Traced(self, Var(example, name), example)
+        self._examples[var := Var(example, name)] = example
+        return Traced(self, var, example)
 
     def lift(self, x: Any) -> Traced:
         """x as part of this trace: as it is, as an input from an enclosing trace, or a constant."""
         if type(x) is not Traced:
             return self._constant(x)
         x._refresh()
-        if x.owner.finished:
-            raise TraceError(
-                "a traced value was used after its jit call, loop or branch had ended. Return it "
-                "from the function that made it, instead of storing it outside."
-            )
         if x.owner is self:
             return x
+        if x.owner.finished:
+            return self._constant(value_of(x))
         if x.variable not in self._captured:
             self._captured[x.variable] = x._alias(), self._input(x, x.variable.name)
         return self._captured[x.variable][1]
@@ -288,14 +233,13 @@ class Trace:
             self.equations.append(Equation(op, sources, settings, (y.variable,)))
             return y
         with np.errstate(all="ignore"):
-            result = self._example(op, args, settings)
+            result = self.example(op, args, settings)
         if type(result) not in NUMBERS and not isinstance(result, np.generic):
             result = np.asarray(result)
         if np.asarray(result).dtype.hasobject:
-            raise TraceError(
-                f"{op.name} gave {result!r}, but compiled code holds only floats and integers "
-                "of up to 64 bits. Use floats."
-            )
+            problem = "compiled code holds only floats and integers of up to 64 bits. Use floats."
+            self.give_up(TraceError(f"{op.name} gave {result!r}, but {problem}"))
+            return op(*map(value_of, args), **settings)
         if all(x.variable.value is not None for x in args):
             return self._constant(result)._alias()
         return self._add(op, args, settings, [result])[0]
@@ -319,13 +263,18 @@ class Trace:
             self._stopped[x.variable] = self._add(stop_gradient, [x], {}, [x.example])[0]
         return self._stopped[x.variable]
 
-    def _example(self, op: Op, args: list[Traced], settings: dict[str, Any]) -> Any:
+    def example(self, op: Op, args: list[Traced], settings: dict[str, Any]) -> Any:
+        """The op's result on the examples."""
         try:
             return op(*[x.example for x in args], **settings)
-        except (ValueError, IndexError):
-            if self.exact:
-                raise
-        return op(*[_harmless(x.variable) for x in args], **settings)
+        except (ValueError, IndexError) as error:
+            if not self.exact:
+                return op(*[_harmless(x.variable) for x in args], **settings)
+            self.problem = (  # it counts only if the function catches the error
+                f"the function catches an error of {op.name}, which other values may not cause: "
+                f"{error}\n{users_line()}\nTest for that case with ag.cond or ag.where."
+            )
+            raise
 
     def _add(
         self, op: Op, args: list[Traced], settings: dict[str, Any], examples: Sequence[Any]
@@ -350,7 +299,7 @@ class Trace:
             else:
                 self._array_ops += 1
         if self._array_ops > MAX_OPS or len(self.equations) > MAX_SCALAR_OPS:
-            raise too_long()
+            self.give_up(too_long())
 
     # What Tensors and Values ask of a trace.
 
@@ -360,13 +309,10 @@ class Trace:
             return self._nodes[x]
         node = x._current_node()
         if self._is_own(x):
-            if type(node.value) is not Traced:
-                self.own_tensors.append(x)
             return node
         if x not in self._captured:
             self._captured[x] = x, self._input(x, x.name or "state")
-            self._nodes[x] = with_value(node, self._captured[x][1])
-        return self._nodes[x]
+        return self._nodes.setdefault(x, with_value(node, self._captured[x][1]))
 
     def _is_own(self, x: Variable) -> bool:
         return x._born > self._first_node or getattr(x._data, "owner", None) is self
@@ -374,33 +320,37 @@ class Trace:
     def write(self, x: Any, value: Any) -> None:
         """Note that each run of the program replaces a Tensor's entries."""
         if x.op is not None:
-            refuse("Replacing the data of a result")
+            self.refuse("Replacing the data of a result")
+            x._set_data(np.array(value))
+            return
         node, new = self.node_of(x), self.lift(value)._alias()
         if x._label is None and self._is_own(x):
+            self._edited.add(x._born)
             x._set_data(new)
             return
-        self.wrote_own_tensor |= x not in self._captured
         self._written[x], self._nodes[x] = new, with_value(node, new)
         x._writes += 1
 
     def intercepts(self, x: Variable, new: Node) -> bool:
         """Whether an edit of x is a write of the program. If not, x is the function's own."""
         if self._is_own(x):
+            self._edited.add(x._born)
             self._written.pop(x, None)
             self._nodes.pop(x, None)
             return False
         if self._is_body and current_mode().recording:
-            _refuse_outside_edit()  # the caller may want gradients, and a write carries none
+            self.give_up(outside_edit())  # the caller may want gradients, and a write carries none
         if new.requires_grad:
-            refuse("Putting a tracked value into a Tensor from outside the function")
+            self.refuse("Putting a tracked value into a Tensor from outside the function")
+            return False
         self.write(x, new.value)
         return True
 
     def refuse(self, action: str, x: Variable | None = None) -> None:
-        """Raise for an action that a program could not repeat."""
+        """Give up on an action that a program could not repeat."""
         # A constant that the function has just made is the same in every call.
         if x is None or not self._is_own(x) or type(x._data) is Traced or x in self._written:
-            refuse(action)
+            self.give_up(refusal(action))
 
 
 def example_of(x: Any) -> Any:
@@ -408,7 +358,7 @@ def example_of(x: Any) -> Any:
     if isinstance(x, Variable):
         x = x._current_node().value
     if type(x) is Traced:
-        return x.example
+        return value_of(x) if x.owner.has_values else x.example
     return x if type(x) in NUMBERS or isinstance(x, np.generic) else as_array(x)
 
 

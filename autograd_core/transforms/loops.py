@@ -58,16 +58,25 @@ def scan(
             )
         return leaves_matching("scan", "the carry", carry, structure, result[0]), result[1]
 
+    start, first = begin_group(), None  # pictures show the loop as one box
     if current_mode().tracer is not None or length == 0:  # with no step, only a trace finds the ys
+        from ..tracing.recording import refusals_passed_on, try_first_step
         from .control.staging import staged_scan
 
-        carry, ys = staged_scan(step, carry, columns, length, bool(reverse))
-        return unflatten(structure, carry), ys
+        if length and current_mode().tracer.is_real:
+            row = [_own(x[-1 if reverse else 0]) for x in columns]
+            first = try_first_step(step, list(map(_own, carry)), row)
+        if first is None:
+            with refusals_passed_on():
+                carry, ys = staged_scan(step, carry, columns, length, bool(reverse))
+                return unflatten(structure, carry), ys
 
-    start = begin_group()  # pictures show the loop as one box
     carry, rows, y_structure = list(map(_own, carry)), list[list[Any]](), None
-    for _, *x in zip(range(length), *(rows_of(x, reverse) for x in columns), strict=True):
-        carry, y = end_group(begin_group(), step([*map(_own, carry)], [*map(_own, x)]), "step")
+    for i, *x in zip(range(length), *(rows_of(x, reverse) for x in columns), strict=True):
+        if i == 0 and first is not None:
+            carry, y = first
+        else:
+            carry, y = end_group(begin_group(), step([*map(_own, carry)], [*map(_own, x)]), "step")
         if rows:
             leaves = leaves_matching("scan", "y", rows[-1], y_structure, y)
         else:
@@ -103,9 +112,11 @@ def while_loop(
         return leaves_matching("while_loop", "the carry", carry, structure, result)
 
     if current_mode().tracer is not None:
+        from ..tracing.recording import refusals_passed_on
         from .control.staging import staged_while
 
-        return unflatten(structure, staged_while(goes_on, step, carry))
+        with refusals_passed_on():
+            return unflatten(structure, staged_while(goes_on, step, carry))
     return unflatten(structure, repeat_while(goes_on, step, list(map(_own, carry))))
 
 
@@ -126,9 +137,11 @@ def cond(
     _check_functions("cond", "cond(x > 0, lambda x: x, lambda x: -x, x)", if_true, if_false)
     predicate = one_truth("cond", "the predicate", predicate)
     if current_mode().tracer is not None and isinstance(predicate, Operand):
+        from ..tracing.recording import refusals_passed_on
         from .control.staging import staged_cond
 
-        return staged_cond(predicate, if_true, if_false, operands)
+        with refusals_passed_on():
+            return staged_cond(predicate, if_true, if_false, operands)
     return if_true(*operands) if predicate else if_false(*operands)
 
 

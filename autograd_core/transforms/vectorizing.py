@@ -39,6 +39,8 @@ def vmap(f: Callable[..., Result], in_axes: Axes = 0, out_axes: Axes = 0) -> Cal
 
     @wraps(f, updated=())
     def mapped(*args: Any, **keywords: Any) -> Any:
+        from ..tracing.recording import refusals_passed_on
+
         leaves, structure = flatten((args, keywords))
         axes = _axes("in_axes", in_axes, flatten(args)[1], "the tuple of arguments")
         names = [f"args{path}" for path in leaf_paths(flatten(args)[1])]
@@ -56,7 +58,10 @@ def vmap(f: Callable[..., Result], in_axes: Axes = 0, out_axes: Axes = 0) -> Cal
             if axis is not None
         }
         size = _size({names[i]: len(x) for i, x in batches.items()})
-        results, batched, nesting = _run(of_leaves, leaves, batches, size)
+        found = None
+        with refusals_passed_on():  # f may need a value of the enclosing call, which then ends
+            found = _run(of_leaves, leaves, batches, size)
+        results, batched, nesting = found or _run(of_leaves, leaves, batches, size)
         if nesting is not None and nesting[0] is Edited:
             nesting, (_, positions, _) = nesting[2]  # the edited arguments follow the results
             count, edits = len(results) - len(positions), {}
@@ -112,7 +117,7 @@ def _run(
     try:
         body = traced(tables)
     except TraceError as refusal:
-        if not tables:
+        if not tables or type(refusal) is not TraceError:  # after an effect, f must not run again
             raise
         try:
             body = traced({})

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autograd_core import no_grad
-from autograd_core.extend import Data
+from autograd_core.extend import Data, Operand
 
 from .arithmetic import Numbers, Shape
 from .draws import Seed, Source, source, values
@@ -117,7 +117,7 @@ class Distribution:
         """
         with no_grad():
             draws = values(self._draw(source(seed, key), _leading(shape)))
-        return np.array(draws)[()] if isinstance(draws, np.ndarray | float | int) else draws
+        return draws if isinstance(draws, Operand) else np.array(draws)[()]
 
     def rsample(
         self, shape: int | Shape = (), seed: Seed = None, *, key: Data | None = None

@@ -5,17 +5,20 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 import autograd_core as ag
-from autograd_core import Tensor, ops
-from autograd_core.extend import assign, is_plain, read, unflatten
+from autograd_core import Tensor, TraceError, ops
+from autograd_core.extend import assign, is_plain, read
 
 from ..checks import Array
 from .examples import Examples
 from .step import TrainStep
+
+if TYPE_CHECKING:
+    from autograd_core.extend import Program
 
 CALL_SECONDS = 0.2  # of steps in one call: the progress bar waits for it, and Ctrl-C undoes it
 BLOCK_BYTES = 1 << 22  # of rows that are copied at a time, from data that native code cannot read
@@ -34,15 +37,15 @@ class Epochs:
         self.step, self.structure, self.keys = step, structure, list(keys)
         self._steps_a_call = 1
         self._timed_on: tuple[Any, ...] = ()
-        self._compiled: Any = None
-        if step._compiled is not None:
-            # A callback may change the model after every epoch, and a new trace for each is fine.
-            loops = _loops(step._traceable, structure, self.keys)
-            self._compiled = step._jit(loops, patience=None, explains=False)
+        self._can_loop = True
+        # For each shape of batch: the step's program, and a function that says if it still holds.
+        self._recorded: dict[Any, tuple[Program, Callable[[], bool]]] = {}
+        self._programs: list[Program | None] = []  # of a full and of a short batch, in `_loops`
+        self._loops: Any = None
 
     @property
     def is_native(self) -> bool:
-        return self._compiled is not None and is_plain()
+        return self._can_loop and self.step._compiled is not None and is_plain()
 
     def at_once(self, data: Examples, size: int) -> int:
         """How many epochs `run` can take in one call."""
@@ -67,7 +70,7 @@ class Epochs:
         """
         rows = orders.shape[1]
         shares = np.minimum(rows - padding - np.arange(0, rows, size), size) / (rows - padding)
-        if len(orders) > 1:
+        if len(orders) > 1 and self._is_ready(data, rows, size):
             means = self._natively(data, orders, size, seeds, shares, 0, len(shares))
             if means is not None:
                 if progress is not None:
@@ -92,17 +95,55 @@ class Epochs:
     ) -> float:
         mean, done = 0.0, 0
         while done < len(shares) and math.isfinite(mean):
-            end, part = min(len(shares), done + self._pace(data, size)), None
-            if self.is_native:
+            rows, loss, part = order[done * size : (done + 1) * size], None, None
+            end = min(len(shares), done + self._pace(data, size))
+            if self.is_native and not self._is_ready(data, len(order), size):
+                loss = self._record(data, order, size, rows)
+            if self.is_native and loss is None:
                 seeds = np.array([[key.item() for key in self.keys]], np.int64)  # they go on
                 part = self._natively(data, order[None], size, seeds, shares, done, end)
             if part is None:
-                end, batch = done + 1, data.batch(order[done * size : (done + 1) * size])
-                part = [shares.item(done) * self.step(*batch)]
+                loss = self.step(*data.batch(rows)) if loss is None else loss
+                end, part = done + 1, [shares.item(done) * loss]
             if progress is not None:
                 progress(end - done)
             mean, done = mean + part[0], end
         return mean
+
+    def _is_ready(self, data: Examples, rows: int, size: int) -> bool:
+        """Whether the programs for these batches still hold. If so, `_loops` runs them."""
+        programs: list[Program | None] = []
+        for length in _lengths(rows, size):
+            program, holds = self._recorded.get(_shapes(data, length), (None, bool))
+            if length and not holds():
+                return False
+            programs.append(program)
+        if programs != self._programs:
+            loops = _loops(*programs, self.keys)
+            self._loops = ag.extend.Jitted(loops, flush_subnormals=True, explains=False)
+        self._programs = programs
+        return True
+
+    def _record(self, data: Examples, order: Array, size: int, rows: Array) -> float | None:
+        """Record the step on `rows`. Returns its loss if that step had to be taken eagerly."""
+        optimizer, compiled = self.step._optimizer, self.step._compiled
+        steps = optimizer.steps
+        numbers = float(optimizer.lr), optimizer.schedule_factor(steps), float(steps)
+        program, found = compiled.record(*numbers, *data.batch(rows))
+        if program is None:
+            optimizer.steps += 1
+            return found
+        self._recorded[_shapes(data, len(rows))] = program, found
+        # The step has no effects, so the other length of batch may be recorded before its turn.
+        for length in set(_lengths(len(order), size)) - {0, len(rows)}:
+            try:
+                ahead = compiled.record(*numbers, *data.batch(order[-length:]), ahead=True)
+            except TraceError:
+                self._can_loop = False
+                return None
+            self._recorded[_shapes(data, length)] = ahead
+        self._can_loop = self._is_ready(data, len(order), size)
+        return None
 
     def _pace(self, data: Examples, size: int) -> int:
         """How many steps fill a call."""
@@ -126,19 +167,16 @@ class Epochs:
         # The tables have one shape however much of them is used, so that one program serves.
         room, whole, start = _capacity(rows), rows // size, time.perf_counter()
         full, short = np.empty((room, whole, size), int), np.empty((room, rows % size), int)
-        rates, keys = np.empty((room, len(shares))), np.empty((room, len(self.keys)), np.int64)
+        factors, keys = np.empty((room, len(shares))), np.empty((room, len(self.keys)), np.int64)
         used = orders[:, first * size : min(end, whole) * size]
         full[:epochs, first:end] = used.reshape(epochs, -1, size)
-        full[0, :1] = orders[0, : min(whole, 1) * size].reshape(-1, size)  # the example to trace on
         short[:epochs], keys[:epochs] = orders[:, whole * size :], seeds
-        rates[:epochs, first:end] = optimizer.schedule_factors(epochs * count).reshape(epochs, -1)
+        factors[:epochs, first:end] = optimizer.schedule_factors(epochs * count).reshape(epochs, -1)
         numbers = epochs, first, end, float(optimizer.lr), float(optimizer.steps - first)
         try:
-            means = self._compiled(*numbers, rates, shares, keys, full, short, *data.arrays)
-        except Warning:  # one that the user has made an error
-            raise
-        except Exception:  # single steps will raise it where it belongs, or go on eagerly
-            self._compiled = None
+            means = self._loops(*numbers, factors, shares, keys, full, short, *data.arrays)
+        except TraceError:  # a check has failed, and single steps will raise the error for it
+            self._can_loop = False
             return None
         optimizer.steps += epochs * count
         seconds = max(time.perf_counter() - start, 1e-6)
@@ -149,23 +187,28 @@ class Epochs:
         return Epochs, (self.step, self.structure, self.keys)
 
 
-def _loops(step: Callable[..., Any], structure: Any, keys: list[Tensor]) -> Callable[..., Any]:
+def _lengths(rows: int, size: int) -> tuple[int, int]:
+    """The length of a full batch and of the short last one, or 0 where there is none."""
+    return size * (rows >= size), rows % size
+
+
+def _shapes(data: Examples, length: int) -> tuple[Any, ...]:
+    """What a program fixes about a batch."""
+    return length, *[(array.shape[1:], array.dtype) for array in data.arrays]
+
+
+def _loops(on_full: Any, on_short: Any, keys: list[Tensor]) -> Callable[..., Any]:
     """The loops over epochs and batches. Their counts are inputs, which a scan's length is not."""
 
     def run(epochs: Any, first: Any, end: Any, lr: Any, steps: Any, *arrays: Any) -> Any:
-        rates, shares, seeds, full, short, *data = arrays
+        factors, shares, seeds, full, short, *data = arrays
 
-        def step_on(rows: Any, rate: Any, steps: Any, lr: Any, *data: Any) -> Any:
-            return step(lr, rate, steps, *unflatten(structure, [array[rows] for array in data]))
-
-        # The user's code is traced here, once for each length of batch. The loops get its ops.
         whole, rest = full.shape[1], short.shape[1]
-        on_full = _replay(step_on, full[0, 0], lr, steps, lr, *data) if whole else None
-        on_short = _replay(step_on, short[0], lr, steps, lr, *data) if rest else None
 
         def epoch(e: Any, means: Any) -> Any:
-            def batch(take: Any, rows: Any, b: Any, mean: Any) -> Any:
-                loss = take(rows, ops.item(rates[e, b]), steps + e * len(shares) + b, lr, *data)
+            def batch(step: Program, rows: Any, b: Any, mean: Any) -> Any:
+                numbers = lr, ops.item(factors[e, b]), steps + e * len(shares) + b
+                loss = _replay(step, *numbers, *(array[rows] for array in data))
                 return mean + ops.item(shares[b]) * loss
 
             for k, key in enumerate(keys):
@@ -178,22 +221,17 @@ def _loops(step: Callable[..., Any], structure: Any, keys: list[Tensor]) -> Call
                 mean = _count(whole, end, lambda b, m: batch(on_short, short[e], b, m), mean)
             return ops.at(means)[e].set(mean)
 
-        return _count(0, epochs, epoch, np.zeros(len(rates)))
+        return _count(0, epochs, epoch, np.zeros(len(factors)))
 
     return run
 
 
-def _replay(f: Callable[..., Any], *examples: Any) -> Callable[..., Any]:
-    """A function that applies the ops that `f` applied to these examples."""
-    program = ag.make_program(f)(*examples)
-
-    def replay(*arguments: Any) -> Any:
-        result, *written = program.run(*arguments, *map(read, program.reads))
-        for pair in zip(program.writes, written, strict=True):
-            assign(*pair)
-        return result
-
-    return replay
+def _replay(program: Program, *arguments: Any) -> Any:
+    """Apply the ops of a recorded step. None of the user's Python runs."""
+    loss, *written = program.run(*arguments, *map(read, program.reads))
+    for tensor, new in zip(program.writes, written, strict=True):
+        assign(tensor, new)
+    return loss
 
 
 def _count(start: Any, end: Any, body: Callable[[Any, Any], Any], carry: Any) -> Any:

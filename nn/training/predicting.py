@@ -68,7 +68,7 @@ def _compiled(model: Function) -> Function:
         )
     kept = scratch(model)
     if "predict" not in kept:
-        kept["predict"] = extend.Jitted(partial(_traced_outputs, model), strict=True)
+        kept["predict"] = extend.Jitted(partial(_traced_outputs, model), falls_back=True)
     return kept["predict"]
 
 

@@ -8,14 +8,12 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from autograd_core import Tensor, TraceError, extend, ops
-from autograd_core.extend import Operand, Variable, assign, flatten, gradients, is_plain, read
+from autograd_core import Tensor, extend, ops
+from autograd_core.extend import Operand, Variable, flatten, gradients, is_plain, read
 
-from ..checks import is_library, numeric, warn
-from ..modules.module import Module
+from ..checks import numeric, warn
 from ..optim.optimizers import Optimizer
 from .examples import batch_loss, map_batch
-from .examples import loss_of as loss_of
 
 Loss = Callable[..., Any]
 
@@ -35,14 +33,12 @@ class TrainStep:
                 "defines update() in its place compiles."
             )
             return
-        self._traceable = _as_one_function(model, loss, optimizer)
-        self._compiled = self._jit(self._traceable)
-
-    def _jit(self, function: Callable[..., Any], **options: Any) -> Any:
-        inputs = [(self._optimizer, name) for name in ("lr", "steps")]
-        # Adam's averages decay into subnormal numbers, which many processors crawl on.
-        return extend.Jitted(
-            function, ignored=inputs, flush_subnormals=True, strict=True, **options
+        self._compiled = extend.Jitted(
+            _as_one_function(model, loss, optimizer),
+            ignored=[(optimizer, "lr"), (optimizer, "steps")],
+            flush_subnormals=True,  # Adam's averages decay into these, and processors crawl on them
+            falls_back=True,
+            on_eager=self._go_eager,
         )
 
     def __call__(self, x: Any, y: Any, sample_weight: Any = None) -> float:
@@ -59,9 +55,9 @@ class TrainStep:
         optimizer.steps = steps + 1  # first, since Ctrl-C would strike as the native call returns
         try:
             return compiled(float(optimizer.lr), factor, float(steps), *batch)
-        except Exception as error:
-            optimizer.steps, failure = steps, error
-        return self._after_failure(failure, x, y, sample_weight)
+        except Exception:
+            optimizer.steps = steps
+            raise
 
     def _arrays(self, x: Any, y: Any, sample_weight: Any) -> tuple[Any, ...]:
         batch = map_batch(_array, self._model, x, y)
@@ -90,31 +86,12 @@ class TrainStep:
         optimizer.step()
         return loss.item()
 
-    def _after_failure(self, failure: Exception, *batch: Any) -> float:
-        """Python decides: either it raises too, or the fault was only that of compiling."""
-        if isinstance(failure, Warning):  # one that the user has made an error
-            raise failure
-        if isinstance(failure, TraceError):
-            self._go_eager(str(failure))
-            return self._eagerly(*batch)
-        tensors = self._model._tensors().values() if isinstance(self._model, Module) else ()
-        before = [(tensor, read(tensor)) for tensor in tensors]
-        try:
-            loss = self._eagerly(*batch)
-        except Exception:
-            for tensor, array in before:  # a refused batch leaves no trace in a running mean
-                assign(tensor, array)
-            raise
-        self._go_eager(_described(failure))
-        return loss
-
     def _go_eager(self, reason: str) -> None:
-        self._why_eager = reason
+        self._why_eager, self._compiled = reason, None
         warn(
             f"this model trains eagerly, which is right but slower: {reason}\n"
             "Pass compile=False to train so without this warning."
         )
-        self._compiled = None
 
     def program(self, x: Any, y: Any, sample_weight: Any = None) -> str:
         """The fused program of a step on such a batch, as text. No step is taken."""
@@ -131,22 +108,6 @@ def _array(name: str, data: Any) -> Any:
         return read(data)
     is_data = isinstance(data, list | tuple) or hasattr(data, "shape")
     return numeric(name, data) if is_data and not isinstance(data, Operand) else data
-
-
-def _described(failure: Exception) -> str:
-    """An error that only tracing meets, with the innermost line of the user's that it passed."""
-    import linecache
-    from traceback import walk_tb
-
-    lines = [
-        f'  File "{file}", line {line}\n    {linecache.getline(file, line).strip()}\n'
-        for frame, line in walk_tb(failure.__traceback__)
-        if not is_library(frame) and (file := frame.f_code.co_filename)
-    ]
-    return (
-        f"tracing it raised {type(failure).__name__}: {failure}\n{''.join(lines[-1:])}"
-        "Code that uses only ag's ops, operators and shapes compiles."
-    )
 
 
 def _as_one_function(model: Any, loss: Loss, optimizer: Any) -> Callable[..., Any]:

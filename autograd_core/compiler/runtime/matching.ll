@@ -73,7 +73,8 @@ decode:
     i64 $ENTRY, label %entry      i64 $ATTRIBUTE, label %attribute
     i64 $CALL, label %call        i64 $MAKE, label %make      i64 $TAKE, label %take
     i64 $ARRAY, label %array      i64 $MEMORY, label %memory
-    i64 $ITEMS, label %items      i64 $ENTRIES, label %entries ]
+    i64 $ITEMS, label %items      i64 $ENTRIES, label %entries
+    i64 $LENGTH, label %length ]
 
 ; Each of these finds the object y that all the parts must match. x and the thing are kept alive by
 ; the caller; anything else is held meanwhile, since a part may run Python.
@@ -151,6 +152,10 @@ items:
 entries:
   %entries_matched = call i1 @match_entries(ptr %parts, i64 %count, ptr %x, ptr %taken)
   ret i1 %entries_matched
+length:
+  %entry_count = call i64 $PyDict_Size(ptr %x)
+  %has_length = icmp eq i64 %entry_count, %number
+  ret i1 %has_length
 yes:
   ret i1 true
 no:

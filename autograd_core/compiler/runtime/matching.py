@@ -18,16 +18,15 @@ from typing import Any
 
 import numpy as np
 
-from ...tracing.facts import ABSENT, same
+from ...tracing.checks import ABSENT, same
 from ..llvm.machine_code import load
 from ..llvm.target import host
 
 KINDS = [
     *("ALL", "TYPED", "ON", "SLOT", "ENTRY", "ATTRIBUTE", "CALL", "MAKE"),
-    *("TAKE", "ARRAY", "MEMORY", "ITEMS", "ENTRIES"),
+    *("TAKE", "ARRAY", "MEMORY", "ITEMS", "ENTRIES", "LENGTH"),
 ]
 WORD = ctypes.sizeof(ctypes.c_void_p)
-VERSION_TAG = object.__basicsize__ + 46 * WORD  # tp_version_tag, in a class
 ALIGNED_IN_C_ORDER = 0x101  # NumPy's flags
 Matcher = Callable[..., tuple[Any, ...] | None]
 
@@ -79,6 +78,11 @@ def entries(parts: dict[Any, Any]) -> Pattern:
     return _pattern("ENTRIES", None, [part for pair in parts.items() for part in pair])
 
 
+def length(count: int) -> Pattern:
+    """A dict has this many entries."""
+    return _pattern("LENGTH", None, (), count)
+
+
 def items(kind: type, parts: Iterable[Any]) -> Pattern:
     """x is a list or a tuple of this very kind, with one item for each part."""
     return typed(kind, _pattern("ITEMS", None, parts, issubclass(kind, list)))
@@ -117,26 +121,6 @@ def unmoved(x: np.ndarray[Any, Any]) -> Pattern:
     spans = [(start, 6 * WORD + 4), (shape, x.ndim * WORD), (strides, x.ndim * WORD)]
     parts = [memory(at, ctypes.string_at(at, size)) for at, size in spans if size]
     return on((x, x.dtype), *parts)  # alive, so that no other object gets their addresses
-
-
-def unmodified(cls: type) -> Pattern | None:
-    """No attribute of the class was set since now. None if Python does not say."""
-    version = _version(cls)
-    return on(cls, memory(id(cls) + VERSION_TAG, version)) if any(version) and _has_tags() else None
-
-
-def _version(cls: type) -> bytes:
-    """The number by which Python's own cache of methods knows that a class has changed."""
-    hasattr(cls, "_")  # a look-up assigns it
-    return ctypes.string_at(id(cls) + VERSION_TAG, 4)
-
-
-@cache
-def _has_tags() -> bool:
-    probe: Any = type("Probe", (), {})
-    before = _version(probe)
-    probe.changed = True
-    return any(before) and ctypes.string_at(id(probe) + VERSION_TAG, 4) != before
 
 
 @cache

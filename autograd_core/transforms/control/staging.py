@@ -19,8 +19,8 @@ from ...engine.operand import Operand, dtype_of, is_weak
 from ...ops import identity
 from ...tensors.variable import Variable, untracked, variable_for, wrap
 from ...tracing import state
-from ...tracing.effects import trace_checked
 from ...tracing.program import Program, Var
+from ...tracing.recording import trace_body
 from ...tracing.refusals import users_line
 from ...tracing.trace import example_of
 from ...trees import flatten, map_leaves, unflatten
@@ -39,7 +39,7 @@ class Body:
         self, what: str, f: Callable[..., Any], leaves: Sequence[Any], given: Sequence[Any] = ()
     ) -> None:
         run = switch_mode(recording=current_mode().recording)(f)
-        trace, self.program = trace_checked(run, leaves, roots=[f, *given], exact=False, what=what)
+        trace, self.program = trace_body(run, leaves, [f, *given], what)
         self.were_nodes = trace.results_were_nodes
         self.like = list(map(zeros_like, self.program.results))
 

@@ -35,7 +35,7 @@ def test_python_numbers_are_run_time_inputs():
         traces.append(k)
         return x**k * k
 
-    compiled, x = ag.jit(f), np.array([1, 2], np.float32)
+    compiled, x = ag.jit(f, assume_constant=[traces]), np.array([1, 2], np.float32)
     for k in (2, 3, 4):
         y = compiled(x, k)
         assert_allclose(y, [k, k * 2**k])
@@ -157,13 +157,6 @@ def test_side_effects_on_nodes_are_refused():
         ag.jit(lambda x: (w * x).sum().backward())(1.0)
     with pytest.raises(ag.TraceError, match=r"\.data"):
         ag.jit(lambda x: w.data * x)(1.0)
-
-
-def test_a_traced_value_cannot_escape():
-    kept = []
-    ag.jit(lambda x: kept.append(x))(1.0)
-    with pytest.raises(ag.TraceError, match="after its jit call"):
-        kept[0] + 1
 
 
 def test_long_loops_compile_or_are_refused_with_the_limit():

@@ -131,8 +131,7 @@ def test_integers_count_as_in_python():
     compiled = ag.jit(collatz)
     assert [compiled(n) for n in (1, 27, 97)] == [0, 111, 118]
     assert "NumPy" not in compiled.program(27)
-    with pytest.raises((ag.TraceError, ValueError)):
-        ag.jit(lambda n: ag.scan(lambda n, _: (n * 3, None), n, length=50)[0])(1)
+    assert ag.jit(lambda n: ag.scan(lambda n, _: (n * 3, None), n, length=50)[0])(1) == 3**50
 
 
 def test_a_loop_carries_on_after_it_has_paused():

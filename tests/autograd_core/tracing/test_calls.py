@@ -93,7 +93,7 @@ def test_an_error_is_no_match_but_an_interrupt_gets_through():
 
 def test_many_lengths_in_turn_are_traced_once_each():
     traces = []
-    f = ag.jit(lambda x: traces.append(1) or len(x))
+    f = ag.jit(lambda x: traces.append(1) or len(x), assume_constant=[traces])
     for _ in range(3):
         assert [f(np.zeros(n)) for n in range(70)] == list(range(70))
     assert len(traces) == 70
@@ -102,7 +102,7 @@ def test_many_lengths_in_turn_are_traced_once_each():
 def test_the_least_recently_used_program_is_dropped_and_freed(monkeypatch):
     monkeypatch.setattr(cache, "MAX_EXECUTABLES", 6)
     traces = []
-    f = ag.jit(lambda x: traces.append(len(x)) or len(x))
+    f = ag.jit(lambda x: traces.append(len(x)) or len(x), assume_constant=[traces])
     f(np.zeros(1)), f(np.zeros(1))
     first = weakref.ref(f._cache.recent[0].native)
     gc.disable()

@@ -23,8 +23,8 @@ def double():
 
 @pytest.fixture
 def traces(monkeypatch):
-    found, build = [], Jitted._build
-    monkeypatch.setattr(Jitted, "_build", lambda *args: found.append(1) or build(*args))
+    found, build = [], Jitted._compile
+    monkeypatch.setattr(Jitted, "_compile", lambda *args: found.append(1) or build(*args))
     return found
 
 

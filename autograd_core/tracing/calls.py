@@ -1,0 +1,86 @@
+"""Reports which functions a thread calls. It uses the hook that Python has for profilers."""
+
+from __future__ import annotations
+
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import CodeType, FrameType
+from typing import Any
+
+from .known import UNWATCHED_MODULES, is_in
+from .trace import Trace
+
+# A program runs each op's function again at every call, so what that function reads is no matter.
+COMPUTING = Trace.example.__code__
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """No garbage collection. It would run other people's code, and double a long trace's time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+class Calls:
+    """A subclass is told of the calls inside `with calls.watching():`."""
+
+    def __init__(self) -> None:
+        self._ran: dict[int, CodeType] = {}  # by id, since hashing a code object is slow
+        self._paused_in: FrameType | None = None
+        self._resumes_on: tuple[str, ...] = ()
+        self._outer: Calls | None = None
+
+    def on_python_call(self, code: CodeType, names: dict[str, Any]) -> None:
+        """This code, with these globals, is about to run for the first time."""
+
+    def on_native_call(self, function: Any, caller: CodeType) -> None:
+        """A built-in function or method is about to run."""
+
+    def on_import(self) -> None:
+        """A module may have been imported."""
+
+    def has_run(self, code: CodeType) -> bool:
+        """Whether this code has been called."""
+        return id(code) in self._ran
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Watch this thread. A profiler that was running goes on afterwards."""
+        previous: Any = sys.getprofile()
+        outer = getattr(previous, "__self__", None)
+        self._outer = outer if isinstance(outer, Calls) else None
+        with collector_paused():
+            sys.setprofile(self._on_event)
+            try:
+                yield
+            finally:
+                sys.setprofile(previous if callable(previous) else None)
+                if previous is not None and not callable(previous):
+                    previous.enable()  # cProfile, whose hook is native
+
+    def _on_event(self, frame: FrameType, event: str, argument: Any) -> None:
+        if self._outer is not None:
+            self._outer._on_event(frame, event, argument)
+        if self._paused_in is not None:
+            if frame is self._paused_in and event in self._resumes_on:
+                self._paused_in = None
+                if frame.f_code is not COMPUTING:
+                    self.on_import()
+        elif event == "call" and id(code := frame.f_code) not in self._ran:
+            if code is COMPUTING or is_in(frame.f_globals.get("__name__"), UNWATCHED_MODULES):
+                self._paused_in, self._resumes_on = frame, ("return",)
+            else:
+                self._ran[id(code)] = code
+                self.on_python_call(code, frame.f_globals)
+        elif event == "c_call":
+            if argument is print:
+                self._paused_in, self._resumes_on = frame, ("c_return", "c_exception")
+            else:
+                self.on_native_call(argument, frame.f_code)
