@@ -21,7 +21,8 @@ Entries = Any  # an array of scalar Vectors
 def emit_whole_loop(f: Function, kernel: WholeLoop, buffers: dict[Expr, Pointer]) -> None:
     """It returns after some turns, to be called again, so that Ctrl-C is heard."""
     loop = kernel.loop
-    sizes = {loop.turn: 1} | {carry.current: carry.current.size for carry in loop.carries}
+    changing = [carry for carry in loop.carries if carry.next is not carry.current]
+    sizes = {loop.turn: 1} | {carry.current: carry.current.size for carry in changing}
     held = {x: [Variable((buffers[x] + i).read()) for i in range(n)] for x, n in sizes.items()}
 
     def save() -> None:
@@ -46,7 +47,7 @@ def emit_whole_loop(f: Function, kernel: WholeLoop, buffers: dict[Expr, Pointer]
             for i, entry in enumerate(values[part]):
                 (body.buffers[part] + i).write(entry)
         held[loop.turn][0].set(turn + 1)
-        for carry in loop.carries:
+        for carry in changing:
             for variable, entry in zip(held[carry.current], values[carry.next], strict=True):
                 variable.set(entry)
     save()
