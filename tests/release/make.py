@@ -287,6 +287,21 @@ def objects():
         yield from make()
 
 
+def graph_of_each_op():
+    """For each op with a derivative, its inputs and its result, from the release's own tests."""
+    from tests.autograd_core.ops.cases import CASES
+
+    for name, case in CASES.items():
+        if case.differentiable:
+            inputs = [ag.Tensor(x, requires_grad=True) for x in case.args]
+            yield name, (inputs, case.call(*inputs))
+
+
+def gradients(inputs, result):
+    result.backward(np.cos(np.arange(result.size)).reshape(result.shape))
+    return plain([x.grad for x in inputs])
+
+
 def public_objects():
     """Every public class and function, under a name such as "nn:Linear"."""
     for path in NAMESPACES:
@@ -309,7 +324,9 @@ def main(folder):
         names[name] = pickle.dumps(thing, protocol=2)  # a protocol that names the file
     registry = (ag.op if FIRST_RELEASE else ag.extend).REGISTRY
     names |= {f"op:{name}": pickle.dumps(op) for name, op in registry.items()}
+    ops = {name: (pickle.dumps(pair), gradients(*pair)) for name, pair in graph_of_each_op()}
     folder.mkdir(exist_ok=True)
+    (folder / "ops.pickle").write_bytes(pickle.dumps(ops))
     (folder / "objects.pickle").write_bytes(pickle.dumps(stored))
     (folder / "names.pickle").write_bytes(pickle.dumps(names))
     fit(*(pair := trainer()))

@@ -1,5 +1,6 @@
 """Programs written for earlier releases run, and what they stored opens and goes on as it did."""
 
+import io
 import pickle
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import pytest
 
 import autograd_core as ag
 import nn
-from tests.release.make import fit, onwards, trainer
+from tests.release.make import fit, gradients, objects, onwards, trainer
 
 DATA = Path(__file__).with_name("data")
 RELEASES = sorted(folder.name for folder in DATA.iterdir())
@@ -43,6 +44,42 @@ def assert_same(got, expected):
 def test_a_pickle_goes_on_as_it_would_have(release, name):
     pickled, expected = STORED[release, name]
     assert_same(onwards(name, pickle.loads(pickled)), expected)
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_graph_of_each_op_gives_the_same_gradients(release):
+    stored = pickle.loads((DATA / release / "ops.pickle").read_bytes())
+    assert len(stored) > 50
+    for name, (pickled, expected) in stored.items():
+        print(name)
+        assert_same(gradients(*pickle.loads(pickled)), expected)
+
+
+def our_instances(thing):
+    """All the objects of our classes, and of their subclasses, that a pickle of it would hold."""
+    found = []
+
+    class Collector(pickle.Pickler):
+        def persistent_id(self, x):
+            if any(cls.__module__.startswith(("nn.", "autograd_core.")) for cls in type(x).__mro__):
+                found.append(x)
+
+    Collector(io.BytesIO()).dump(thing)
+    return [x for x in found if hasattr(x, "__dict__")]
+
+
+@pytest.mark.slow
+def test_old_objects_have_every_attribute_that_new_ones_have():
+    missing = set()
+    for name, thing in objects():
+        attributes = {}
+        for x in our_instances(pickle.loads(pickle.dumps(thing))):
+            attributes[type(x)] = attributes.get(type(x), vars(x).keys()) & vars(x).keys()
+        for release in (release for release in RELEASES if (release, name) in STORED):
+            for x in our_instances(pickle.loads(STORED[release, name][0])):
+                lacks = [field for field in attributes.get(type(x), ()) if not hasattr(x, field)]
+                missing |= {f"{release}: {type(x).__name__}.{field}" for field in lacks}
+    assert not missing, f"Add an upgrade to migration.py, or a default: {sorted(missing)}"
 
 
 @pytest.mark.parametrize("release", RELEASES)
