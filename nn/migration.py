@@ -20,7 +20,7 @@ PARTS = ("nn.modules", "nn.probability", "nn.optim", "nn.training", "nn.io")
 STORED = {
     "nn": {
         "Finding": "nn.diagnosis.report",
-        "RandomKey": "nn.modules.module",
+        "RandomKey": "nn.modules.parameters",
         "Report": "nn.diagnosis.report",
         "TrainStep": "nn.training.step",
         "Training": "nn.modules.modes",
@@ -44,6 +44,7 @@ _OLD_MODULES = {
     "nn": """
         activations checkpoints diagram distributions history initializers layers likelihood
         losses metrics module optimizers schedules step
+        modules.module
         training.checkpoints training.diagnosis training.diagnosis.report training.exporting
         training.lbfgs training.optimizer training.optimizers training.schedules
     """,
@@ -84,12 +85,13 @@ def _upgrade_on_load(cls: Any, upgrade: Callable[[dict[str, Any]], None]) -> Non
 
 
 def publish(namespace: str) -> None:
-    """Prepare all that has been imported for pickle. A public module calls this when it loads."""
+    """Give public names and upgrades to all that is loaded. Each public module calls this."""
     offered = {x: part for part in PARTS for x in getattr(sys.modules.get(part), "__all__", ())}
     extend.publish(namespace, STORED.get(namespace, {}))
     extend.publish("nn", offered | STORED["nn"])
     for (public, name), upgrade in _UPGRADES.items():
-        if public in sys.modules and (cls := vars(sys.modules[public]).get(name)):
+        cls = vars(sys.modules[public]).get(name) if public in sys.modules else None
+        if cls is not None and "__setstate__" not in vars(cls):
             _upgrade_on_load(cls, upgrade)
 
 

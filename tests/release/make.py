@@ -281,10 +281,25 @@ def results():
         yield "text of a player", ag.extend.Player([("one", ["<svg/>"])], title="t", fps=1)
 
 
+def later_objects():
+    """What has been added since e3e7dab."""
+    w, t = ag.Tensor(X[:3, :3], requires_grad=True), ag.zeros((3, 3))
+    t[0] = w[1]
+    t.T[1:] *= w[:2]
+    yield "graph of edits", (w, t.sum())
+    model = trainer()[0]
+    first, *rest = model.parameters()
+    groups = [{"params": [first], "lr": 0.1}, {"params": rest}]
+    train(model, optimizer := nn.AdamW(groups, schedule=nn.CosineSchedule(9, warmup=3)))
+    yield "model with groups", (model, optimizer)
+
+
 def objects():
     """Each object with its name, whose first word is a key of ONWARDS."""
     for make in (models, graphs, functions, estimators, results):
         yield from make()
+    if hasattr(ag, "zeros"):
+        yield from later_objects()
 
 
 def graph_of_each_op():
