@@ -183,7 +183,7 @@ def in_column_order(name: str, data: Any, names: Sequence[str] | None) -> Any:
     if repeated := [n for n, count in Counter(names).items() if max(count, counts[n]) > 1]:
         raise ValueError(
             f"{name} cannot be matched by name, because several columns are called {repeated}. "
-            f"Give each column its own name, or pass exactly the columns {reprlib.repr(list(names))}."
+            "Give each column its own name, or pass the columns exactly as they were fitted."
         )
     position = {label: i for i, label in enumerate(labels)}
     return data.take([position[label] for label in names], axis=data.ndim - 1)
