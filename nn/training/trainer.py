@@ -42,7 +42,7 @@ class Snapshot(NamedTuple):
     @property
     def arrays(self) -> dict[Tensor, Array]:
         """What each Tensor held."""
-        return {x: array for x, array in self.state.arrays if isinstance(x, Tensor)}
+        return dict(self.state.tensors)
 
 
 class Trainer:
