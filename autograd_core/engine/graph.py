@@ -8,10 +8,10 @@ from operator import attrgetter
 from typing import Any
 
 from .mode import current_mode
-from .op import Op
+from .op import Op, numpy_float
 
 NO_SETTINGS: dict[str, Any] = {}
-next_number = itertools.count().__next__
+_numbers = itertools.count()
 
 
 class Node:
@@ -36,7 +36,7 @@ class Node:
         self.op = op
         self.inputs = inputs
         self.settings = settings  # the op's keywords, such as `axis`
-        self.number = next_number()  # a node's inputs are older, so their numbers are smaller
+        self.number = next(_numbers)  # a node's inputs are older, so their numbers are smaller
 
         # Notes for people. The engine does not read them.
         self.grad: Any = None  # what the latest `backward` found
@@ -44,6 +44,11 @@ class Node:
 
     def __repr__(self) -> str:
         return f"<node {self.number}: {self.op.name if self.op else 'leaf'}>"
+
+
+def next_number() -> int:
+    """A number above those of all the nodes so far, and below those of all later ones."""
+    return next(_numbers)
 
 
 def apply(op: Op, inputs: Sequence[Node], settings: dict[str, Any]) -> Node:
@@ -73,9 +78,9 @@ def ancestors(roots: Iterable[Node], *, tracked_only: bool = True, since: int = 
     seen = set(found)
     for node in found:  # the list grows as we go, so a deep graph needs no recursion
         for source in node.inputs:
-            if source not in seen:
+            if source not in seen and (source.requires_grad or not tracked_only):
                 seen.add(source)
-                if (source.requires_grad or not tracked_only) and source.number >= since:
+                if source.number >= since:
                     found.append(source)
     found.sort(key=attrgetter("number"))
     return found
@@ -83,8 +88,8 @@ def ancestors(roots: Iterable[Node], *, tracked_only: bool = True, since: int = 
 
 def backpropagate(
     gradients: dict[Node, Any],
-    fit: Callable[[Any, Node, int], Any],
-    value_of: Callable[[Node], Any] = attrgetter("value"),
+    fit: Callable[[Any, Node, int], Any] | None = None,
+    as_operand: Callable[[Node], Any] | None = None,
 ) -> None:
     """Fill in a table of gradients, by the chain rule.
 
@@ -92,21 +97,24 @@ def backpropagate(
     every other node. We visit the newest node first. By then its own gradient is complete, because
     everything that used it is newer.
 
-    `fit(contribution, node, position)` gives a contribution the shape and the type of that input.
-    The rules get `value_of` each node. If that gives Tensors, the gradients have graphs too.
+    Arrays need `fit(contribution, node, position)`, which gives a contribution the shape and the
+    type of that input. To build a graph of the gradient itself, `as_operand` gives rules Tensors.
     """
     for node, upstream in reversed(gradients.items()):
-        op = node.op
-        if op is None or upstream is None:
+        if node.op is None or upstream is None:
             continue  # a leaf, or a node that the result does not depend on
-        arguments = [upstream, value_of(node)]
+        values = [upstream, as_operand(node) if as_operand else node.value]
         for source in node.inputs:
-            arguments.append(value_of(source))
+            values.append(as_operand(source) if as_operand else source.value)
+
         for position, source in enumerate(node.inputs):
-            if source in gradients and op.rules[position] is not None:
-                contribution = op.differentiate(position, arguments, node.settings)
-                if contribution is None:
-                    continue  # the outputs of a loop that matter do not depend on this input
-                contribution, total = fit(contribution, node, position), gradients[source]
+            if source not in gradients or (rule := node.op.rules[position]) is None:
+                continue  # a constant, or an input with no derivative
+            try:
+                contribution = rule(*values, **node.settings) if node.settings else rule(*values)
+            except ZeroDivisionError:  # Python floats refuse 1/0; NumPy's give inf
+                contribution = rule(*map(numpy_float, values), **node.settings)
+            if fit is None or (contribution := fit(contribution, node, position)) is not None:
                 # Never `+=`: addition hands the very same array to both of its inputs.
+                total = gradients[source]
                 gradients[source] = contribution if total is None else total + contribution

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Protocol
 
 from .op import Op
 
@@ -23,7 +24,8 @@ class Watcher(Protocol):
         """`node` passed `share` to its input at `position`, whose gradient is now `total`."""
 
 
-class Mode(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Mode:
     recording: bool = True
     transforming: bool = False  # inside a function that grad, jvp or their like is running
     tracer: Any = None  # the Trace that is running: see tracing/trace.py
@@ -38,7 +40,7 @@ current_mode = _mode.get
 
 @contextmanager
 def switch_mode(**changes: Any) -> Iterator[None]:
-    token = _mode.set(current_mode()._replace(**changes))
+    token = _mode.set(replace(current_mode(), **changes))
     try:
         yield
     finally:

@@ -53,26 +53,9 @@ class Op:
 
     def compute(self, inputs: Sequence[Any], settings: dict[str, Any]) -> Any:
         """The result, from numbers or arrays. If there are operands, the highest applies the op."""
-        owner, only_numbers = None, True
         for x in inputs:
-            kind = type(x)
-            if kind is float:
-                continue
-            if kind is np.ndarray:
-                only_numbers = False
-            elif kind not in NUMBERS:
-                only_numbers = False
-                if isinstance(x, Operand):
-                    if owner is None or x._priority > owner._priority:
-                        owner = x
-                elif kind is list or kind is tuple:
-                    return self.compute(list(map(pack, inputs)), settings)
-        if owner is not None:
-            if settings and "out" in settings:
-                raise TypeError(f"ag.{self.name} has no `out=`. Write out[...] = result.")
-            return owner._apply(self, inputs, settings)
-        if not only_numbers:
-            return self.forward(*inputs, **settings)
+            if type(x) is not float and type(x) not in NUMBERS:
+                return self._on_arrays(inputs, settings)
 
         # Python numbers give a Python number, which never widens a float32 array.
         if self.scalar is not None:
@@ -85,13 +68,21 @@ class Op:
         is_number = np.ndim(result) == 0 and "dtype" not in settings
         return np.asarray(result).item() if is_number else result
 
-    def differentiate(self, position: int, arguments: Sequence[Any], settings: Any) -> Any:
-        """One input's gradient contribution, from (upstream gradient, output, *inputs)."""
-        rule = self.rules[position]
-        try:
-            return rule(*arguments, **settings) if settings else rule(*arguments)
-        except ZeroDivisionError:  # Python floats refuse 1/0; NumPy's give inf
-            return rule(*map(numpy_float, arguments), **settings)
+    def _on_arrays(self, inputs: Sequence[Any], settings: dict[str, Any]) -> Any:
+        owner = None
+        for x in inputs:
+            if type(x) is np.ndarray:
+                continue
+            if isinstance(x, Operand):
+                if owner is None or x._priority > owner._priority:
+                    owner = x
+            elif type(x) is list or type(x) is tuple:
+                return self._on_arrays(list(map(pack, inputs)), settings)
+        if owner is None:
+            return self.forward(*inputs, **settings)
+        if "out" in settings:
+            raise TypeError(f"ag.{self.name} has no `out=`. Write out[...] = result.")
+        return owner._apply(self, inputs, settings)
 
     def __repr__(self) -> str:
         return f"<op {self.name}>"

@@ -76,11 +76,6 @@ class Tensor(Editable, Variable):
         array = ops.cast(source, dtype=dtype) if traced else np.array(source, dtype, order="C")
         self._start_leaf(array, requires_grad, name)
 
-    def _start(self, node: Node) -> None:
-        Variable._start(self, node)
-        self._view = self._loan = self._last_node = self._lent_grad = None
-        self._writes = 0
-
     if not TYPE_CHECKING:  # as quick as attributes; ArrayMethods declares their types
         shape = property(attrgetter("_data.shape"), doc="The length of each axis.")
         dtype = property(attrgetter("_data.dtype"), doc="The type of the entries.")

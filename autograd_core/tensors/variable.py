@@ -23,6 +23,7 @@ from .backward import fitted, gradients_of
 from .labels import Label, gradient_holder, label_of, name_of, with_value
 from .operators import Operators
 
+_new = object.__new__
 CONSTANT = -1  # the number of a node that holds a plain number or array
 LOGICAL_OPS = {ops.logical_and, ops.logical_or, ops.logical_not}
 
@@ -74,11 +75,19 @@ def constant(x: Any, copy: bool = False) -> Node:
     return node
 
 
-def variable_for(node: Node) -> Any:
-    """A new Value or Tensor that points to this node."""
-    is_value = type(node.value) is float or is_number(node.value)
-    variable = object.__new__(Variable._for_numbers if is_value else Variable._for_arrays)
-    variable._start(node)
+def variable_for(node: Node, variable: Any = None) -> Any:
+    """A new Value or Tensor that points to this node. A constructor passes its own `variable`."""
+    if type(node.value) is float or is_number(node.value):
+        if variable is None:
+            variable = _new(Variable._for_numbers)
+    else:
+        if variable is None:
+            variable = _new(Variable._for_arrays)
+        variable._view = variable._loan = variable._last_node = variable._lent_grad = None
+        variable._writes = 0
+    variable._node = node
+    variable._data, variable._tracked = node.value, node.requires_grad
+    variable._born, variable._label = node.number, None
     return variable
 
 
@@ -132,8 +141,7 @@ class Variable(Operators):
     _for_arrays: ClassVar[type[Variable]]
 
     def _start(self, node: Node) -> None:
-        self._node, self._data, self._tracked = node, node.value, node.requires_grad
-        self._born, self._label = node.number, None
+        variable_for(node, self)
 
     def _start_leaf(self, data: Any, requires_grad: bool, name: str | None = None) -> None:
         self._start(Node(data, requires_grad))

@@ -15,6 +15,7 @@ import numpy as np
 
 from .. import ops
 from ..engine.graph import Node
+from ..engine.op import numpy_float
 from ..engine.operand import dtype_of, is_weak, shape_of
 from ..ops.indexing import put
 from ..tensors.backward import fitted
@@ -82,7 +83,11 @@ def _tangent(node: Node, values: Sequence[Any], moving: Moving, masks: Moving) -
 
 def _by_rule(node: Node, position: int, g: Any, values: Sequence[Any]) -> Any:
     assert node.op is not None
-    return node.op.differentiate(position, (g, *values), node.settings)
+    rule = node.op.rules[position]
+    try:
+        return rule(g, *values, **node.settings)
+    except ZeroDivisionError:  # Python floats refuse 1/0; NumPy's give inf
+        return rule(*map(numpy_float, (g, *values)), **node.settings)
 
 
 def _linear(node: Node, moving: Moving) -> Any:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -117,8 +116,7 @@ class Tape:
                 node, weight = y._node, fitted(weight, y._data)
                 seeds[node] = weight + seeds[node] if node in seeds else weight
         seeds = {node: seeds[node] for node in self.order if node in seeds}
-        value_of = as_variable if self.tracked else attrgetter("value")
-        found = gradients_of(self.order, seeds, value_of=value_of)
+        found = gradients_of(self.order, seeds, as_operand=as_variable if self.tracked else None)
         return [fitted(0.0, x.value) if found[x] is None else found[x] for x in self.inputs]
 
     def matching(self, what: str, tree: Any, structure: Structure, leaves: list[Any]) -> list[Any]:
