@@ -53,9 +53,25 @@ class Op:
 
     def compute(self, inputs: Sequence[Any], settings: dict[str, Any]) -> Any:
         """The result, from numbers or arrays. If there are operands, the highest applies the op."""
+        owner, only_numbers = None, True
         for x in inputs:
-            if type(x) is not float and type(x) not in NUMBERS:
-                return self._on_arrays(inputs, settings)
+            if type(x) is float:
+                continue
+            if type(x) is np.ndarray:
+                only_numbers = False
+            elif type(x) not in NUMBERS:
+                only_numbers = False
+                if isinstance(x, Operand):
+                    if owner is None or x._priority > owner._priority:
+                        owner = x
+                elif type(x) is list or type(x) is tuple:
+                    return self.compute(list(map(pack, inputs)), settings)
+        if owner is not None:
+            if "out" in settings:
+                raise TypeError(f"ag.{self.name} has no `out=`. Write out[...] = result.")
+            return owner._apply(self, inputs, settings)
+        if not only_numbers:
+            return self.forward(*inputs, **settings) if settings else self.forward(*inputs)
 
         # Python numbers give a Python number, which never widens a float32 array.
         if self.scalar is not None:
@@ -67,22 +83,6 @@ class Op:
             result = self.forward(*map(_numpy_scalar, inputs), **settings)
         is_number = np.ndim(result) == 0 and "dtype" not in settings
         return np.asarray(result).item() if is_number else result
-
-    def _on_arrays(self, inputs: Sequence[Any], settings: dict[str, Any]) -> Any:
-        owner = None
-        for x in inputs:
-            if type(x) is np.ndarray:
-                continue
-            if isinstance(x, Operand):
-                if owner is None or x._priority > owner._priority:
-                    owner = x
-            elif type(x) is list or type(x) is tuple:
-                return self._on_arrays(list(map(pack, inputs)), settings)
-        if owner is None:
-            return self.forward(*inputs, **settings)
-        if "out" in settings:
-            raise TypeError(f"ag.{self.name} has no `out=`. Write out[...] = result.")
-        return owner._apply(self, inputs, settings)
 
     def __repr__(self) -> str:
         return f"<op {self.name}>"

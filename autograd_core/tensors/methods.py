@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from .. import ops
 from ..engine.mode import current_mode
@@ -16,8 +16,6 @@ from .numpy_protocols import UFUNCS
 
 if TYPE_CHECKING:
     from ..ops.signatures import Function
-    from .tensor import Tensor
-    from .value import Value
 
 P = ParamSpec("P")
 S = TypeVar("S")
@@ -49,13 +47,7 @@ class ArrayMethods(Habits):
         @property
         def dtype(self) -> Any: ...
 
-        @overload
-        def __add__(self: Value, other: Value | float, /) -> Value: ...  # type: ignore[misc, overload-overlap]
-        @overload
-        def __add__(self: Value, other: Data, /) -> Tensor: ...  # type: ignore[misc]
-        @overload
         def __add__(self, other: Data, /) -> Self: ...
-        def __add__(self, other: Any, /) -> Any: ...
         def __neg__(self) -> Self: ...
         def __eq__(self, other: object) -> Any: ...
         def __ne__(self, other: object) -> Any: ...

@@ -29,6 +29,10 @@ def stored_type(given: DTypeLike, requires_grad: bool) -> np.dtype[Any]:
     return dtype
 
 
+def _held_elsewhere() -> None:
+    """Stands for a loan to code that only reads the array, such as an optimizer."""
+
+
 class Tensor(Editable, Variable):
     """An array that can be differentiated. It works and can be edited as a NumPy array does.
 
@@ -53,11 +57,12 @@ class Tensor(Editable, Variable):
 
     # `_node` is None in three cases, and `_current_node` then finds or makes the node:
     # - this is a view, whose base may have changed;
-    # - the user holds `_data` through `.data`, and may have changed it (`_loan`);
-    # - compiled code updates `_data` in place, which it may because no node holds it.
+    # - the user holds `_data` through `.data`, and may have changed it;
+    # - this is a leaf that no op has used since its last update. If `_loan` is None too, nobody
+    #   else holds `_data`, and compiled code may overwrite it.
     __slots__ = ("_last_node", "_lent_grad", "_loan", "_view", "_writes")
     _last_node: Any  # the latest node, in the first two cases
-    _loan: Any  # a weak reference to the array that `.data` gave out
+    _loan: Any  # a weak reference to the array that `.data` gave out, or `_held_elsewhere`
     _lent_grad: Any  # the gradient, if the user has it; otherwise other nodes may share that
     _writes: int  # counts the assignments in traces, which leave `_node` as it is
 
@@ -96,8 +101,8 @@ class Tensor(Editable, Variable):
             if self._view.is_stale():
                 self._remember(self._view.cut_again()._input_node())
             return self._last_node
-        if self._loan is None:
-            self._node = Node(self._data, self._tracked)
+        if self._last_node is None:
+            self._node, self._loan = Node(self._data, self._tracked), None
             self._node.label = self._label
             return self._node
 
@@ -120,8 +125,14 @@ class Tensor(Editable, Variable):
         if self._label is None:
             self._point_to(self._successor(self._current_node(), array))
         else:
-            self._point_to(Node(array, self._tracked))
-            self._node.label = self._label
+            self._data, self._loan = array, _held_elsewhere
+            self._node = self._last_node = None
+
+    def _read(self) -> Any:
+        if type(self._data) is np.ndarray and not (self._last_node or current_mode().tracer):
+            self._loan = _held_elsewhere
+            return self._data
+        return super()._read()
 
     def _look(self, action: str) -> Any:
         if self._view is not None:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, SupportsFloat
+from typing import TYPE_CHECKING, Any, SupportsFloat, overload
 
 import numpy as np
 
 from .. import ops
 from ..engine.mode import current_mode
 from ..engine.operand import Operand, as_array, dtype_of, is_number, shape_of
+from ..ops.signatures import Data
+from .tensor import Tensor
 from .variable import Variable
 
 
@@ -81,7 +83,18 @@ class Value(Variable):
         """float64, or bool for the result of a comparison."""
         return dtype_of(self._data)
 
-    if not TYPE_CHECKING:  # their types are those of the plain operators
+    if TYPE_CHECKING:  # with an array, the result is a Tensor
+
+        @overload  # type: ignore[override]
+        def __add__(self, other: Value | float, /) -> Value: ...  # type: ignore[overload-overlap]
+        @overload
+        def __add__(self, other: Data, /) -> Tensor: ...
+        def __add__(self, other: Any, /) -> Any: ...
+
+        __sub__ = __mul__ = __truediv__ = __pow__ = __mod__ = __floordiv__ = __add__  # type: ignore[assignment]
+        __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rpow__ = __add__  # type: ignore[assignment]
+        __rmod__ = __rfloordiv__ = __lt__ = __le__ = __gt__ = __ge__ = __add__  # type: ignore[assignment]
+    else:
         __iadd__ = _in_place("+", Variable.__add__)
         __isub__ = _in_place("-", Variable.__sub__)
         __imul__ = _in_place("*", Variable.__mul__)

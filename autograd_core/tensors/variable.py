@@ -42,24 +42,22 @@ def apply_to_variables(op: Op, inputs: Sequence[Any], settings: dict[str, Any]) 
 
     node = apply(op, nodes, settings)
     if type(node.value) is not float:
-        node = _corrected(node, op, nodes, settings)
+        if len(nodes) > 1 and getattr(node.value, "dtype", None) is FLOAT64:
+            node = _keeping_float32(node, op, nodes, settings)
+        elif op in LOGICAL_OPS and mode.recording and any(source.op for source in nodes):
+            node = Node(node.value, False, op, nodes)  # pictures show where a condition came from
     if mode.watcher is not None:
         mode.watcher.forward(op, [source.value for source in nodes], node.value, node)
     return variable_for(node)
 
 
-def _corrected(node: Node, op: Op, inputs: list[Node], settings: dict[str, Any]) -> Node:
-    """The two cases in which the engine's plain result is not the one that we want."""
-    if len(inputs) > 1 and getattr(node.value, "dtype", None) is FLOAT64:
-        values = [source.value for source in inputs]
-        if narrowed(op, values):  # integers must not widen float32
-            pairs = zip(inputs, values, strict=True)
-            return apply(
-                op, [x if x.value is new else with_value(x, new) for x, new in pairs], settings
-            )
-    if op in LOGICAL_OPS and current_mode().recording and any(x.op for x in inputs):
-        return Node(node.value, False, op, inputs)  # pictures show where a condition came from
-    return node
+def _keeping_float32(node: Node, op: Op, inputs: list[Node], settings: dict[str, Any]) -> Node:
+    """NumPy widens float32 on meeting an integer array. If it did so, compute the node again."""
+    values = [source.value for source in inputs]
+    if not narrowed(op, values):
+        return node
+    pairs = zip(inputs, values, strict=True)
+    return apply(op, [x if x.value is new else with_value(x, new) for x, new in pairs], settings)
 
 
 def constant(x: Any, copy: bool = False) -> Node:
@@ -77,7 +75,8 @@ def constant(x: Any, copy: bool = False) -> Node:
 
 def variable_for(node: Node, variable: Any = None) -> Any:
     """A new Value or Tensor that points to this node. A constructor passes its own `variable`."""
-    if type(node.value) is float or is_number(node.value):
+    value = node.value
+    if type(value) is float or (type(value) is not np.ndarray and is_number(value)):
         if variable is None:
             variable = _new(Variable._for_numbers)
     else:
@@ -86,7 +85,7 @@ def variable_for(node: Node, variable: Any = None) -> Any:
         variable._view = variable._loan = variable._last_node = variable._lent_grad = None
         variable._writes = 0
     variable._node = node
-    variable._data, variable._tracked = node.value, node.requires_grad
+    variable._data, variable._tracked = value, node.requires_grad
     variable._born, variable._label = node.number, None
     return variable
 
