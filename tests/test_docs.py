@@ -11,8 +11,13 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import autograd_core as ag
+import nn
+
+PREDEFINED = {"np": np, "ag": ag, "nn": nn}  # in the examples of docstrings
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "notebooks/README.md"]
 WITH_EXAMPLES = sorted(
@@ -64,7 +69,7 @@ def test_console_blocks_print_what_they_show(page, tmp_path):
 
 @pytest.mark.parametrize("module", WITH_EXAMPLES)
 def test_examples_in_docstrings(module):
-    failed, attempted = doctest.testmod(import_module(module))
+    failed, attempted = doctest.testmod(import_module(module), extraglobs=PREDEFINED)
     assert attempted and not failed
 
 

@@ -5,14 +5,16 @@
 # mypy: disable-error-code="overload-overlap, overload-cannot-match"
 
 from collections.abc import Callable, Sequence
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeAlias, overload
 
 from numpy.typing import ArrayLike, NDArray
 
 from ..engine.op import Op
 from ..engine.operand import Operand
-from ..tensors.tensor import Tensor
-from ..tensors.value import Value
+
+if TYPE_CHECKING:  # here it tells mypy to check the ops before the Tensors
+    from ..tensors.tensor import Tensor
+    from ..tensors.value import Value
 
 P = ParamSpec("P")
 Data: TypeAlias = ArrayLike | Operand | Sequence[Any]  # whatever an op takes
