@@ -52,7 +52,7 @@ def leave_finished_trace() -> None:
     """A trace may end in the middle of its function. The rest of the function runs eagerly."""
     mode = current_mode()
     if mode.tracer is not None and mode.tracer.finished:
-        _mode.set(mode._replace(tracer=None))
+        _mode.set(replace(mode, tracer=None))
 
 
 def no_grad() -> _GeneratorContextManager[None]:

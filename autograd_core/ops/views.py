@@ -14,6 +14,7 @@ VIEWS = {
     *("flip", "fliplr", "flipud", "rot90", "diagonal", "diag", "real", "real_if_close"),
     *("split", "array_split", "hsplit", "vsplit", "dsplit", "unstack", "trim_zeros"),
     *("broadcast_to", "broadcast_arrays", "sliding_window_view"),
+    *("diff", "polyder", "polyint", "matrix_power"),  # with nothing to do, they give the argument
 }
 
 

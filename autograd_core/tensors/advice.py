@@ -20,18 +20,24 @@ def has_other_arithmetic(x: object) -> bool:
     return hasattr(type(x), "to_numpy") or type(x) is np.matrix
 
 
+def is_followed(x: object) -> bool:
+    """Whether x is tracked or traced, so that only we can compute with it."""
+    is_traced = current_mode().tracer is not None
+    return isinstance(x, Operand) and (is_traced or getattr(x, "requires_grad", False))
+
+
+def other_arithmetic(kind: str) -> Exception:
+    problem = (
+        f"a {kind} has its own rules of arithmetic, and cannot meet a tracked or traced value."
+    )
+    return remembered(TypeError(f"{problem} {TO_NUMPY}"))
+
+
 def refuse_other_arithmetic(*operands: Any) -> None:
     """Raise if such an object meets a tracked value, since we would compute by NumPy's rules."""
     for x in operands:
-        if has_other_arithmetic(x) and (
-            current_mode().tracer is not None or any(_is_tracked(y) for y in operands)
-        ):
-            problem = f"a {type(x).__name__} has its own rules of arithmetic, so it cannot meet"
-            raise remembered(TypeError(f"{problem} a value that is tracked or traced. {TO_NUMPY}"))
-
-
-def _is_tracked(x: object) -> bool:
-    return isinstance(x, Operand) and getattr(x, "requires_grad", False)
+        if has_other_arithmetic(x) and any(map(is_followed, operands)):
+            raise other_arithmetic(type(x).__name__)
 
 
 def check_argument(caller: str, x: object) -> None:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 from ..engine.operand import Operand
+from .advice import other_arithmetic
 
 ATTRIBUTES = {
     "view": "t.reshape(shape)",
@@ -61,6 +63,8 @@ class _Missing:
     def __get__(self, node: Any, cls: Any = None) -> Any:
         if node is None:
             return self
+        if sys._getframe(1).f_globals.get("__name__", "").startswith("numpy.matrixlib"):
+            raise other_arithmetic("matrix")  # `matrix * tracer` asks for `.view`
         if self.name not in getattr(node, "__dict__", ()):
             raise self._error(node)
         return vars(node)[self.name]

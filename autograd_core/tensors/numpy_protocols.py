@@ -64,7 +64,7 @@ def _full_like(x: Any, fill_value: Any, dtype: Any = None, shape: Any = None) ->
     blank = np.zeros(shape_of(x) if shape is None else shape, dtype)
     if not isinstance(fill_value, Operand):
         return x._holding(np.full_like(blank, fill_value))
-    result = fill_value._holding(blank)
+    result = fill_value._holding(blank)  # type: ignore[attr-defined]
     result[...] = fill_value
     return result
 

@@ -11,7 +11,7 @@ from ..engine.op import Op
 from ..ops.composed.sparse import matmul
 from ..ops.signatures import Data
 from . import numpy_protocols
-from .advice import refuse_other_arithmetic
+from .advice import is_followed, other_arithmetic, refuse_other_arithmetic
 from .methods import ArrayMethods
 from .numpy_protocols import UFUNCS
 
@@ -83,4 +83,10 @@ class Operators(ArrayMethods):
     _stack = staticmethod(ops.stack)
     __array_ufunc__ = numpy_protocols.call_ufunc
     __array_function__ = numpy_protocols.call_function
-    __pandas_priority__ = 5000  # above a DataFrame's, so that we get to refuse `series * t`
+
+    @property
+    def __pandas_priority__(self) -> int:
+        """pandas reads this in `series * t`, and gives way to a priority above a DataFrame's."""
+        if is_followed(self):
+            raise other_arithmetic("pandas object")
+        return 5000

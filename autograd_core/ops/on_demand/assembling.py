@@ -14,6 +14,7 @@ from ..composed.joining import cut
 from ..indexing import along
 from ..shapes import flat_if_none
 from ..signatures import typed
+from ..views import separate
 
 __all__ = [
     "apply_along_axis", "array_split", "atleast_3d", "block", "broadcast_arrays", "delete",
@@ -88,7 +89,7 @@ def block(arrays: Any) -> Any:
         return ops.reshape(x, (1,) * (ndim - len(shape_of(x))) + shape_of(x))
 
     ndim = max(depth(arrays), most_axes(arrays))
-    return join(arrays, depth(arrays))
+    return separate(join(arrays, depth(arrays)), [])
 
 
 def broadcast_arrays(*args: Any) -> tuple[Any, ...]:
@@ -100,11 +101,12 @@ def broadcast_arrays(*args: Any) -> tuple[Any, ...]:
 def meshgrid(
     *xi: Any, copy: bool = True, sparse: bool = False, indexing: str = "xy"
 ) -> tuple[Any, ...]:
-    """The coordinates of each point of a grid. Nothing can edit them, so `copy` changes nothing."""
+    """The coordinates of each point of a grid. Without `copy` they are read-only views."""
     blanks = [np.broadcast_to(False, shape_of(x)) for x in xi]
     layout = np.meshgrid(*blanks, sparse=True, indexing=indexing)  # type: ignore[call-overload]
     lines = tuple(ops.reshape(x, line.shape) for x, line in zip(xi, layout, strict=True))
-    return lines if sparse else broadcast_arrays(*lines)
+    grids = lines if sparse else broadcast_arrays(*lines)
+    return tuple(x.copy() for x in grids) if copy else grids
 
 
 @typed

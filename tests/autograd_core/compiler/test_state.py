@@ -76,7 +76,9 @@ def test_state_behind_methods_properties_and_slots():
 def test_captured_nodes_are_run_time_inputs():
     traces, w, v = [], ag.Tensor([[1.0, 2.0], [3.0, 4.0]], requires_grad=True), ag.Value(1.0)
     flipped = w.T
-    f = ag.jit(lambda x: traces.append(1) or (w * 2)[0] * x + v + flipped[0], assume_constant=[traces])
+    f = ag.jit(
+        lambda x: traces.append(1) or (w * 2)[0] * x + v + flipped[0], assume_constant=[traces]
+    )
     assert_array_equal(f(1.0), [4, 8])
     w.data[0, 0] = 10
     assert_array_equal(f(1.0), [31, 8])  # the view follows its base

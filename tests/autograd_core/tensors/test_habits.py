@@ -1,6 +1,5 @@
 """What people bring from other libraries works, or is answered with our spelling."""
 
-
 import numpy as np
 import pytest
 import scipy.linalg
