@@ -75,7 +75,7 @@ def gradients_of(
 
 
 def _is_all_numbers(order: Iterable[Node], seeds: dict[Node, Any]) -> bool:
-    """Whether only floats flow back. An elementwise op that gives a number has numbers as inputs."""
+    """Whether only floats flow back. If an elementwise op gives a number, it got numbers."""
     if not all(type(node.value) is float is type(seed) for node, seed in seeds.items()):
         return False
     used = set(map(attrgetter("op"), order)) - {None}

@@ -34,7 +34,7 @@ def private_names(package):
 
 
 def test_nn_touches_no_private_attribute_of_the_core():
-    theirs = private_names(ag) - private_names(nn)
+    theirs = private_names(ag) - private_names(nn) - {"_replace"}  # a NamedTuple has that too
     assert {"_data", "_node"} <= theirs
     used = {(file, n.attr) for file, n in nodes(nn) if isinstance(n, ast.Attribute)}
     assert {(file, name) for file, name in used if name in theirs} == set()

@@ -63,15 +63,22 @@ EDITS = [
 
 
 def program(seed):
+    draw, steps, count = random.Random(seed), [], 1
+    for _ in range(14):
+        is_edit = draw.random() < 1 / 3
+        action = draw.choice(EDITS if is_edit else NEW_ARRAYS)
+        steps.append((action, [draw.randrange(count) for _ in range(1 + is_edit)]))
+        count += not is_edit
+    weights = np.random.default_rng(seed).normal(size=(count, 100))
+
     def f(x):
-        choose, arrays = random.Random(seed).choice, [x]
-        for _ in range(14):
-            if choose([True, True, False]):
-                arrays.append(choose(NEW_ARRAYS)(choose(arrays)))
-            else:
-                choose(EDITS)(choose(arrays), choose(arrays))
-        weights = np.random.default_rng(seed)
-        return sum(np.sum(np.sin(y) * weights.normal(size=y.shape)) for y in arrays)
+        arrays = [x]
+        for action, positions in steps:
+            result = action(*(arrays[i] for i in positions))
+            if len(positions) == 1:
+                arrays.append(result)
+        pairs = zip(arrays, weights, strict=True)
+        return sum(np.sum(np.sin(y) * w[: y.size].reshape(y.shape)) for y, w in pairs)
 
     return f
 
