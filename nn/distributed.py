@@ -33,11 +33,11 @@ from .io.decoding import Decoder
 from .io.encoding import Entry, encode
 from .modules.contents import key_in, walk
 from .modules.functional import tracked_leaves
-from .modules.modes import evaluation_mode, training_mode
+from .modules.modes import evaluation_mode
 from .modules.module import Module
 from .modules.normalization import BatchNorm
 from .modules.parameters import Buffer, RandomKey
-from .modules.state import modules_of, random_keys
+from .modules.state import modules_of, random_keys, training_mode
 from .optim.optimizer import Optimizer
 from .probability.arithmetic import numbers
 from .probability.draws import seeded

@@ -25,8 +25,9 @@ from ..modules.contents import (
     with_contents,
 )
 from ..modules.loading import matched, would_round
-from ..modules.module import Module, every_key, made_later, remember_shapes
+from ..modules.module import Module
 from ..modules.parameters import Buffer, Parameter, RandomKey, is_declared, overwrite
+from ..modules.parts import every_key, made_later, remember_shapes
 from .encoding import CONTAINERS, EXTRA, Entry, fingerprint, kind_of, name_of
 
 ABSENT = object()  # in place of an attribute or an item that the model does not have

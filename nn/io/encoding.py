@@ -19,8 +19,9 @@ from autograd_core.extend import Op
 from ..checks import Array
 from ..modules.contents import PLAIN, SEQUENCES, is_global_generator, walk
 from ..modules.layers import Sequential
-from ..modules.module import Module, Scratch, every_key, made_later
+from ..modules.module import Module
 from ..modules.parameters import Buffer, RandomKey, is_parameter
+from ..modules.parts import Scratch, every_key, made_later
 
 Entry = dict[str, Any]  # one object in the table
 EXTRA = "__state__."  # in front of the keys of the arrays that `state_dict` does not have

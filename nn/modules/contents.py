@@ -21,7 +21,8 @@ import numpy as np
 from autograd_core import Tensor
 from autograd_core.extend import Op
 
-from .module import Module, Scratch, join
+from .module import Module
+from .parts import Scratch, join
 
 Contents = dict[Any, object]  # by an attribute's name, a position or a dict's key
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import cast
 
+import numpy as np
+
 from autograd_core import Tensor
 from autograd_core.extend import Data, shape_of
 
@@ -14,7 +16,7 @@ from .module import Module
 def checked_input(layer: Module, x: Data, weight: Tensor) -> Tensor:
     """x in the weight's type. Its last axis must be as long as the weight's."""
     features = weight.shape[-1]
-    if type(x) is not Tensor or x.dtype != weight.dtype:
+    if type(x) not in (Tensor, np.ndarray) or x.dtype != weight.dtype:  # type: ignore[union-attr]
         x = like(x, weight)
     if shape_of(x)[-1:] != (features,):
         raise ValueError(

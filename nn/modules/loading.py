@@ -12,15 +12,14 @@ from autograd_core import LostGradientError, Tensor
 from autograd_core.extend import as_array, is_differentiating, shape_of
 
 from ..checks import Array
-from .module import Module, every_key, join, made_later, remember_shapes
-from .normalization import BatchNorm
 from .parameters import is_declared, overwrite
+from .parts import Holder, every_key, join, made_later, remember_shapes
 
 MOST_LISTED = 6  # misfits in one error
 
 
 def load_arrays(
-    model: Module, arrays: Mapping[str, object], plain: Collection[str] | None = None
+    model: Holder, arrays: Mapping[str, object], plain: Collection[str] | None = None
 ) -> None:
     """Check every array, and then copy them in. `plain` has the keys that were not Tensors."""
     if is_differentiating() and any(getattr(x, "requires_grad", False) for x in arrays.values()):
@@ -32,12 +31,12 @@ def load_arrays(
     tensors = dict(every_key(model))
     attributes = []
     for path, owner in model._parts():
-        if isinstance(owner, Module):
+        if isinstance(owner, Holder):
             remember_shapes(owner)
             found = _plain_attributes(path, owner, tensors, given, plain)
             attributes += [(owner, name, value) for name, value in found.items()]
-            if isinstance(owner, BatchNorm):  # torch's older files lack this counter
-                given.setdefault(join(path, "num_batches_tracked"), np.array(0))
+            for name, default in owner._when_missing.items():
+                given.setdefault(join(path, name), np.array(default))
     overwrite(matched(tensors, given, "model"))
     for owner, name, value in attributes:
         setattr(owner, name, value)
@@ -45,7 +44,7 @@ def load_arrays(
 
 def _plain_attributes(
     path: str,
-    owner: Module,
+    owner: Holder,
     tensors: dict[str, Tensor],
     given: dict[str, Array],
     plain: Collection[str] | None,
@@ -78,7 +77,7 @@ def _plain_attributes(
 
 
 def _collected(
-    owner: Module, name: str, key: str, tensors: dict[str, Tensor], given: dict[str, Array]
+    owner: Holder, name: str, key: str, tensors: dict[str, Tensor], given: dict[str, Array]
 ) -> dict[str, object]:
     """The new value of a list or a dict of Tensors that starts empty, and that `forward` fills."""
     if name in owner.not_saved:
@@ -98,7 +97,7 @@ def _collected(
     return {name: [items[i] for i in sorted(items, key=int)]}
 
 
-def _names_in_code(module: Module) -> set[str]:
+def _names_in_code(module: Holder) -> set[str]:
     """The attributes that the user's methods name. nn's own layers make none in `forward`."""
     theirs = [cls for cls in type(module).__mro__ if not cls.__module__.startswith("nn.")]
     methods: list[Any] = [

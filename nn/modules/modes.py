@@ -55,23 +55,3 @@ def evaluating() -> Iterator[None]:
     """How `predict` and validation run: in evaluation mode, and with no graph."""
     with no_grad(), evaluation_mode():
         yield
-
-
-@contextmanager
-def training_mode(model: object) -> Iterator[None]:
-    """The modes in which `fit` trains: each module keeps the mode that the user gave it.
-
-    Only if the whole model is in evaluation mode, it is switched to training mode for the block.
-    """
-    from .module import Module  # which imports this file
-
-    modules = model.modules() if isinstance(model, Module) and not model.training else []
-    if any(module.training for module in modules):
-        modules = []
-    try:
-        for module in modules:
-            module.training = True
-        yield
-    finally:
-        for module in modules:
-            module.training = False

@@ -2,47 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from autograd_core import Tensor
 from autograd_core.extend import begin_group, end_group
 
 from ..checks import Array
+from .loading import load_arrays
 from .modes import Training
+from .outline import listing, table
 from .parameters import Buffer as Buffer
 from .parameters import Parameter as Parameter
 from .parameters import RandomKey as RandomKey
 from .parameters import is_parameter
+from .parts import Holder, collect, every_key, is_at, remember_shapes
+from .parts import Scratch as Scratch
+from .parts import scratch as scratch
 
 
-class Scratch:
-    """An object with a cache, such as for compiled code. Copies and pickles leave the cache out."""
-
-    __slots__ = ("__dict__", "__weakref__", "_scratch")
-    _scratch: dict[Any, Any]
-
-    def __getstate__(self) -> object:
-        state = super().__getstate__()
-        if isinstance(state, tuple):
-            state[1].pop("_scratch", None)
-            return state if state[1] else state[0]
-        return state
-
-
-def scratch(owner: Scratch) -> dict[Any, Any]:
-    """The owner's cache."""
-    try:
-        return owner._scratch
-    except AttributeError:
-        object.__setattr__(owner, "_scratch", {})
-        return owner._scratch
-
-
-class Module(Scratch):
+class Module(Holder):
     """A layer or a network. Subclass it, keep its parts in attributes, and define `forward`.
 
     A module finds other modules and Tensors in its attributes, also inside lists, tuples and
@@ -69,7 +50,6 @@ class Module(Scratch):
     """
 
     training = Training()
-    not_saved: tuple[str, ...] = ()
     _column_names: dict[str, list[str]] | None = None  # of the DataFrames that `fit` was given
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -86,7 +66,7 @@ class Module(Scratch):
             raise NotImplementedError(f"{type(self).__name__} needs a method forward(self, x).")
 
     def __call__(self, *inputs: object, **options: object) -> Tensor:
-        if "shapes" not in scratch(self):
+        if "shapes" not in getattr(self, "_scratch", ()):
             remember_shapes(self)
         start = begin_group()  # so that a picture can show this call as one box
         return end_group(start, self.forward(*inputs, **options), type(self).__name__, "module")
@@ -94,20 +74,13 @@ class Module(Scratch):
     def __setattr__(self, name: str, value: object) -> None:
         super().__setattr__(name, value)
         # Name the new Tensors for pictures. A shared one keeps the name that it has here.
-        for key, x in _collect(self._key(name), value, {id(self)}):
-            if isinstance(x, Tensor) and not (x.name and _is_at(self, x.name, x)):
+        for key, x in collect(self._key(name), value, {id(self)}):
+            if isinstance(x, Tensor) and not (x.name and is_at(self, x.name, x)):
                 x.name = key
-
-    def _attributes(self) -> Iterable[tuple[str | int, object]]:
-        return vars(self).items()
 
     def _key(self, name: str) -> str:
         """What an attribute adds to the keys of the Tensors in it."""
         return name
-
-    def _parts(self) -> list[tuple[str, Module | Tensor]]:
-        """Every module and Tensor inside under its dotted key, once, starting with this one."""
-        return list(_collect("", self, set()))
 
     def _tensors(self) -> dict[str, Tensor]:
         return {key: part for key, part in self._parts() if isinstance(part, Tensor)}
@@ -252,8 +225,6 @@ class Module(Scratch):
         >>> line([3.0]).tolist()
         [7.0]
         """
-        from .loading import load_arrays
-
         load_arrays(self, arrays)
 
     def summary(self) -> str:
@@ -270,94 +241,7 @@ class Module(Scratch):
         0    Linear(2, 3)  (3, 2) (3,)           9
         9 parameters, 9 trainable
         """
-        from .outline import table
-
         return table(self)
 
-    def _settings(self) -> str:
-        """The arguments to show in `repr`."""
-        return ""
-
     def __repr__(self) -> str:
-        from .outline import listing
-
         return listing(self)
-
-
-def join(key: str, name: object) -> str:
-    """A longer dotted key, such as "0.weight"."""
-    return f"{key}.{name}" if key and name != "" else f"{key}{name}"
-
-
-def inside(key: str, value: object) -> list[tuple[str, Any]]:
-    """What a module, a list, a tuple or a dict holds, under keys that continue its own."""
-    return [(join(key, name), part) for name, part in _items(value)]
-
-
-def _items(value: object) -> Iterable[tuple[object, object]]:
-    if isinstance(value, Module):
-        return value._attributes()
-    if isinstance(value, dict):
-        return value.items()
-    return enumerate(value) if isinstance(value, list | tuple) else ()
-
-
-_HOLDERS = (Module, list, tuple, dict)
-
-
-def _collect(key: str, value: object, seen: set[int]) -> Iterator[tuple[str, Module | Tensor]]:
-    """The modules and Tensors in a value, each once. Results of ops are left out."""
-    if id(value) in seen:
-        return
-    seen.add(id(value))
-    if isinstance(value, Module) or (isinstance(value, Tensor) and value.op is None):
-        yield key, value
-    for name, part in _items(value):
-        if isinstance(part, (Tensor, *_HOLDERS)):
-            yield from _collect(join(key, name), part, seen)
-
-
-def _is_at(value: object, key: str, tensor: Tensor) -> bool:
-    """Whether the dotted key leads from the value to the tensor."""
-    for step in key.split("."):
-        if isinstance(value, Module) and step in vars(value):
-            value = vars(value)[step]
-        elif step.isdecimal() or isinstance(value, dict):
-            value = next((part for name, part in _items(value) if str(name) == step), None)
-        else:
-            return False
-    return value is tensor
-
-
-def every_key(
-    value: object, key: str = "", above: tuple[int, ...] = ()
-) -> Iterator[tuple[str, Tensor]]:
-    """The Tensors that are saved. A shared one comes under each of its keys, as in torch."""
-    if isinstance(value, Tensor):
-        if value.op is None and not isinstance(value, RandomKey):
-            yield key, value
-    elif id(value) not in above:  # a layer may refer back to its network
-        left_out = value.not_saved if isinstance(value, Module) else ()
-        for name, part in _items(value):
-            if name not in left_out and isinstance(part, (Tensor, *_HOLDERS)):
-                yield from every_key(part, join(key, name), (*above, id(value)))
-
-
-def remember_shapes(module: Module) -> None:
-    """Note the shapes in a module's attributes as it was built: before its first call or load."""
-    if "shapes" not in scratch(module):
-        scratch(module)["shapes"] = {name: _shapes(x) for name, x in vars(module).items()}
-
-
-def made_later(module: Module) -> set[str]:
-    """The attributes that are new or have changed shape since then, such as kept activations."""
-    built = scratch(module).get("shapes")
-    if built is None:
-        return set()
-    return {name for name, x in vars(module).items() if built.get(name, "new") != _shapes(x)}
-
-
-def _shapes(x: object, above: tuple[int, ...] = ()) -> object:
-    if isinstance(x, list | tuple | dict) and id(x) not in above:
-        return [_shapes(part, (*above, id(x))) for _, part in _items(x)]
-    return x.shape if isinstance(x, Tensor | np.ndarray) else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from types import MappingProxyType
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -83,6 +84,8 @@ class BatchNorm(Module):
     >>> nn.BatchNorm(1, eps=0)([[10.0], [30.0]]).tolist()
     [[-1.0], [1.0]]
     """
+
+    _when_missing = MappingProxyType({"num_batches_tracked": 0})  # as in torch's older files
 
     def __init__(
         self,

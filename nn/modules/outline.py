@@ -6,17 +6,17 @@ from collections.abc import Iterator
 
 from autograd_core import Tensor
 
-from .module import Module, inside
 from .parameters import is_parameter
+from .parts import Holder, inside
 
 
-def listing(model: Module) -> str:
+def listing(model: Holder) -> str:
     """One line for each layer."""
     lines = [f"  {key}: {title}" for key, title, _ in _layers("", model, ()) if key]
     return "\n".join([f"{type(model).__name__}(", *lines, ")"]) if lines else _title(model)
 
 
-def table(model: Module) -> str:
+def table(model: Holder) -> str:
     """One row for each layer, with the shapes and the number of its parameters."""
     rows = [("key", "layer", "shapes", "parameters")]
     for key, title, own in _layers("", model, ()):
@@ -26,12 +26,13 @@ def table(model: Module) -> str:
             rows.append((key, title, shapes, f"{sum(p.size for p in own):,}"))
     a, b, c, d = (max(map(len, column)) for column in zip(*rows, strict=True))
     lines = [f"{r[0]:<{a}}  {r[1]:<{b}}  {r[2]:<{c}}  {r[3]:>{d}}" for r in rows]
-    total = sum(p.size for p in model.parameters())
-    trainable = sum(p.size for p in model.parameters() if p.requires_grad)
+    parameters = [x for _, x in model._parts() if is_parameter(x)]
+    total = sum(p.size for p in parameters)
+    trainable = sum(p.size for p in parameters if p.requires_grad)
     return "\n".join([*lines, f"{total:,} parameters, {trainable:,} trainable"])
 
 
-def _title(module: Module) -> str:
+def _title(module: Holder) -> str:
     return f"{type(module).__name__}({module._settings()})"
 
 
@@ -39,13 +40,13 @@ def _layers(
     key: str, value: object, above: tuple[int, ...]
 ) -> Iterator[tuple[str, str, list[Tensor]]]:
     """The key, title and own parameters of each layer, at every place where it is used."""
-    if not isinstance(value, Module | list | tuple | dict):
+    if not isinstance(value, Holder | list | tuple | dict):
         if callable(value):
             yield key, getattr(value, "__name__", None) or repr(value), []
     elif id(value) not in above:  # a layer may refer back to its network
         parts = inside(key, value)
         own = [part for _, part in parts if is_parameter(part)]
-        if isinstance(value, Module):
+        if isinstance(value, Holder):
             yield key, _title(value), own
         elif own:
             yield key, type(value).__name__, own

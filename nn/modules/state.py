@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from inspect import ismethod, ismodule
 from types import CodeType, FunctionType
 from typing import Any
@@ -46,6 +47,24 @@ class State:
         for holder, held in self.holders:
             if not are_same(contents(holder) or {}, held):
                 refill(holder, held)
+
+
+@contextmanager
+def training_mode(model: object) -> Iterator[None]:
+    """The modes in which `fit` trains: each module keeps the mode that the user gave it.
+
+    Only if the whole model is in evaluation mode, it is switched to training mode for the block.
+    """
+    modules = model.modules() if isinstance(model, Module) and not model.training else []
+    if any(module.training for module in modules):
+        modules = []
+    try:
+        for module in modules:
+            module.training = True
+        yield
+    finally:
+        for module in modules:
+            module.training = False
 
 
 def modules_of(model: object) -> list[Module]:

@@ -8,20 +8,21 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TypeAlias
 
 from autograd_core import Tensor, extend
 
 from ..checks import Array
 from ..modules.module import scratch
+from .saving import OptimizerState
 
-if TYPE_CHECKING:
-    from .optimizer import Optimizer
+Arrays: TypeAlias = dict[Tensor, Array]
+Update: TypeAlias = Callable[[Arrays, float, float], Arrays]  # `Optimizer._new_weights`
 
 FUSED_NUMBERS, FUSED_AFTER = 50_000, 8  # compiling pays from this many numbers and steps on
 
 
-def is_worthwhile(optimizer: Optimizer, gradients: dict[Tensor, Array]) -> bool:
+def is_worthwhile(optimizer: OptimizerState, gradients: Arrays) -> bool:
     """Whether this update can be compiled, and is large enough to gain from it."""
     return (
         optimizer.steps >= FUSED_AFTER
@@ -34,20 +35,24 @@ def is_worthwhile(optimizer: Optimizer, gradients: dict[Tensor, Array]) -> bool:
     )
 
 
-def apply_gradients(optimizer: Optimizer, gradients: dict[Tensor, Array], factor: float) -> None:
+def apply_gradients(
+    optimizer: OptimizerState, update: Update, gradients: Arrays, factor: float
+) -> None:
     """`Optimizer.apply_gradients`, compiled. The weights get new arrays: a graph holds the old."""
     kept, key = scratch(optimizer).setdefault("fused", {}), tuple(map(id, gradients))
     if key not in kept:
         kept.clear()
-        kept[key] = _compiled(optimizer, list(gradients))
+        kept[key] = _compiled(optimizer, update, list(gradients))
     weights = kept[key](float(optimizer.lr), factor, *gradients.values())
     for parameter, weight in zip(gradients, weights, strict=True):
         extend.assign(parameter, weight)
 
 
-def _compiled(optimizer: Optimizer, parameters: list[Tensor]) -> Callable[..., list[Array]]:
+def _compiled(
+    optimizer: OptimizerState, update: Update, parameters: list[Tensor]
+) -> Callable[..., list[Array]]:
     def new_weights(lr: float, factor: float, *gradients: Array) -> list[Array]:
-        weights = optimizer._new_weights(dict(zip(parameters, gradients, strict=True)), lr, factor)
+        weights = update(dict(zip(parameters, gradients, strict=True)), lr, factor)
         return [weights[parameter] for parameter in parameters]
 
     unused = [(optimizer, "lr"), (optimizer, "steps"), (optimizer, "schedule")]

@@ -37,6 +37,8 @@ def parameter_groups(parameters: Any) -> tuple[dict[str, Any], ...]:
 
 def group_settings(group: Mapping[str, object]) -> dict[str, float]:
     """The checked settings of one parameter group."""
+    if len(group) == 1 and "params" in group:
+        return {}
     settings = {name: value for name, value in group.items() if name != "params"}
     if unknown := [name for name in settings if name not in ("lr", "weight_decay")]:
         raise ValueError(

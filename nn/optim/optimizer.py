@@ -10,13 +10,13 @@ import numpy as np
 from autograd_core import Tensor, TraceError, ops
 from autograd_core.extend import assign, is_tracing, read, read_grad
 
-from ..checks import Array, real
-from ..modules.module import Buffer, Scratch
-from . import fused, saving
+from ..checks import Array
+from ..modules.module import Buffer
+from . import fused
 from .groups import group_settings, parameter_groups
+from .saving import OptimizerState
+from .schedules import Schedule
 
-Schedule: TypeAlias = Callable[[int], float]
-Check: TypeAlias = Callable[[str, object], object]  # (name, value) -> the value to keep
 Group: TypeAlias = Mapping[str, Iterable[Tensor] | float]
 Parameters: TypeAlias = Iterable[Tensor] | Iterable[Group]
 
@@ -35,12 +35,7 @@ class Options(Clipping, total=False):
     weight_decay: float
 
 
-def _limit(name: str, value: object) -> float | None:
-    """A positive number, or None for no limit."""
-    return None if value is None else real(name, value, zero=False)
-
-
-class Optimizer(Scratch):
+class Optimizer(OptimizerState):
     """The base class of optimizers. It does the clipping, the weight decay and the schedule.
 
     To write your own optimizer, list the names of its state in `memories` and define `update`.
@@ -74,21 +69,7 @@ class Optimizer(Scratch):
     array([ 2.5, -3.5])
     """
 
-    memories: ClassVar[tuple[str, ...]] = ()  # the optimizer state of each parameter, by name
     needs_closure: ClassVar[bool] = False  # whether `step` takes a function that computes the loss
-
-    # How each setting is checked, both here and when a checkpoint is loaded.
-    _settings: ClassVar[dict[str, Check]] = {
-        "lr": real,
-        "weight_decay": real,
-        "clip_norm": _limit,
-        "clip_value": _limit,
-    }
-    lr: float
-    weight_decay: float
-    clip_norm: float | None
-    clip_value: float | None
-    _early_stopping: dict[str, list[float]] | None = None  # from `fit`; here so that it is saved
 
     def __init__(
         self,
@@ -101,7 +82,7 @@ class Optimizer(Scratch):
         schedule: Schedule | None = None,
     ) -> None:
         self.param_groups = parameter_groups(parameters)
-        self.parameters: list[Tensor] = [p for group in self.param_groups for p in group["params"]]
+        self.parameters = [p for group in self.param_groups for p in group["params"]]
         self._set(lr=lr, weight_decay=weight_decay, clip_norm=clip_norm, clip_value=clip_value)
         if schedule is not None and not callable(schedule):
             raise TypeError(
@@ -129,8 +110,9 @@ class Optimizer(Scratch):
                 "optimizer.step() reads .grad, and so cannot be compiled. nn.train_step(model, "
                 "loss, optimizer) compiles a whole step."
             )
-        found = {p: read_grad(p) for p in self.parameters if p.requires_grad}
-        gradients = {p: gradient for p, gradient in found.items() if gradient is not None}
+        gradients = {
+            p: g for p in self.parameters if p.requires_grad and (g := read_grad(p)) is not None
+        }
         if not gradients:
             raise ValueError(
                 "step: no parameter has a gradient. Call loss.backward() first, and check that "
@@ -138,7 +120,7 @@ class Optimizer(Scratch):
             )
         factor = self.schedule_factor(self.steps)
         if fused.is_worthwhile(self, gradients):  # the same update, compiled for a large model
-            fused.apply_gradients(self, gradients, factor)
+            fused.apply_gradients(self, self._new_weights, gradients, factor)
         else:
             self.apply_gradients(gradients, self.lr, factor)
         self.steps += 1
@@ -198,19 +180,22 @@ class Optimizer(Scratch):
     ) -> dict[Tensor, Array]:
         """The next value of each parameter in `gradients`. The optimizer state is updated."""
         gradients, weights = self._clipped(gradients), {}
-        counts = read(self._counts) + np.array([p in gradients for p in self.parameters], float)
-        position = {p: i for i, p in enumerate(self.parameters)}
+        all_move = len(gradients) == len(self.parameters)
+        moves = 1.0 if all_move else np.array([p in gradients for p in self.parameters], float)
+        counts = read(self._counts) + moves
+        each_count = iter(map(ops.item, counts) if is_tracing() else counts.tolist())
         for group in self.param_groups:
             own = group_settings(group)  # checked at each step, since the user may edit a group
             rate, decay = own.get("lr", lr) * factor, own.get("weight_decay", self.weight_decay)
-            for parameter in group["params"]:
-                if parameter in gradients:
-                    weight, gradient = read(parameter), gradients[parameter]
-                    if decay:
-                        weight, gradient = self._decayed(weight, gradient, rate, decay)
-                    count = ops.item(counts[position[parameter]])
-                    new = self.update(weight, gradient, rate, count, *self._memory[parameter])
-                    weights[parameter] = self._checked(new, weight)
+            for parameter in group["params"]:  # in the order of `self.parameters`
+                count = next(each_count)
+                if parameter not in gradients:
+                    continue
+                weight, gradient = read(parameter), gradients[parameter]
+                if decay:
+                    weight, gradient = self._decayed(weight, gradient, rate, decay)
+                new = self.update(weight, gradient, rate, count, *self._memory[parameter])
+                weights[parameter] = self._checked(new, weight)
         assign(self._counts, counts)
         return weights
 
@@ -251,49 +236,3 @@ class Optimizer(Scratch):
         if self.schedule is None:
             return np.ones(count)
         return np.array([self.schedule_factor(self.steps + i) for i in range(count)])
-
-    def state_dict(self) -> dict[str, Any]:
-        """Copy all that is needed to go on training later.
-
-        Returns
-        -------
-        dict
-            "arrays" maps names to the arrays of the optimizer state. The other entries hold the
-            step count, the settings and the state of early stopping, as plain Python values.
-        """
-        return saving.state_dict(self)
-
-    def load_state_dict(self, saved: Mapping[str, Any]) -> None:
-        """Go on from a `state_dict`. If any part of it does not fit, nothing is changed.
-
-        Parameters
-        ----------
-        saved : dict
-            From an optimizer of the same class, with the same groups and the same schedule.
-
-        Examples
-        --------
-        >>> w = nn.Parameter([3.0, -4.0])
-        >>> optimizer = nn.SGD([w])
-        >>> optimizer.load_state_dict(nn.SGD([w], lr=0.5).state_dict())
-        >>> optimizer.lr
-        0.5
-        """
-        saving.load_state_dict(self, saved)
-
-    def _set(self, **settings: object) -> None:
-        """Check the settings, and keep them as attributes."""
-        for name, value in settings.items():
-            setattr(self, name, self._settings[name](name, value))
-
-    def _state(self) -> dict[str, Tensor]:
-        """The optimizer state. A key such as "0.mean" has the parameter's position in it."""
-        return {"counts": self._counts} | {
-            f"{position}.{name}": buffer
-            for position, parameter in enumerate(self.parameters)
-            for name, buffer in zip(self.memories, self._memory[parameter], strict=True)
-        }
-
-    def __repr__(self) -> str:
-        shown = [name for name in (*self._settings, "schedule") if getattr(self, name)]
-        return f"{type(self).__name__}({', '.join(f'{n}={getattr(self, n)}' for n in shown)})"

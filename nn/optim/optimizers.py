@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from typing import Any, Unpack
 
-import autograd_core as ag
+import numpy as np
+
 from autograd_core.extend import assign, read
 
 from ..checks import Array, real
@@ -137,7 +138,7 @@ class RMSprop(Optimizer):
         """Step against the gradient over its root mean square. See `Optimizer.update`."""
         v = self.alpha * read(mean_square) + (1 - self.alpha) * (gradient * gradient)
         assign(mean_square, v)
-        return weight - lr * gradient / (ag.sqrt(v) + self.eps)
+        return weight - lr * gradient / (np.sqrt(v) + self.eps)
 
 
 class Adam(Optimizer):
@@ -200,7 +201,7 @@ class Adam(Optimizer):
         # Multiplying an array by 1 / x is several times faster than dividing it by x.
         m_hat = m * (1 / (1 - beta1**count))
         v_hat = v * (1 / (1 - beta2**count))
-        return weight - lr * m_hat / (ag.sqrt(v_hat) + self.eps)
+        return weight - lr * m_hat / (np.sqrt(v_hat) + self.eps)
 
 
 class AdamW(Adam):

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from typing import TypeAlias
 
 from ..checks import real, whole
+
+Schedule: TypeAlias = Callable[[int], float]
 
 
 class StepSchedule:

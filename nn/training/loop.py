@@ -9,7 +9,7 @@ import numpy as np
 
 from autograd_core import Tensor
 
-from ..modules.modes import training_mode
+from ..modules.state import training_mode
 from .batches import Batches
 from .examples import Function, batch_loss
 from .history import History
