@@ -26,7 +26,7 @@ def table(model: Holder) -> str:
             rows.append((key, title, shapes, f"{sum(p.size for p in own):,}"))
     a, b, c, d = (max(map(len, column)) for column in zip(*rows, strict=True))
     lines = [f"{r[0]:<{a}}  {r[1]:<{b}}  {r[2]:<{c}}  {r[3]:>{d}}" for r in rows]
-    parameters = [x for _, x in model._parts() if is_parameter(x)]
+    parameters = [x for _, x in model._parts() if isinstance(x, Tensor) and is_parameter(x)]
     total = sum(p.size for p in parameters)
     trainable = sum(p.size for p in parameters if p.requires_grad)
     return "\n".join([*lines, f"{total:,} parameters, {trainable:,} trainable"])
