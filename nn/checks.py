@@ -191,6 +191,8 @@ def in_column_order(name: str, data: Any, names: Sequence[str] | None) -> Any:
 
 def operand(x: Any) -> Any:
     """x in a form that ops take: lists and pandas objects become arrays."""
+    if type(x) is np.ndarray and x.dtype.kind in "fiub":
+        return x
     if isinstance(x, Operand) or type(x) in NUMBERS:
         return x
     if isinstance(x, tuple) and any(getattr(part, "ndim", 0) for part in x):

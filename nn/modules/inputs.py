@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import cast
 
-import numpy as np
-
 from autograd_core import Tensor
 from autograd_core.extend import Data, shape_of
 
@@ -16,7 +14,7 @@ from .module import Module
 def checked_input(layer: Module, x: Data, weight: Tensor) -> Tensor:
     """x in the weight's type. Its last axis must be as long as the weight's."""
     features = weight.shape[-1]
-    if type(x) not in (Tensor, np.ndarray) or x.dtype != weight.dtype:  # type: ignore[union-attr]
+    if type(x) is not Tensor or x.dtype != weight.dtype:
         x = like(x, weight)
     if shape_of(x)[-1:] != (features,):
         raise ValueError(

@@ -139,7 +139,7 @@ def _parameters(model: Any) -> list[inspect.Parameter]:
 
 def apply_model(model: Function, x: Any) -> Any:
     """The model's output. Several inputs go to as many arguments, or else all to its only one."""
-    if not isinstance(x, tuple | dict):
+    if type(x) is np.ndarray or not isinstance(x, tuple | dict):
         return model(as_input(x))
     x, parameters = map_leaves(as_input, x), _parameters(model)
     kinds = [p.kind for p in parameters]
@@ -155,8 +155,8 @@ def apply_model(model: Function, x: Any) -> Any:
 
 def loss_of(loss: Function, output: Any, y: Any, sample_weight: Any = None) -> Any:
     """The loss of a model's output."""
-    is_ours = str(getattr(loss, "__module__", "")).startswith("nn.probability")
-    if is_ours and isinstance(output, tuple | dict):
+    is_several = type(output) is not Tensor and isinstance(output, tuple | dict)
+    if is_several and str(getattr(loss, "__module__", "")).startswith("nn.probability"):
         raise TypeError(
             f"the model returns a {type(output).__name__}, and this loss takes one array. Write a "
             "loss of the parts, such as lambda out, y: nn.mse(out[0], y[0]) + nn.mse(out[1], y[1])."
