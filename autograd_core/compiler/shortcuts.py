@@ -60,11 +60,11 @@ def _pattern(check: Check) -> m.Pattern:
     if read is reading.attributes:
         kind, names, values = old
         table = {k: m.ANYTHING if k in key else v for k, v in zip(names, values, strict=True)}
-        return m.typed(kind, m.attribute("__dict__", m.typed(dict, m.entries(table))))
+        return m.typed(kind, m.attribute("__dict__", m.entries(table)))
     if read is reading.contents and (x.flags.c_contiguous or x.flags.f_contiguous):
         return m.all_of(m.unmoved(x), m.memory(x.ctypes.data, old[-1]))
     if read is reading.layout and type(x._data) is not Traced:
-        return node(x, _like(x._data))
+        return node(x, [_like(x._data)])
     if read is reading.setting and old is not ABSENT:
         return m.call(ContextVar.get, old)
     return m.on(check, m.call(Check.holds, True))
@@ -103,22 +103,20 @@ def _like(x: Any) -> m.Pattern:
     return m.array(x.shape, x.dtype) if type(x) is np.ndarray else m.typed(type(x))
 
 
-def taking(x: Any, position: int) -> m.Pattern:
-    """Matches an array or a number like x, and takes it in its native form."""
+def taking(x: Any, position: int) -> list[m.Pattern]:
+    """Parts that match an array or a number like x, and take it in its native form."""
     if type(x) is np.ndarray and x.flags.c_contiguous and x.flags.aligned:
-        return m.array(x.shape, x.dtype, m.take(position), flags=m.ALIGNED_IN_C_ORDER)
-    if type(x) is np.ndarray:
-        return m.array(x.shape, x.dtype, m.call(native_form, m.take(position)))
+        return [m.array(x.shape, x.dtype, m.ALIGNED_IN_C_ORDER), m.take(position)]
     if type(x) is float:
-        return m.typed(float, m.take(position))
+        return [m.typed(float, m.take(position))]
     if type(x) is Traced:  # its class does not tell its shape, so Python has to look
-        return m.on(None, ABSENT)
-    return m.typed(type(x), m.call(native_form, m.take(position)))
+        return [m.on(None, ABSENT)]
+    return [_like(x), m.call(native_form, m.take(position))]
 
 
-def node(x: Variable, data: m.Pattern, is_written: bool = False) -> m.Pattern:
+def node(x: Variable, data: list[m.Pattern], is_written: bool = False) -> m.Pattern:
     """Matches while this Tensor's data do, and it is tracked or not as it is now."""
-    parts = [m.slot(Variable, "_tracked", x.requires_grad), m.slot(Variable, "_data", data)]
+    parts = [m.slot(Variable, "_tracked", x.requires_grad), m.slot(Variable, "_data", *data)]
     if is_written:  # nothing else may hold its array
         parts += [m.slot(Variable, "_node", None), m.slot(Tensor, "_loan", None)]
     return m.on(x, *parts)
@@ -133,12 +131,12 @@ def arguments_like(arguments: Arguments, takes_nodes: bool) -> m.Pattern:
 
     def of_input(x: Any, position: int) -> Any:
         if not isinstance(x, Variable):
-            return taking(x, position)
+            return m.all_of(*taking(x, position))
         if not takes_nodes:
             return ABSENT
         # With a tracked argument, the caller wants the graph, unless none is being recorded.
         tracked = m.call(_is_recording, False) if x.requires_grad else False
-        data = m.slot(Variable, "_data", taking(x._data, position))
+        data = m.slot(Variable, "_data", *taking(x._data, position))
         no_view = [m.slot(Tensor, "_view", None)] * isinstance(x, Tensor)  # its data may be old
         return m.typed(type(x), m.slot(Variable, "_tracked", tracked), *no_view, data)
 

@@ -70,7 +70,11 @@ def gradients_of(
 
     needs_fit = watcher or as_operand or not _is_all_numbers(gradients, seeds)
     with np.errstate(all="ignore"):  # a branch that `where` did not select may hold anything
-        backpropagate(gradients, fit if needs_fit else None, as_operand)
+        tracer = current_mode().tracer
+        if tracer and tracer.watches_needlessly({node.op for node in gradients if node.op}):
+            tracer.unwatched(backpropagate, gradients, fit if needs_fit else None, as_operand)
+        else:
+            backpropagate(gradients, fit if needs_fit else None, as_operand)
     return gradients
 
 

@@ -31,6 +31,8 @@ LOGICAL_OPS = {ops.logical_and, ops.logical_or, ops.logical_not}
 def apply_to_variables(op: Op, inputs: Sequence[Any], settings: dict[str, Any]) -> Any:
     """`op(*inputs)` where some input is a Value or a Tensor. Every such op takes this route."""
     mode = current_mode()
+    if mode.tracer is not None and mode.tracer.watches_needlessly([op]):
+        return mode.tracer.unwatched(apply_to_variables, op, inputs, settings)
     nodes = []
     for x in inputs:
         if not isinstance(x, Variable):

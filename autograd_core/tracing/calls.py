@@ -4,16 +4,12 @@ from __future__ import annotations
 
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import CodeType, FrameType
 from typing import Any
 
 from .known import UNWATCHED_MODULES, is_in
-from .trace import Trace
-
-# A program runs each op's function again at every call, so what that function reads is no matter.
-COMPUTING = Trace.example.__code__
 
 
 @contextmanager
@@ -71,10 +67,9 @@ class Calls:
         if self._paused_in is not None:
             if frame is self._paused_in and event in self._resumes_on:
                 self._paused_in = None
-                if frame.f_code is not COMPUTING:
-                    self.on_import()
+                self.on_import()
         elif event == "call" and id(code := frame.f_code) not in self._ran:
-            if code is COMPUTING or is_in(frame.f_globals.get("__name__"), UNWATCHED_MODULES):
+            if is_in(frame.f_globals.get("__name__"), UNWATCHED_MODULES):
                 self._paused_in, self._resumes_on = frame, ("return",)
             else:
                 self._ran[id(code)] = code
@@ -84,3 +79,24 @@ class Calls:
                 self._paused_in, self._resumes_on = frame, ("c_return", "c_exception")
             else:
                 self.on_native_call(argument, frame.f_code)
+
+
+def is_watched() -> bool:
+    """Whether this thread's calls are being reported."""
+    return isinstance(getattr(sys.getprofile(), "__self__", None), Calls)
+
+
+def unwatched(function: Callable[..., Any], *args: Any) -> Any:
+    """`function(*args)`, with no call in it reported. Watching makes code five times slower."""
+    hook: Any = sys.getprofile()
+    calls, modules = getattr(hook, "__self__", None), len(sys.modules)
+    if not isinstance(calls, Calls):
+        return function(*args)
+    sys.setprofile(None)
+    try:
+        return function(*args)
+    finally:
+        while calls is not None and len(sys.modules) != modules:
+            calls.on_import()
+            calls = calls._outer
+        sys.setprofile(hook)

@@ -90,7 +90,8 @@ def is_in(module: object, modules: set[str]) -> bool:
 
 def is_trusted(module: object) -> bool:
     """Whether this module is ours or pure."""
-    return is_in(module, OWN_PACKAGES) or is_in(module, PURE_MODULES)
+    is_generated = str(module).startswith("namedtuple_")
+    return is_in(module, OWN_PACKAGES) or is_in(module, PURE_MODULES) or is_generated
 
 
 def is_users(module: object) -> bool:
@@ -119,12 +120,20 @@ def is_constant(x: Any) -> bool:
     """Whether nothing in x can change what a function computes, unless we see it being used."""
     kind = type(x)
     if issubclass(kind, Op):
-        return REGISTRY.get(x.name) is x  # a primitive of the user's holds the user's functions
+        return is_our_op(x)  # a primitive of the user's holds the user's functions
     if native_base(kind).__module__ == "_random":  # each draw from it is an impure call
         return True
     if kind.__name__ == "cython_function_or_method":  # as those of np.random are
         return is_trusted(x.__module__) and x.__name__ not in ("seed", "set_state")
     return issubclass(kind, (*CONSTANTS, Operand)) or is_in(kind.__module__, CONSTANT_MODULES)
+
+
+@lru_cache(maxsize=512)
+def is_our_op(op: Op) -> bool:
+    """Whether applying or differentiating the op runs none of the user's code."""
+    if REGISTRY.get(op.name) is not op:
+        return False
+    return not op.rules or is_trusted(getattr(op.rules[0], "__module__", "builtins"))
 
 
 def is_pure(function: Any) -> bool:

@@ -106,20 +106,23 @@ def trace_for_export(function: Callable[..., Any], leaves: Any, names: Sequence[
     return program
 
 
-def try_first_step(step: Callable[..., Any], carry: list[Any], x: list[Any]) -> Any:
+def try_first_step(step: Callable[..., Any], carry: list[Any], x: list[Any], steps: int) -> Any:
     """Take a loop's first step in the real call that is being recorded, to see if it has an effect.
 
     If it has, the recording ends, and the loop must go on in Python from the result that this
-    returns. If not, the step leaves nothing behind, and this returns None.
+    returns, as it does after its only step. If not, the step leaves nothing behind, and this
+    returns None.
     """
     trace: Any = current_mode().tracer
-    take_back, snapshot = trace.trial(), Snapshot([step])
+    take_back, snapshot = trace.trial([*carry, *x]), Snapshot([step])
     given = map_leaves(
         lambda y: y if isinstance(y, Operand) else trace.lift(y)._alias(), (carry, x)
     )
     with snapshot.watching():
         result = step(*given)
     effect = _effect(snapshot)
+    if effect is None and steps == 1:
+        return result
     if effect is None and take_back():
         return None
     trace.end(_described("the loop's body", effect) if effect else str(outside_edit()))

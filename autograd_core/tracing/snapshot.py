@@ -283,8 +283,12 @@ class Snapshot(Calls):
             return
         table = gc.get_referents(vars(cls))[0]  # the dict behind the read-only view
         self._check(checks.length, table, None, cls.__name__)
+        is_ours = is_in(cls.__module__, known.OWN_PACKAGES)
         for key, x in list(table.items()):
-            if not key.startswith(("__", "_abc_")) or callable(x) or hasattr(type(x), "__get__"):
+            is_method = isinstance(x, FunctionType | property)
+            if is_ours and not is_method and is_trusted(type(x).__module__):  # a library's constant
+                continue
+            if not key.startswith(("__", "_abc_")) or callable(x) or type(x) in known.HOLDERS:
                 self._follow_entry(table, key, f"{cls.__name__}.{key}")
 
     def _look_at_object(self, x: Any, name: str) -> None:
@@ -320,6 +324,8 @@ class Snapshot(Calls):
 
     def _look_at_attributes(self, x: Any, name: str) -> None:
         ignored = known.PRIVATE_ATTRIBUTES | {key for owner, key in self._ignored if owner is x}
+        if type(x).__module__ == "contextlib":  # as a decorator, it makes a new one for each call
+            ignored.add("gen")
         found = {}
         if type(x).__dictoffset__ or issubclass(type(x), local):
             _, keys, values = self._check(checks.attributes, x, frozenset(ignored), name)

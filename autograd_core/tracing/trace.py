@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -25,12 +26,17 @@ from ..tensors.labels import with_value
 from ..tensors.variable import Variable, untracked, wrap
 from ..trees import flatten
 from .arguments import Arguments
+from .calls import is_watched, unwatched
+from .known import is_our_op
 from .program import Equation, Program, Var
 from .refusals import outside_edit, refusal, users_line
 from .tracer import Traced, value_of
 
 MAX_OPS = 20_000  # on arrays, each of which takes LLVM a moment
 MAX_SCALAR_OPS = 8_000_000  # enough for 2,000,000 and their derivatives
+
+# `hook(op, inputs, compute)` gives each op's example, in inner traces too: see export/sizes.py.
+example_hook: ContextVar[Callable[..., Any] | None] = ContextVar("example_hook", default=None)
 
 
 def too_long() -> TraceError:
@@ -92,7 +98,7 @@ class Trace:
         self._array_ops = 0
         self._examples: dict[Var, Any] = {}  # of the inputs
         self._trials: set[int] = set()  # positions of equations: see `trial`
-        self._edited: set[int] = set()  # when the function's own edited Tensors were made
+        self._edited: set[Variable] = set()  # among the function's own Tensors, in a trial
         self._first_node = next_number()
 
     def run(
@@ -166,13 +172,16 @@ class Trace:
             values = program.run(*self._examples.values())
         return self._examples | dict(zip(made, values, strict=True))
 
-    def trial(self) -> Callable[[], bool]:
-        """A function that takes back the ops from now on, and returns whether it could."""
+    def trial(self, given: Sequence[Any]) -> Callable[[], bool]:
+        """A function that takes back the ops from now on, and returns whether it could.
+
+        It cannot after an edit of a Tensor that exists now, unless that is one of `given`.
+        """
         start, number = len(self.equations), next_number()
         before = self.exact, self._array_ops, dict(self._written), dict(self._nodes)
 
         def take_back() -> bool:
-            if self.finished or any(born < number for born in self._edited):
+            if self.finished or any(x._born < number for x in self._edited.difference(given)):
                 return False
             for x in self._written:
                 x._writes += 1  # type: ignore[attr-defined]
@@ -233,14 +242,17 @@ class Trace:
             self.equations.append(Equation(op, sources, settings, (y.variable,)))
             return y
         with np.errstate(all="ignore"):
-            result = self.example(op, args, settings)
+            if (hook := example_hook.get()) is None:
+                result = self.example(op, args, settings)
+            else:
+                result = hook(op, args, lambda: self.example(op, args, settings))
         if type(result) not in NUMBERS and not isinstance(result, np.generic):
             result = np.asarray(result)
         if np.asarray(result).dtype.hasobject:
             problem = "compiled code holds only floats and integers of up to 64 bits. Use floats."
             self.give_up(TraceError(f"{op.name} gave {result!r}, but {problem}"))
             return op(*map(value_of, args), **settings)
-        if all(x.variable.value is not None for x in args):
+        if all(x.variable.value is not None for x in args) and is_our_op(op):
             return self._constant(result)._alias()
         return self._add(op, args, settings, [result])[0]
 
@@ -303,6 +315,13 @@ class Trace:
 
     # What Tensors and Values ask of a trace.
 
+    unwatched = staticmethod(unwatched)
+
+    @staticmethod
+    def watches_needlessly(ops: Iterable[Op]) -> bool:
+        """Whether a snapshot is being taken, and these ops would add nothing to it."""
+        return all(map(is_our_op, ops)) and is_watched()
+
     def node_of(self, x: Variable) -> Node:
         """The node for an op's input. If x is older than this trace, it becomes an input."""
         if x in self._nodes and x._view is None:
@@ -325,7 +344,7 @@ class Trace:
             return
         node, new = self.node_of(x), self.lift(value)._alias()
         if x._label is None and self._is_own(x):
-            self._edited.add(x._born)
+            self._edited.add(x)
             x._set_data(new)
             return
         self._written[x], self._nodes[x] = new, with_value(node, new)
@@ -334,7 +353,7 @@ class Trace:
     def intercepts(self, x: Variable, new: Node) -> bool:
         """Whether an edit of x is a write of the program. If not, x is the function's own."""
         if self._is_own(x):
-            self._edited.add(x._born)
+            self._edited.add(x)
             self._written.pop(x, None)
             self._nodes.pop(x, None)
             return False

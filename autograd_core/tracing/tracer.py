@@ -17,12 +17,10 @@ from ..tensors.editing import Editable
 from ..tensors.numpy_protocols import call_function, call_ufunc
 from ..tensors.variable import Variable
 from ..trees import map_leaves
+from .calls import unwatched
 from .known import OWN_PACKAGES, is_in
 from .program import Var
 from .refusals import outside_edit, refusal
-
-if TYPE_CHECKING:
-    from .trace import Trace
 
 
 class Traced(Editable):
@@ -36,7 +34,7 @@ class Traced(Editable):
     _priority = 0
     __array_priority__ = 100  # above a masked array's, so that we get to refuse it by name
 
-    def __init__(self, owner: Trace, var: Var, example: Any) -> None:
+    def __init__(self, owner: Any, var: Var, example: Any) -> None:
         self.owner, self.variable, self.example, self._view = owner, var, example, None
 
     @property
@@ -66,7 +64,8 @@ class Traced(Editable):
     def _apply(op: Op, inputs: Sequence[Any], params: dict[str, Any]) -> Any:
         trace: Any = current_mode().tracer or next(x for x in inputs if type(x) is Traced).owner
         if not trace.finished:
-            return trace.record(op, inputs, params)
+            # A program calls each op's function at every run, so a snapshot need not look into it.
+            return unwatched(trace.record, op, inputs, params)
         values = list(map(value_of, inputs))
         y = op.compute(values, params)
         if type(y) is np.ndarray and (y.base is not None or any(y is x for x in values)):

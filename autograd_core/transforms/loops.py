@@ -2,28 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
 from .. import ops
-from ..engine.graph import ancestors, next_number
 from ..engine.mode import current_mode
 from ..engine.operand import Operand, dtype_of, shape_of
-from ..ops.views import separate
-from ..tensors.variable import is_tracked
 from ..tracing.groups import begin_group, end_group
 from ..tracing.refusals import users_line
 from ..trees import Structure, leaf_paths, unflatten
 from .carries import common_length, converted, leaves_matching, numeric_leaves, one_truth
+from .stepping import own, repeat_while, rows_of
 
 Carry = TypeVar("Carry")
 Result = TypeVar("Result")
-
-# A derivative needs every step's values, and an endless loop would fill the memory with them.
-WHILE_LOOP_BYTES = 2**29
-NODE_BYTES = 500  # beside its array, with its place in the backward pass
 
 
 def scan(
@@ -64,24 +58,24 @@ def scan(
         from .control.staging import staged_scan
 
         if length and current_mode().tracer.is_real:
-            row = [_own(x[-1 if reverse else 0]) for x in columns]
-            first = try_first_step(step, list(map(_own, carry)), row)
+            row = [own(x[-1 if reverse else 0]) for x in columns]
+            first = try_first_step(step, list(map(own, carry)), row, length)
         if first is None:
             with refusals_passed_on():
                 carry, ys = staged_scan(step, carry, columns, length, bool(reverse))
                 return unflatten(structure, carry), ys
 
-    carry, rows, y_structure = list(map(_own, carry)), list[list[Any]](), None
+    carry, rows, y_structure = list(map(own, carry)), list[list[Any]](), None
     for i, *x in zip(range(length), *(rows_of(x, reverse) for x in columns), strict=True):
         if i == 0 and first is not None:
             carry, y = first
         else:
-            carry, y = end_group(begin_group(), step([*map(_own, carry)], [*map(_own, x)]), "step")
+            carry, y = end_group(begin_group(), step([*map(own, carry)], [*map(own, x)]), "step")
         if rows:
             leaves = leaves_matching("scan", "y", rows[-1], y_structure, y)
         else:
             leaves, y_structure = numeric_leaves("scan", "y", y)
-        rows.append(list(map(_own, leaves)))
+        rows.append(list(map(own, leaves)))
     ys = [
         ops.stack([converted(y, column[-1]) for y in (column[::-1] if reverse else column)])
         for column in zip(*rows, strict=True)
@@ -117,7 +111,7 @@ def while_loop(
 
         with refusals_passed_on():
             return unflatten(structure, staged_while(goes_on, step, carry))
-    return unflatten(structure, repeat_while(goes_on, step, list(map(_own, carry))))
+    return unflatten(structure, repeat_while(goes_on, step, list(map(own, carry))))
 
 
 def cond(
@@ -145,45 +139,6 @@ def cond(
     return if_true(*operands) if predicate else if_false(*operands)
 
 
-def repeat_while(
-    goes_on: Callable[..., Any], step: Callable[..., list[Any]], carry: list[Any]
-) -> list[Any]:
-    """The eager loop, which keeps an eye on the size of the graph that it leaves behind."""
-    first, kept, steps = begin_group(), 0, 0
-    while goes_on(*map(_own, carry)):
-        start = next_number()
-        carry = end_group(start, step(*map(_own, carry)), "step")
-        tracked = [x._current_node() for x in carry if is_tracked(x)]
-        made = [node for node in ancestors(tracked, since=start) if node.number > start]
-        kept += sum(NODE_BYTES + getattr(node.value, "nbytes", 0) for node in made)
-        steps += 1
-        if kept > WHILE_LOOP_BYTES:
-            raise ValueError(too_long(steps))
-    return end_group(first, carry, "while_loop", steps)
-
-
-def too_long(steps: int) -> str:
-    return (
-        f"while_loop: still running after {steps:,} steps. A loop that is differentiated keeps "
-        f"every step's values, and these have reached the limit of {WHILE_LOOP_BYTES >> 20} MiB. "
-        "Check that the condition can become false. If the loop needs no derivative, run it "
-        "under ag.no_grad()."
-    )
-
-
-def rows_of(x: Any, reverse: bool = False) -> Iterator[Any]:
-    """The rows of x in turn."""
-    # The gradient of a row is as large as what it was cut from, so long tensors are cut in stages.
-    length = len(x)
-    size = -(-length // 64) if is_tracked(x) and length > 256 else 1
-    starts = range(0, length, size)
-    for start in reversed(starts) if reverse else starts:
-        if size == 1:
-            yield x[start]
-        else:
-            yield from rows_of(x[start : start + size], reverse)
-
-
 def _steps(columns: list[Any], structure: Structure, length: int | None) -> int:
     if length is not None and (not issubclass(type(length), int | np.integer) or length < 0):
         raise ValueError(
@@ -201,11 +156,6 @@ def _steps(columns: list[Any], structure: Structure, length: int | None) -> int:
     if not lengths:
         raise ValueError("scan: nothing tells the number of steps. Pass xs or length=.")
     return common_length("scan", lengths, "Give every array in xs one row for each step.")
-
-
-def _own(x: Any) -> Any:
-    """A step gets copies, so an edit reaches neither the caller's arrays nor the ys."""
-    return x.copy() if type(x) is np.ndarray else separate(x, [x])
 
 
 def _check_functions(caller: str, usage: str, *functions: object) -> None:

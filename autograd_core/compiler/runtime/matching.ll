@@ -90,7 +90,7 @@ slot:
   %in_slot = load ptr, ptr %slot_at
   br label %borrowed
 entry:
-  %found = call ptr $PyDict_GetItem(ptr %x, ptr %thing)
+  %found = call ptr $PyDict_GetItemWithError(ptr %x, ptr %thing)  ; a string key cannot fail
   %is_absent = icmp eq ptr %found, null
   %in_dict = select i1 %is_absent, ptr $ABSENT, ptr %found
   br label %borrowed
@@ -105,10 +105,14 @@ make:
   br label %owned
 borrowed:
   %lent = phi ptr [%in_slot, %slot], [%in_dict, %entry]
+  %only_part = load ptr, ptr %parts
+  %is_unchanged = icmp eq ptr %only_part, %lent
+  br i1 %is_unchanged, label %yes, label %hold
+hold:
   call void $Py_IncRef(ptr %lent)
   br label %owned
 owned:
-  %new = phi ptr [%lent, %borrowed], [%got, %attribute], [%returned, %call], [%made, %make]
+  %new = phi ptr [%lent, %hold], [%got, %attribute], [%returned, %call], [%made, %make]
   %is_missing = icmp eq ptr %new, null
   br i1 %is_missing, label %no, label %found_y
 found_y:
@@ -116,14 +120,35 @@ found_y:
   %is_held = phi i1 [false, %decode], [false, %typed], [false, %on], [true, %owned]
   br label %each_part
 each_part:
-  %i = phi i64 [0, %found_y], [%next_i, %one_part]
+  %i = phi i64 [0, %found_y], [%next_i, %slot_part], [%next_i, %any_part]
   %all_matched = icmp eq i64 %i, %count
   br i1 %all_matched, label %finished, label %one_part
 one_part:
   %part_at = getelementptr ptr, ptr %parts, i64 %i
   %part = load ptr, ptr %part_at
-  %part_matched = call i1 @match(ptr %part, ptr %y, ptr %taken)
   %next_i = add i64 %i, 1
+  %its_type_at = getelementptr i8, ptr %part, i64 $TYPE
+  %its_type = load ptr, ptr %its_type_at
+  %part_is_pattern = icmp eq ptr %its_type, $Pattern
+  br i1 %part_is_pattern, label %decode_part, label %any_part
+decode_part:  ; Many parts ask that a slot still holds one object. We test that without a call.
+  %its_code_at = getelementptr %Tuple, ptr %part, i64 0, i32 1, i64 0
+  %its_boxed_code = load ptr, ptr %its_code_at
+  %its_packed_code = getelementptr %Bytes, ptr %its_boxed_code, i64 0, i32 1
+  %its_code = load i64, ptr %its_packed_code, align 1
+  %its_kind = and i64 %its_code, 15
+  %part_is_slot = icmp eq i64 %its_kind, $SLOT
+  br i1 %part_is_slot, label %slot_part, label %any_part
+slot_part:
+  %offset = lshr i64 %its_code, 4
+  %held_at = getelementptr i8, ptr %y, i64 %offset
+  %held = load ptr, ptr %held_at
+  %wanted_at = getelementptr %Tuple, ptr %part, i64 0, i32 1, i64 2
+  %wanted = load ptr, ptr %wanted_at
+  %is_wanted = icmp eq ptr %held, %wanted
+  br i1 %is_wanted, label %each_part, label %any_part
+any_part:
+  %part_matched = call i1 @match(ptr %part, ptr %y, ptr %taken)
   br i1 %part_matched, label %each_part, label %finished
 finished:
   br i1 %is_held, label %release, label %answer
@@ -173,6 +198,11 @@ define internal i1 @holds_bytes(ptr %address, ptr %bytes) nounwind {
 
 define internal i1 @is_such_array(ptr %x, i64 %wanted_flags, ptr %wanted_dtype, ptr %parts) nounwind {
 start:
+  %type_at = getelementptr i8, ptr %x, i64 $TYPE
+  %type = load ptr, ptr %type_at
+  %is_array = icmp eq ptr %type, $ndarray
+  br i1 %is_array, label %layout, label %no
+layout:
   %wanted_shape = load ptr, ptr %parts
   %size_at = getelementptr %Sized, ptr %wanted_shape, i64 0, i32 1
   %size = load i64, ptr %size_at

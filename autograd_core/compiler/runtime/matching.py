@@ -63,9 +63,12 @@ def attribute(name: str, part: Any) -> Pattern:
     return _pattern("ATTRIBUTE", name, [part])
 
 
-def slot(kind: type, name: str, *parts: Any) -> Pattern:
-    """The same, faster, for a name in the `__slots__` of `kind`. x must be of that kind."""
-    return _pattern("SLOT", None, parts, _offset(kind, name))
+def slot(kind: type, name: str, part: Any, *more: Any) -> Pattern:
+    """The same, faster, for a name in the `__slots__` of `kind`. x must be of that kind.
+
+    Only if `part` is a pattern may there be more parts.
+    """
+    return _pattern("SLOT", None, [part, *more], _offset(kind, name))
 
 
 def entry(key: Any, part: Any) -> Pattern:
@@ -103,10 +106,9 @@ def take(position: int) -> Pattern:
     return _pattern("TAKE", None, (), position)
 
 
-def array(shape: tuple[int, ...], dtype: Any, *parts: Any, flags: int = 0) -> Pattern:
+def array(shape: tuple[int, ...], dtype: Any, flags: int = 0) -> Pattern:
     """x is a plain array of this shape and type, with these flags set."""
-    layout = _pattern("ARRAY", dtype, [np.array(shape, np.int64).tobytes()], flags)
-    return typed(np.ndarray, layout, *parts)
+    return _pattern("ARRAY", dtype, [np.array(shape, np.int64).tobytes()], flags)
 
 
 def memory(address: int, content: bytes) -> Pattern:
@@ -153,6 +155,7 @@ def routine_text() -> str:
     text = Path(__file__).with_suffix(".ll").read_text("utf-8")
     objects: dict[str, Any] = {"None": None, "True": True, "KeyboardInterrupt": KeyboardInterrupt}
     objects |= {"same": same, "Pattern": Pattern, "ABSENT": ABSENT, "ANYTHING": ANYTHING}
+    objects["ndarray"] = np.ndarray
     addresses: dict[str, Any] = {name: id(x) for name, x in objects.items()}
     for name in re.findall(r"\$(Py\w+)", text):
         addresses[name] = ctypes.cast(ctypes.pythonapi[name], ctypes.c_void_p).value

@@ -21,7 +21,7 @@ from ...tensors.variable import Variable
 from ...tracing.program import Program, Var
 from ...tracing.trace import example_of
 from ..carries import converted
-from ..loops import rows_of
+from ..stepping import rows_of
 from .base import (
     OUTPUT,
     Control,

@@ -14,7 +14,7 @@ from ...engine.mode import current_mode
 from ...ops.logic import require
 from ...ops.selection import Masked
 from ...tracing.program import Program, Var
-from .. import loops
+from .. import stepping
 from .base import (
     Control,
     Marks,
@@ -36,7 +36,7 @@ class While(Control):
     def run(self, *inputs: Any, **settings: Any) -> tuple[Any, ...]:
         fixed, carry = inputs[: settings["fixed"]], list(inputs[settings["fixed"] :])
         return tuple(
-            loops.repeat_while(
+            stepping.repeat_while(
                 lambda *carry: settings["condition"].run(*fixed, *carry)[0],
                 lambda *carry: settings["body"].run(*fixed, *carry),
                 carry,
@@ -105,13 +105,13 @@ WHILE = While("while")
 
 
 def check_steps(steps: Any, capacity: int) -> None:
-    require(steps <= capacity, steps, message=loops.too_long(capacity))
+    require(steps <= capacity, steps, message=stepping.too_long(capacity))
 
 
 def _capacity(body: Program, start: int, stop: int | None = None) -> int:
     """How many steps fit in the limit, for a carry at these positions among the inputs."""
     return max(
-        loops.WHILE_LOOP_BYTES // max(size_of(step_state(body, body.inputs[start:stop])), 8), 1
+        stepping.WHILE_LOOP_BYTES // max(size_of(step_state(body, body.inputs[start:stop])), 8), 1
     )
 
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import autograd_core as ag
 from autograd_core.extend import assign, flatten, read
-from autograd_core.transforms import loops
+from autograd_core.transforms import stepping
 
 
 def as_program(f):
@@ -43,7 +43,7 @@ def test_scan_over_trees(way, reverse):
 
 @WAYS
 def test_powers_to_the_third_order(way, monkeypatch):
-    monkeypatch.setattr(loops, "WHILE_LOOP_BYTES", 2**20)
+    monkeypatch.setattr(stepping, "WHILE_LOOP_BYTES", 2**20)
 
     def by_scan(x):
         return ag.scan(lambda c, _: (c * x, None), 1.0, length=5)[0]
@@ -180,21 +180,21 @@ def test_the_gradient_of_long_tracked_rows():
 
 @pytest.mark.parametrize("way", [lambda f: f, ag.jit, lambda f: lambda x: ag.vmap(f)(x[None])])
 def test_an_endless_loop_under_grad_stops_at_the_limit(way, monkeypatch):
-    monkeypatch.setattr(loops, "WHILE_LOOP_BYTES", 2**20)
+    monkeypatch.setattr(stepping, "WHILE_LOOP_BYTES", 2**20)
     endless = ag.grad(lambda x: ag.while_loop(lambda c: c[0] > 0, lambda c: c * x, x).sum())
     with pytest.raises(ValueError, match="limit of 1 MiB"):
         way(endless)(np.ones(1000))
 
 
 def test_the_limit_is_told_without_running_the_loop_again_in_python(monkeypatch):
-    monkeypatch.setattr(loops, "repeat_while", None)
+    monkeypatch.setattr(stepping, "repeat_while", None)
     endless = ag.jit(ag.grad(lambda x: ag.while_loop(lambda c: c > 0, lambda c: c * x, x)))
     with pytest.raises(ValueError, match="limit of 512 MiB"):
         endless(1.0)
 
 
 def test_a_loop_that_is_not_differentiated_keeps_nothing(monkeypatch):
-    monkeypatch.setattr(loops, "WHILE_LOOP_BYTES", 2**10)
+    monkeypatch.setattr(stepping, "WHILE_LOOP_BYTES", 2**10)
     w = ag.Tensor(1.0, requires_grad=True)
     assert ag.jit(lambda: ag.while_loop(lambda c: c < 1e5, lambda c: c + w, 0.0))() == 1e5
 

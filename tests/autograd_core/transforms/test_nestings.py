@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import autograd_core as ag
-from autograd_core.transforms import loops
+from autograd_core.transforms import stepping
 from tests.autograd_core.helpers import assert_same, numbers
 
 SEEDS = range(int(os.environ.get("NESTINGS", 60)))
@@ -89,7 +89,7 @@ def nested(rng, lib, depth):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_nesting_agrees_with_python_and_with_differences(seed, monkeypatch):
-    monkeypatch.setattr(loops, "WHILE_LOOP_BYTES", 2**24)
+    monkeypatch.setattr(stepping, "WHILE_LOOP_BYTES", 2**24)
     ours, plain = (nested(np.random.default_rng(seed), lib, 2 + seed % 3) for lib in (ag, PYTHON))
     x, w, dx, dw = numbers(4, 3, seed=seed)
 
