@@ -30,8 +30,8 @@ def predict():
     def plain(x):
         return np.maximum(x @ w1 + b1, 0) @ w2 + b2
 
-    np.testing.assert_allclose(nn.predict(model, row), plain(row), atol=1e-5)
-    times = race({"ours": repeating(nn.predict, model, row), "NumPy": repeating(plain, row)})
+    np.testing.assert_allclose(nn.predict(model, row, compile=True), plain(row), atol=1e-5)
+    times = race({"ours": repeating(nn.predict, model, row, True), "NumPy": repeating(plain, row)})
     return _row("`nn.predict` on one row", *times.values(), "plain NumPy")
 
 

@@ -17,7 +17,7 @@ TO_NUMPY = "Convert it first: use .to_numpy() for a pandas object, and np.asarra
 
 def has_other_arithmetic(x: object) -> bool:
     """Whether x is a pandas object or the like, which aligns labels, or an np.matrix."""
-    return hasattr(type(x), "to_numpy") or type(x) is np.matrix
+    return type(x) is np.matrix or hasattr(type(x), "to_numpy")
 
 
 def is_followed(x: object) -> bool:

@@ -18,21 +18,26 @@ from .numpy_protocols import UFUNCS
 Operator = Callable[[Any, Any], Any]
 
 
-def _both_ways(function: Callable[..., Any]) -> tuple[Operator, Operator]:
+def _both_ways(op: Op) -> tuple[Operator, Operator]:
     """The methods for `self ∘ other` and for `other ∘ self`."""
-    is_op = isinstance(function, Op)
+    ranked, reflected = _calling(op)
 
     def method(self: Any, other: Any) -> Any:
-        if is_op and (type(other) is type(self) or type(other) is float):
-            return self._apply(function, (self, other), NO_SETTINGS)
-        refuse_other_arithmetic(self, other)
-        return function(self, other)  # the op finds out which of the two applies it
-
-    def reflected(self: Any, other: Any) -> Any:
-        refuse_other_arithmetic(self, other)
-        return function(other, self)
+        if isinstance(other, type(self)) or type(other) is float:
+            return self._apply(op, (self, other), NO_SETTINGS)
+        return ranked(self, other)  # the op finds out which of the two applies it
 
     return method, reflected
+
+
+def _calling(function: Callable[..., Any]) -> tuple[Operator, Operator]:
+    """The same two methods, for any function."""
+
+    def method(a: Any, b: Any) -> Any:
+        refuse_other_arithmetic(a, b)
+        return function(a, b)
+
+    return method, lambda self, other: method(other, self)
 
 
 def _unary(op: Op) -> Callable[..., Any]:
@@ -69,11 +74,11 @@ class Operators(ArrayMethods):
         __pow__, __rpow__ = _both_ways(ops.power)
         __mod__, __rmod__ = _both_ways(ops.mod)
         __floordiv__, __rfloordiv__ = _both_ways(ops.floor_divide)
-        __divmod__, __rdivmod__ = _both_ways(UFUNCS["divmod"])
-        __matmul__, __rmatmul__ = _both_ways(matmul)
-        __and__, __rand__ = _both_ways(UFUNCS["bitwise_and"])
-        __or__, __ror__ = _both_ways(UFUNCS["bitwise_or"])
-        __xor__, __rxor__ = _both_ways(UFUNCS["bitwise_xor"])
+        __divmod__, __rdivmod__ = _calling(UFUNCS["divmod"])
+        __matmul__, __rmatmul__ = _calling(matmul)
+        __and__, __rand__ = _calling(UFUNCS["bitwise_and"])
+        __or__, __ror__ = _calling(UFUNCS["bitwise_or"])
+        __xor__, __rxor__ = _calling(UFUNCS["bitwise_xor"])
         __neg__, __pos__, __abs__ = _unary(ops.negative), _unary(ops.identity), _unary(ops.abs)
         __lt__, __gt__ = _both_ways(ops.less)[0], _both_ways(ops.greater)[0]
         __le__, __ge__ = _both_ways(ops.less_equal)[0], _both_ways(ops.greater_equal)[0]
