@@ -8,20 +8,23 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.mode import no_grad
 from ..tracing.program import Program
 from ..tracing.recording import trace_for_export
 from ..tracing.trace import example_of
 from ..trees import leaf_paths
 from .batches import ExportError, for_any_batch
+from .sizes import Shapes, try_large_sizes
 
 __all__ = ["ExportError", "to_onnx"]
 
-PROBE_ENTRIES = 2**20  # in the largest batch that is traced
+REAL_SIZES = (2, 7, 12)  # of the batches that are really run
 
 
 def to_onnx(f: Callable[..., Any], arrays: Sequence[Any], names: Sequence[str]) -> bytes:
     """The ONNX file of `f(*arrays)`, whose inputs have these names and a free first axis."""
     try:
+        from .forms import FORMS
         from .graph import Graph
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
@@ -31,14 +34,28 @@ def to_onnx(f: Callable[..., Any], arrays: Sequence[Any], names: Sequence[str]) 
     def batch(size: int) -> list[Any]:
         return [array[np.arange(size) % len(array)] for array in arrays]
 
-    def traced(size: int) -> Program:
-        return trace_for_export(f, batch(size), names)
+    def predicted(*inputs: Any) -> Any:
+        with no_grad():  # or a loop would keep values for a backward pass
+            return f(*inputs)
 
-    # Even and odd, small and large, so that what does not simply grow with the batch shows.
-    most = min(2053, max(37, PROBE_ENTRIES // max(1, sum(x[:1].size for x in arrays))))
-    own = min(len(arrays[0]), most)
+    def traced(size: int) -> Program:
+        with shapes.noted(size):
+            return trace_for_export(predicted, batch(size), names)
+
+    def check(size: int) -> None:
+        blanks = [np.broadcast_to(x[:1], (size, *x.shape[1:])) for x in arrays]
+        try:
+            with shapes.predicted(size):
+                large = trace_for_export(predicted, blanks, names)
+        except ExportError:
+            raise
+        except (ValueError, IndexError):
+            return  # the model fails on so many rows, or NumPy cannot count their entries
+        for_any_batch(programs | {size: large})
+
+    shapes, own = Shapes(), min(len(arrays[0]), 2 * REAL_SIZES[-1])
     programs = {own: traced(own)}
-    for size in sorted({2, 7, 12, most} - {own}):
+    for size in sorted({*REAL_SIZES} - {own}):
         try:
             programs[size] = traced(size)
         except (ValueError, IndexError) as error:
@@ -47,14 +64,17 @@ def to_onnx(f: Callable[..., Any], arrays: Sequence[Any], names: Sequence[str]) 
                 f"{error}"
             ) from error
     # One row may take other ops to the same end, as after `squeeze`. Only a run can tell then.
-    single = programs.pop(1, None)
+    programs.pop(1, None)
     program = for_any_batch(programs)
+    if len(arrays[0]) > own:
+        check(len(arrays[0]))
+    try_large_sizes(check)
     paths = [
         re.sub(r"[]'\"]", "", path).replace("[", "_") for path in leaf_paths(program.structure)
     ]
-    model = Graph().model(program, names, [f"output{path}" for path in paths])
+    model = Graph(FORMS).model(program, names, [f"output{path}" for path in paths])
     try:
-        single = single or traced(1)
+        single = traced(1)  # real and last, so that a model which stores a result keeps a real one
         for_any_batch(programs | {1: single})
     except ExportError:
         _compare(model, single, dict(zip(names, batch(1), strict=True)))

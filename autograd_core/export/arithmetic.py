@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +11,8 @@ from ..tracing.program import Var
 from ..tracing.trace import make_program
 from .batches import ExportError
 from .composed import COMPOSED, ONLY_FLOAT32
+from .graph import Graph, Named
 from .moves import wide
-
-if TYPE_CHECKING:
-    from .graph import Graph, Named
 
 Form = Callable[..., Any]
 
@@ -240,6 +238,18 @@ def _matmul_t(graph: Graph, y: Var, x: Named, w: Named) -> str:
     return _same("MatMul")(graph, y, x, w._replace(name=graph.add("Transpose", w.name)))
 
 
+def _signed(name: str, form: Form) -> Form:
+    def checked(graph: Graph, y: Var, *inputs: Named, **settings: Any) -> Any:
+        if any(x.var.dtype == np.uint64 for x in inputs):
+            raise ExportError(
+                f"{name!r} has no ONNX form for uint64, which is also the type of a sum of "
+                "unsigned integers. Convert the values with .astype(int) first."
+            )
+        return form(graph, y, *inputs, **settings)
+
+    return checked
+
+
 # Integers are computed as int64, so these would take a large uint64 for a negative number.
 BY_SIZE = {
     *COMPARISONS, "not_equal", "abs", "sign", "relu", "mod", "floor_divide", "maximum", "minimum",
@@ -267,3 +277,4 @@ ARITHMETIC: dict[str, Form] = {
     "cumsum": _cumsum,
     "matmul_t": _matmul_t,
 }
+ARITHMETIC |= {name: _signed(name, ARITHMETIC[name]) for name in BY_SIZE}

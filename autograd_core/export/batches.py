@@ -24,7 +24,7 @@ class Size:
     offset: int
 
     def __index__(self) -> int:
-        _refuse("a setting that must be fixed")
+        refuse("a setting that must be fixed")
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def _results_only(program: Program) -> Program:
     return kept
 
 
-def _refuse(what: str) -> NoReturn:
+def refuse(what: str) -> NoReturn:
     raise ExportError(
         f"{what} changes with the number of rows, or from call to call, in a way that ONNX cannot "
         "follow. Work on whole batches, with no Python loop or `if` on their length, and draw no "
@@ -75,17 +75,17 @@ class _Merger:
             for p in programs
         ]
         if any(form != forms[0] for form in forms):
-            _refuse("the list of ops")
+            refuse("the list of ops")
         merged: dict[tuple[Var, ...], Var] = {}
 
         def each(lists: Sequence[Sequence[Var]], what: str, new: bool) -> tuple[Var, ...]:
             if len(set(map(len, lists))) > 1:
-                _refuse(what)
+                refuse(what)
             groups = list(zip(*lists, strict=True))
             for group in groups:
                 if group not in merged:
                     if not new and any(x.value is None for x in group):
-                        _refuse(what)
+                        refuse(what)
                     merged[group] = self.var(group, what)
             return tuple(merged[group] for group in groups)
 
@@ -112,7 +112,7 @@ class _Merger:
     def setting(self, values: Sequence[Any], what: str) -> Any:
         first = values[0]
         if any(type(x) is not type(first) for x in values):
-            _refuse(what)
+            refuse(what)
         if isinstance(first, Program):
             return self.program([program.pruned(lambda op: True) for program in values])
         if isinstance(first, dict):
@@ -129,16 +129,16 @@ class _Merger:
         if all(isinstance(x, int | float | np.number) and float(x) % 1 == 0 for x in values):
             slope = int(values[1] - values[0]) // (self.sizes[1] - self.sizes[0])
             offset = int(values[0]) - slope * self.sizes[0]
-            if list(values) == [slope * n + offset for n in self.sizes]:
+            if all(x == slope * n + offset for x, n in zip(values, self.sizes, strict=True)):
                 return Size(slope, offset)
-        _refuse(what)
+        refuse(what)
 
     def constant(self, values: Sequence[Any], shape: tuple[Any, ...], what: str) -> Any:
         """The constant itself, or what makes it: as for `len(x)`, `zeros(n)` and `arange(n)`."""
         if all(np.array_equal(x, values[0], equal_nan=True) for x in values):
             return values[0]
         if not shape:
-            return self.size([np.asarray(x).item() for x in values], what)
+            return self.size([np.asarray(x)[()] for x in values], what)
         axes = [i for i, n in enumerate(shape) if isinstance(n, Size)]
         longest = max(values, key=np.size)
         core = longest[tuple(slice(1 if i in axes else None) for i in range(len(shape)))]
@@ -149,4 +149,4 @@ class _Merger:
             places = [np.indices(x.shape, sparse=True)[axes[0]] for x in values]
             if all((x == core + step * i).all() for x, i in zip(values, places, strict=True)):
                 return Stretched(core, step, axes[0])
-        _refuse(what)
+        refuse(what)

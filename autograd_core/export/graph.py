@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,13 +13,9 @@ from onnx import helper, numpy_helper
 from ..tracing.program import Program, Var
 from ..tracing.trace import example_of
 from ..transforms.tape import is_built_in
-from .arithmetic import ARITHMETIC, BY_SIZE
 from .batches import ExportError, Size, Stretched
-from .loops import LOOPS
-from .moves import MOVES
 
 OPSET, IR_VERSION = 18, 8  # of 2022, which runtimes have had time to follow
-FORMS = ARITHMETIC | MOVES | LOOPS
 
 
 class Named(NamedTuple):
@@ -35,7 +31,8 @@ class Graph:
     A form of an op is `form(graph, output's Var, *Named inputs, **settings)`.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, forms: Mapping[str, Callable[..., Any]]) -> None:
+        self.forms = forms
         self.nodes: list[onnx.NodeProto] = []
         self.arrays: list[onnx.TensorProto] = []
         self._taken: set[str] = set()
@@ -87,17 +84,12 @@ class Graph:
             return Named(names[var], var)
 
         for op, sources, settings, targets in program.equations:
-            if op.name not in FORMS or not is_built_in(op):
+            if op.name not in self.forms or not is_built_in(op):
                 raise ExportError(
                     f"the op {op.name!r} has no ONNX form. Write that step with other ops, or "
                     "export the part of the model that comes before it."
                 )
-            if op.name in BY_SIZE and any(x.dtype == np.uint64 for x in sources):
-                raise ExportError(
-                    f"{op.name!r} has no ONNX form for uint64, which is also the type of a sum of "
-                    "unsigned integers. Convert the values with .astype(int) first."
-                )
-            made = FORMS[op.name](self, targets[0], *map(named, sources), **settings)
+            made = self.forms[op.name](self, targets[0], *map(named, sources), **settings)
             names.update(zip(targets, [made] if isinstance(made, str) else made, strict=True))
         return [named(y).name for y in program.outputs]
 

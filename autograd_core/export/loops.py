@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..tracing.program import Program, Var
 from .batches import ExportError
+from .graph import Graph, Named
 from .moves import END
-
-if TYPE_CHECKING:
-    from .graph import Graph, Named
 
 COUNT, FLAG = Var(np.int64(0)), Var(np.True_)
 

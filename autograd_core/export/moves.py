@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from operator import index
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..ops.indexing import join_index
 from ..tracing.program import Var
 from .batches import ExportError
-
-if TYPE_CHECKING:
-    from .graph import Graph, Named
+from .graph import Graph, Named
 
 END = np.iinfo(np.int64).max
 

@@ -6,7 +6,7 @@ import pytest
 import autograd_core as ag
 from autograd_core.engine.op import REGISTRY
 from autograd_core.export import ExportError
-from autograd_core.export.graph import FORMS
+from autograd_core.export.forms import FORMS
 from tests.autograd_core.export.test_onnx import exported
 from tests.autograd_core.ops.cases import CASES
 

@@ -6,7 +6,8 @@ import pytest
 
 import autograd_core as ag
 from autograd_core.export import ExportError, to_onnx
-from autograd_core.export.graph import FORMS
+from autograd_core.export.forms import FORMS
+from tests.autograd_core.memory import run_within
 from tests.autograd_core.ops.cases import CASES
 
 onnxruntime.set_default_logger_severity(3)
@@ -51,6 +52,8 @@ FUNCTIONS = {
     "slices": lambda x: x[::-1, -1, None, 3:0:-2] + x[len(x) - 1, ..., :2].sum(),
     "empty slices": lambda x: (x[..., -9::-1], x[..., -4::-1], x[..., 9:-9:-2]),
     "whole powers": lambda x: [labels(x) ** n + (labels(x) + 3) ** 27 for n in (0, 1, 2)],
+    "between rows": lambda x: ag.softmax(x[:, 0] @ x[:, 1].T) @ x[:, 2],
+    "length as float32": lambda x: x / np.float32(len(x) + 1),
     "mask": lambda x: x[:, np.eye(3, 4, dtype=bool)],
     "merged rows": lambda x: ag.tanh(x.reshape(3 * len(x), 4)).reshape(len(x), -1),
     "einsum": lambda x: ag.softmax(ag.einsum("bif,bjf->bij", x, x)) @ x,
@@ -90,6 +93,15 @@ def test_the_batch_is_free(name):
         (lambda x: ag.scan(lambda h, _: (ag.digamma(h), None), x, length=2), "'digamma'"),
         (lambda x: ag.stack([ag.tanh(row) for row in x]), "list of ops changes"),
         (lambda x: x if len(x) < 500 else 2 * x, "list of ops changes"),
+        (lambda x: x * 2 if len(x) > 5000 else x * 3, "input of multiply changes"),
+        (lambda x: ag.sin(x) if len(x) > 10**9 else ag.cos(x), "list of ops changes"),
+        (lambda x: x.sum(1 + (len(x) > 10**6)), "setting of sum changes"),
+        (lambda x: x + np.zeros((len(x), 1, 1)) + (len(x) > 10**5), "input of add changes"),
+        (
+            lambda x: ag.scan(lambda h, _: (h * (2 + (len(h) > 10**7)), None), x, length=2),
+            "multiply",
+        ),
+        (lambda x: x[:5000], "getitem"),
         (lambda x: x if len(x) > 1 else 2 * x, "single row"),
         (lambda x: x * (1 / len(x)), "input of multiply changes"),
         (lambda x: x[: len(x) // 2], "getitem"),
@@ -100,3 +112,18 @@ def test_the_batch_is_free(name):
 def test_what_onnx_cannot_express_is_refused(f, message):
     with pytest.raises((ExportError, ag.TraceError), match=message):
         to_onnx(f, [rows(4)], ["x"])
+
+
+@pytest.mark.slow
+def test_a_long_recurrence_exports_in_little_memory(tmp_path):
+    script = f"""
+        for width, steps in [(32, 30), (128, 10), (32, 1000), (128, 1000)]:
+            model = nn.GRU(8, width, seed=0)
+            x = np.random.default_rng(0).normal(size=(3, steps, 8)).astype("float32")
+            nn.export_onnx({str(tmp_path / "gru.onnx")!r}, model, x[:2])
+            session = onnxruntime.InferenceSession({str(tmp_path / "gru.onnx")!r}, options)
+            for found, ours in zip(session.run(None, {{"input": x}}), model(x), strict=True):
+                assert np.allclose(found, ours.numpy(), atol=1e-5)
+    """
+    warm_up = "import onnx, onnxruntime; options = onnxruntime.SessionOptions(); "
+    run_within(300, script, warm_up + "options.intra_op_num_threads = 1")
