@@ -88,7 +88,7 @@ def _erf_over_x(t: Any) -> Any:
 
 
 @cache
-def _coefficients(function: Callable[[Any], Any], degree: int) -> list[float]:
+def _coefficients(function: Callable[[Any], Any], degree: int) -> list[Any]:
     return Chebyshev.interpolate(function, degree).convert(kind=Polynomial).coef.tolist()
 
 

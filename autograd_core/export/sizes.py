@@ -49,7 +49,7 @@ class Shapes:
         def predict(op: Op, inputs: Sequence[Any], compute: Callable[[], Any]) -> Any:
             if not _is_costly(op, inputs):
                 return compute()
-            (_, before, _), (expected, after, entry) = next(steps, [(None, (), None)] * 2)
+            (_, before, _), (expected, after, entry) = next(steps, [(None, (), 0)] * 2)
             if op is not expected:
                 refuse("the list of ops")
             pairs = zip(before, after, strict=True)

@@ -104,10 +104,10 @@ def _cofactors_by_svd(a: Any, *directions: Any) -> Any:
     products, total = _products_without(s, count), 0.0
     for order in permutations(range(count)):
         rows = [*range(count - 1), count]  # the last factor only names the result's column
-        terms = [x for i in range(count) for x in (factors[i], [..., rows[i], order[i]])]
-        term = np.einsum(
-            products, [..., *range(count)], *terms, [..., count - 1, count], optimize=True
-        )
+        terms: list[Any] = [products, [..., *range(count)]]
+        terms += [x for i in range(count) for x in (factors[i], [..., rows[i], order[i]])]
+        terms.append([..., count - 1, count])
+        term = np.einsum(*terms, optimize=True)
         total = total + (-1) ** len([1 for i, j in combinations(order, 2) if i > j]) * term
     result = _per_matrix(np.sign(np.linalg.det(u @ vt))) * (u @ total @ vt)
     return result.astype(np.result_type(a, *directions, 1.0))

@@ -37,6 +37,9 @@ class Selection:
         """Zero the unselected entries of an input's gradient contribution, and pass on the mask."""
         op, source, mask = node.op, node.inputs[position], self.masks.get(node)
         is_open = source.op is not None and (first or source in self.masks)
+        between_loops = (
+            type(contribution) is Masked and is_open and type(source.inputs[0].value) is tuple
+        )
         if type(contribution) is Masked:
             contribution, mask = contribution
         elif mask is not None and hasattr(contribution, "selecting"):  # a loop takes the mask in
@@ -50,7 +53,8 @@ class Selection:
                 mask = _carried_back(node, position, mask)
 
         if is_open and mask is not None:
-            mask = _in_shape(mask, _shape(source))
+            # A loop is quicker if it knows that a mask is the same along each row.
+            mask = mask if between_loops else _in_shape(mask, _shape(source))
             mask = mask if first else logical_or(self.masks[source], mask)
         # Slices often cover their array between them, and then nothing is left to do.
         if not is_open or mask is None or (type(mask) is np.ndarray and mask.all()):

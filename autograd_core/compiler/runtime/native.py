@@ -104,7 +104,8 @@ class Native:
                     return False
                 frame.fields[POSITION] = self.steps[i, NEXT]
             elif root.kind == "check":
-                self._make_room(*root.args[0].args, frame)
+                turns, room = root.args[0].args
+                self._make_room(turns, room, frame)
             status = self._run(frame.address, objects)
         if status > PAUSED:
             raise ValueError(next(text for text, its in [*STATUSES.items()] if its == status))

@@ -10,10 +10,10 @@ import numpy as np
 from ... import ops
 from ...engine.operand import shape_of
 from ...tracing.program import Program, Var
-from ..control.base import Marks, Settings, follow, zeros_like
+from ..control.base import Marks, Settings, follow, parts, zeros_like
 from ..control.bodies import inputs_like, program_of, used_inputs
 from ..control.cond_op import COND
-from ..control.scan_op import SCAN, parts
+from ..control.scan_op import SCAN
 from ..control.while_op import NO_STEPS, WHILE, check_steps
 from .rules import Call, aligned, batches, repeated, run_batched
 

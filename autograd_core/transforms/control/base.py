@@ -177,6 +177,12 @@ def output_of(hub: Any, position: int) -> Any:
     return variable_for(Node(hub.value[position], True, OUTPUT, [hub], {"position": position}))
 
 
+def parts(inputs: Any, settings: Settings) -> tuple[Any, Any, Any]:
+    """One item for each input of a scan, as (fixed, carry, xs)."""
+    first, last = settings["fixed"], settings["fixed"] + settings["carries"]
+    return inputs[:first], inputs[first:last], inputs[last:]
+
+
 def follow(program: Program, marks: Marks, smooth: bool) -> list[int]:
     """For each output, the marks of the inputs that it depends on; if `smooth`, differentiably."""
     known = dict(zip(program.inputs, marks, strict=True))

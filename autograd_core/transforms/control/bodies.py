@@ -54,12 +54,17 @@ def _as_tensor(x: Any) -> Any:
 
 
 def pulled_back(
-    program: Program, inputs: Sequence[Any], moving: Sequence[int], weights: Weights
+    program: Program,
+    inputs: Sequence[Any],
+    moving: Sequence[int],
+    weights: Weights,
+    cases: Sequence[set[int]] = (),
 ) -> tuple[list[Any], Weights]:
     """The program's outputs, and the gradients of its inputs at the positions `moving`.
 
     A weight that is not `needed` is 0, and the ops that lead to it alone may turn that into NaN.
     Their contributions are zeroed where they join others, which costs less than a mask on each op.
+    To save even that, `cases` may list sets of weights, one of which is always needed in full.
     """
     # These have an op because a leaf would get no mask.
     nodes = {i: Node(inputs[i], True, ops.identity, [Node(inputs[i])]) for i in moving}
@@ -74,19 +79,38 @@ def pulled_back(
         seed, total = fitted(weights[k].gradient, node.value), gradients[node]
         gradients[node] = seed if total is None else total + seed
         leads_to[node] |= {k}
-    for node in reversed(gradients):
-        for source in filter(leads_to.__contains__, node.inputs):
-            leads_to[source] |= leads_to[node]
+    flags = [weight.needed for weight in weights]
+    cases = cases or [{k for k, flag in enumerate(flags) if flag is None}]
 
     def needed(node: Node) -> Any:
-        flags = [weights[k].needed for k in sorted(leads_to[node])]
-        return None if any(x is None for x in flags) else reduce(ops.logical_or, flags, False)
+        if all(case & leads_to[node] for case in cases):
+            return None
+        return reduce(ops.logical_or, [flags[k] for k in sorted(leads_to[node])] or [False])
+
+    switches: dict[Any, frozenset[int]] = {}
+    for node in reversed(gradients):
+        reached = leads_to[node]
+        if _is_switch(node):  # in a higher derivative: what feeds it is needed only if it is on
+            is_on, flag = node.inputs[1].value, needed(node)
+            key = getattr(is_on, "variable", node), flag is None or reached
+            if key not in switches:
+                switches[key] = frozenset([len(flags)])
+                flags.append(is_on if flag is None else ops.logical_and(flag, is_on))
+            reached = switches[key]
+        for source in filter(leads_to.__contains__, node.inputs):
+            leads_to[source] |= reached
 
     selection, unchecked = Selection(), set()
 
     def fit(contribution: Any, node: Node, position: int) -> Any:
+        if contribution is None:
+            return None  # the outputs of an inner loop that matter do not depend on this input
         source = node.inputs[position]
-        contribution = selection.restrict(node, position, contribution, gradients[source] is None)
+        if _is_switch(node) and node not in selection.masks:
+            selection.masks.pop(source, None)
+        else:
+            is_first = gradients[source] is None
+            contribution = selection.restrict(node, position, contribution, is_first)
         contribution = fitted(contribution, source.value)
         if _only_moves(node):
             return contribution
@@ -108,11 +132,18 @@ def pulled_back(
 def mask_like(mask: Any, shape: tuple[int, ...]) -> Any:
     """A mask as booleans of this shape. For the shape (), whether any entry matters."""
     mask = np.True_ if mask is None else ops.astype(mask, bool)
-    return ops.broadcast_to(mask if shape else ops.any(mask), shape)
+    if shape_of(mask) == shape:
+        return mask
+    return ops.broadcast_to(mask, shape) if shape else ops.any(mask)
 
 
 def _zero_unless(needed: Any, gradient: Any) -> Any:
     return gradient if needed is None else ops.keep(gradient, needed)
+
+
+def _is_switch(node: Node) -> bool:
+    """Whether it keeps or zeroes a whole array, as `_zero_unless` does."""
+    return node.op is ops.keep and not shape_of(node.inputs[1].value)
 
 
 def _only_moves(node: Any) -> bool:
@@ -129,7 +160,7 @@ def indexed_inputs(program: Program) -> dict[Var, list[Var]]:
     """
     found = {}
     for x in (x for x in program.inputs if math.prod(x.shape) > LARGE):
-        versions, reads, is_indexed = {x}, [], False
+        versions, reads, is_indexed = {x}, list[Var](), False
         for op, inputs, _, outputs in program.equations:
             if versions.isdisjoint(inputs):
                 continue
