@@ -178,10 +178,11 @@ class Trace:
         It cannot after an edit of a Tensor that exists now, unless that is one of `given`.
         """
         start, number = len(self.equations), next_number()
+        handed = {x for x in given if isinstance(x, Variable)}
         before = self.exact, self._array_ops, dict(self._written), dict(self._nodes)
 
         def take_back() -> bool:
-            if self.finished or any(x._born < number for x in self._edited.difference(given)):
+            if self.finished or any(x._born < number for x in self._edited - handed):
                 return False
             for x in self._written:
                 x._writes += 1  # type: ignore[attr-defined]
