@@ -180,6 +180,9 @@ def _unsupported(name: str) -> TypeError:
 
 def _into(out: Any, result: Any, action: str) -> Any:
     """What `out=` does, and with it `array += t`."""
+    tracer = current_mode().tracer
+    if tracer and tracer.falls_back and type(out) is np.ndarray:
+        tracer.refuse(f"{action} into a plain array")  # the call goes on eagerly
     if hasattr(out, "_store"):
         out._store(result, action)
     elif getattr(result, "requires_grad", False) or (

@@ -33,6 +33,7 @@ from .calls import Calls
 from .checks import Check
 from .known import is_in, is_trusted
 from .refusals import Place, line_naming, users_place
+from .sources import attributes_only
 from .tracer import Traced
 
 MAX_ARRAY_BYTES = 128 << 20  # a larger array is not copied
@@ -160,10 +161,12 @@ class Snapshot(Calls):
     def _look_at_globals(self, code: CodeType, table: dict[str, Any]) -> None:
         self._untrusted.add(id(code))
         self._names.update(code.co_names)
+        names = set(code.co_names)
         if known.is_users(table.get("__name__")):
             self._users_code.append(code)
-        for name in code.co_names:
-            # The other names are attributes, or globals that this call may be about to create.
+            names -= attributes_only(code) if names & table.keys() else set()
+        for name in sorted(names):
+            # Any other name is an attribute, or a global that this call may be about to create.
             if name in table or name in vars(builtins) or "NameError" in code.co_names:
                 self._follow_entry(table, name, name)
             else:

@@ -1,4 +1,7 @@
-"""The steps of one epoch or of many, as loops in compiled code."""
+"""The steps of one epoch or of many, as loops in compiled code.
+
+The loops repeat the program that was recorded for one step, so none of the user's Python runs here.
+"""
 
 from __future__ import annotations
 
@@ -69,42 +72,46 @@ class Epochs:
         count. If several epochs cannot be run at once after all, only the first is.
         """
         rows = orders.shape[1]
-        shares = np.minimum(rows - padding - np.arange(0, rows, size), size) / (rows - padding)
-        if len(orders) > 1 and self._is_ready(data, rows, size):
-            means = self._natively(data, orders, size, seeds, shares, 0, len(shares))
+        # Each batch's loss counts in the epoch's mean by its number of rows.
+        weights = np.minimum(rows - padding - np.arange(0, rows, size), size) / (rows - padding)
+        is_in_place = all(map(is_readable, data.arrays))
+        is_one_call = len(orders) > 1 or self._pace(data, size) >= len(weights)
+        if is_one_call and is_in_place and self.is_native and self._is_ready(data, rows, size):
+            means = self._natively(data, orders, size, seeds, weights, 0, len(weights))
             if means is not None:
                 if progress is not None:
-                    progress(len(orders) * len(shares))
+                    progress(len(orders) * len(weights))
                 return means
         for key, seed in zip(self.keys, seeds[0], strict=True):
             assign(key, seed)
-        if all(map(is_readable, data.arrays)):
-            return [self._epoch(data, orders[0], size, shares, progress)]
+        if is_in_place:
+            return [self._epoch(data, orders[0], size, weights, progress)]
 
         width = sum(math.prod(array.shape[1:]) * array.dtype.itemsize for array in data.arrays)
         batches, mean = max(1, BLOCK_BYTES // (size * width)), 0.0
-        for start in range(0, len(shares), batches):
+        for start in range(0, len(weights), batches):
             part = orders[0, start * size : (start + batches) * size]
             block = data._replace(arrays=tuple(dense(array[part]) for array in data.arrays))
-            own = shares[start : start + batches]
+            own = weights[start : start + batches]
             mean += self._epoch(block, np.arange(len(part)), size, own, progress)
         return [mean]
 
     def _epoch(
-        self, data: Examples, order: Array, size: int, shares: Array, progress: Progress
+        self, data: Examples, order: Array, size: int, weights: Array, progress: Progress
     ) -> float:
+        """One epoch's mean loss, from calls that each take about CALL_SECONDS."""
         mean, done = 0.0, 0
-        while done < len(shares) and math.isfinite(mean):
+        while done < len(weights) and math.isfinite(mean):
             rows, loss, part = order[done * size : (done + 1) * size], None, None
-            end = min(len(shares), done + self._pace(data, size))
+            end = min(len(weights), done + self._pace(data, size))
             if self.is_native and not self._is_ready(data, len(order), size):
                 loss = self._record(data, order, size, rows)
             if self.is_native and loss is None:
                 seeds = np.array([[key.item() for key in self.keys]], np.int64)  # they go on
-                part = self._natively(data, order[None], size, seeds, shares, done, end)
+                part = self._natively(data, order[None], size, seeds, weights, done, end)
             if part is None:
                 loss = self.step(*data.batch(rows)) if loss is None else loss
-                end, part = done + 1, [shares.item(done) * loss]
+                end, part = done + 1, [weights.item(done) * loss]
             if progress is not None:
                 progress(end - done)
             mean, done = mean + part[0], end
@@ -158,7 +165,7 @@ class Epochs:
         orders: Array,
         size: int,
         seeds: Array,
-        shares: Array,
+        weights: Array,
         first: int,
         end: int,
     ) -> list[float] | None:
@@ -167,14 +174,14 @@ class Epochs:
         # The tables have one shape however much of them is used, so that one program serves.
         room, whole, start = _capacity(rows), rows // size, time.perf_counter()
         full, short = np.empty((room, whole, size), int), np.empty((room, rows % size), int)
-        factors, keys = np.empty((room, len(shares))), np.empty((room, len(self.keys)), np.int64)
+        factors, keys = np.empty((room, len(weights))), np.empty((room, len(self.keys)), np.int64)
         used = orders[:, first * size : min(end, whole) * size]
         full[:epochs, first:end] = used.reshape(epochs, -1, size)
         short[:epochs], keys[:epochs] = orders[:, whole * size :], seeds
         factors[:epochs, first:end] = optimizer.schedule_factors(epochs * count).reshape(epochs, -1)
         numbers = epochs, first, end, float(optimizer.lr), float(optimizer.steps - first)
         try:
-            means = self._loops(*numbers, factors, shares, keys, full, short, *data.arrays)
+            means = self._loops(*numbers, factors, weights, keys, full, short, *data.arrays)
         except TraceError:  # a check has failed, and single steps will raise the error for it
             self._can_loop = False
             return None
@@ -201,15 +208,15 @@ def _loops(on_full: Any, on_short: Any, keys: list[Tensor]) -> Callable[..., Any
     """The loops over epochs and batches. Their counts are inputs, which a scan's length is not."""
 
     def run(epochs: Any, first: Any, end: Any, lr: Any, steps: Any, *arrays: Any) -> Any:
-        factors, shares, seeds, full, short, *data = arrays
+        factors, weights, seeds, full, short, *data = arrays
 
         whole, rest = full.shape[1], short.shape[1]
 
         def epoch(e: Any, means: Any) -> Any:
             def batch(step: Program, rows: Any, b: Any, mean: Any) -> Any:
-                numbers = lr, ops.item(factors[e, b]), steps + e * len(shares) + b
+                numbers = lr, ops.item(factors[e, b]), steps + e * len(weights) + b
                 loss = _replay(step, *numbers, *(array[rows] for array in data))
-                return mean + ops.item(shares[b]) * loss
+                return mean + ops.item(weights[b]) * loss
 
             for k, key in enumerate(keys):
                 assign(key, seeds[e, k])

@@ -1,4 +1,4 @@
-"""One training step: as compiled code where that does the same as Python, and else eagerly."""
+"""One training step: compiled if that gives the same result as the Python, and else eager."""
 
 from __future__ import annotations
 
@@ -17,9 +17,18 @@ from .examples import batch_loss, map_batch
 
 Loss = Callable[..., Any]
 
+# The step count is passed as a float, which native code takes faster. A loss must see an int.
+_as_int = extend.Op("int", "general", int, [None], scalar=int)
+
 
 class TrainStep:
-    """`step(x, y)` updates the model once, and returns the loss from before the update."""
+    """`step(x, y)` updates the model once, and returns the loss from before the update.
+
+    Parameters
+    ----------
+    model, loss, optimizer, compile
+        As for `train_step`, which makes one.
+    """
 
     def __init__(self, model: Any, loss: Loss, optimizer: Any, compile: bool) -> None:
         self._model, self._loss, self._optimizer = model, loss, optimizer
@@ -111,12 +120,12 @@ def _array(name: str, data: Any) -> Any:
 
 
 def _as_one_function(model: Any, loss: Loss, optimizer: Any) -> Callable[..., Any]:
-    """Forward, backward and update, as a function for the compiler to trace."""
+    """Forward, backward and update, as a function for the compiler to record."""
 
     def step(lr: Any, factor: Any, steps: Any, x: Any, y: Any, sample_weight: Any = None) -> Any:
         # These two are inputs of the program, also for a loss that reads them, as in annealing.
         settings = optimizer.lr, optimizer.steps
-        optimizer.lr, optimizer.steps = lr, steps
+        optimizer.lr, optimizer.steps = lr, _as_int(steps)
         try:
             value = batch_loss(model, loss, x, y, sample_weight)
             found = zip(optimizer.parameters, gradients(value, optimizer.parameters), strict=True)
@@ -126,7 +135,9 @@ def _as_one_function(model: Any, loss: Loss, optimizer: Any) -> Callable[..., An
                     "the loss depends on none of the optimizer's parameters. Give the optimizer "
                     "this model's parameters, and check that they are not all frozen."
                 )
-            optimizer.apply_gradients(moving, lr, factor)
+            if optimizer.lr is not lr:  # the loss has set it, so float() ends the recording
+                settings, factor = (float(optimizer.lr), settings[1]), float(factor)
+            optimizer.apply_gradients(moving, optimizer.lr, factor)
         finally:
             optimizer.lr, optimizer.steps = settings
         return ops.item(value.reshape(()))
@@ -137,11 +148,36 @@ def _as_one_function(model: Any, loss: Loss, optimizer: Any) -> Callable[..., An
 def train_step(
     model: Callable[..., Any], loss: Loss, optimizer: Optimizer, *, compile: bool = True
 ) -> TrainStep:
-    """A function `step(x, y, sample_weight=None)` that trains on one batch and returns its loss.
+    """Make a function that trains on one batch, for a training loop of your own.
 
-    Forward, backward and the update are one native call, which leaves `.grad` as it was. The step
-    follows later changes to the learning rate, the weights, freezing and train or eval mode. A
-    model or a loss that cannot be compiled runs eagerly, after one warning that says why.
-    `step.program(x, y)` shows what was compiled.
+    The forward pass, the backward pass and the update are one native call, which leaves `.grad` as
+    it was. The step follows later changes to the learning rate, the weights, freezing and the
+    training mode. If the model or the loss cannot be compiled, the step runs eagerly after one
+    warning that says why.
+
+    Parameters
+    ----------
+    model : callable
+        Maps a batch of inputs, one example in each row, to the outputs.
+    loss : callable
+        Maps (outputs, targets) to one number.
+    optimizer : Optimizer
+        Holds the parameters to train.
+    compile : bool
+        Whether to compile the step.
+
+    Returns
+    -------
+    TrainStep
+        `step(x, y, sample_weight=None)` returns the batch's loss from before the update.
+        `step.program(x, y)` shows what was compiled.
+
+    Examples
+    --------
+    >>> model = nn.Linear(1, 1, seed=0)
+    >>> step = nn.train_step(model, nn.mse, nn.SGD(model.parameters(), lr=0.1))
+    >>> x, y = np.ones((4, 1)), np.full((4, 1), 3.0)
+    >>> step(x, y) > step(x, y)
+    True
     """
     return TrainStep(model, loss, optimizer, compile)

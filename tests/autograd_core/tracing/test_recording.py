@@ -321,6 +321,41 @@ def test_an_edit_to_a_container_argument_is_refused():
             ag.jit(f)(argument)
 
 
+def test_an_edited_argument_that_is_also_captured_is_refused():
+    table = X.copy()
+
+    @ag.jit
+    def f(x):
+        x += 1
+        return x * table
+
+    assert_array_equal(f(other := X.copy()), [2, 6])
+    with pytest.raises(ag.TraceError, match="also read it as `table`"):
+        f(table)
+    assert (other.tolist(), table.tolist()) == ([2, 3], [1, 2])
+
+
+def test_a_refusal_that_numpy_replaces_still_surfaces():
+    def f(x):
+        plain = np.zeros(2)
+        plain[0] = x[0]  # here
+
+    refused(ag.jit, f, r"ag\.zeros")
+
+
+def test_a_scan_may_be_the_first_to_use_a_view():
+    w = ag.Tensor(np.arange(4.0).reshape(2, 2))
+    flipped = w.T
+
+    def f(x):
+        return ag.scan(lambda c, _: (flipped @ c, None), ag.Tensor(x), length=3)[0] + flipped[0]
+
+    compiled = ag.jit(f)
+    for k in (1.0, 2.0):
+        w[0, 1] = k
+        assert_array_equal(compiled(X), f(X).numpy())
+
+
 def test_a_primitive_may_do_anything_since_each_call_runs_it(tmp_path):
     file = tmp_path / "factor"
     op = ag.primitive("op", lambda x: x * float(file.read_text()), None)

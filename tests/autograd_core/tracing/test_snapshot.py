@@ -327,6 +327,24 @@ def test_an_attribute_with_the_name_of_an_impure_function():
     follows(lambda x: x * data.open + data.input, lambda: setattr(data, "open", 3.0))
 
 
+SCRIPT = """
+def f(x):
+    return x * model.loss + SHIFT
+"""
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_a_global_with_the_name_of_an_attribute(tmp_path, traces, edited):
+    file = tmp_path / "script.py"
+    file.write_text(SCRIPT.replace("SHIFT", "model.loss"))
+    script = {"__name__": "script", "model": SimpleNamespace(loss=2.0), "loss": 0}
+    exec(compile(SCRIPT.replace("SHIFT", "loss" if edited else "model.loss"), file, "exec"), script)
+    f = ag.jit(script["f"])
+    for script["loss"] in range(3):
+        assert f(1.0) == script["f"](1.0)
+    assert len(traces) == (3 if edited else 1)
+
+
 def test_a_computed_name_beside_a_dict():
     cfg, key, options = SimpleNamespace(a=1.0), "a", {"bias": 0.0}
     follows(lambda x: x * getattr(cfg, key) + options.get("bias"), lambda: setattr(cfg, "a", 2.0))

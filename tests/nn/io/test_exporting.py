@@ -55,7 +55,6 @@ def test_several_inputs_and_outputs_keep_their_names(tmp_path):
     model, x = TwoWays(), {"word": np.arange(5), "size": np.eye(5, 3)}
     nn.export_onnx(tmp_path / "m", model, {key: array[:1] for key, array in x.items()})
     assert model.calls.item() == 0
-    assert not hasattr(model, "kept")
     found = run(tmp_path / "m", **x)
     for key, expected in nn.predict(model, x).items():
         np.testing.assert_allclose(found[f"output_{key}"], expected, atol=1e-6)

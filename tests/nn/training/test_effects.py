@@ -1,5 +1,7 @@
 """Whatever a model does, it trains as with compile=False: natively, or after one warning."""
 
+import dataclasses
+import math
 import random
 import warnings
 
@@ -165,18 +167,127 @@ def test_an_error_of_tracing_alone_is_not_the_users():
     assert_same_weights(model, twin)
 
 
-@pytest.mark.filterwarnings("ignore:this model trains eagerly")
 def test_a_loss_may_read_the_step_count():
     def losses(compile):
         model = network()
         optimizer = nn.SGD(model.parameters(), 0.0)
 
         def loss(output, y):
+            assert isinstance(optimizer.steps, int)
             return 0 * output.sum() + optimizer.steps
 
         return train(model, X, Y, optimizer, loss, compile=compile).loss
 
     assert losses(True) == losses(False) == [0, 1, 2]
+
+
+def swallowing(output, y):
+    try:
+        return nn.cross_entropy(output / float(output.detach().max()), y)
+    except Exception:
+        return nn.cross_entropy(output, y)
+
+
+def by_class(output, y):
+    return nn.cross_entropy(output, y) * (2 if isinstance(y, np.ndarray) else 1)
+
+
+def by_counts(output, y):
+    return nn.cross_entropy(output, y) * np.bincount(y).max()
+
+
+def into_an_array(output, y):
+    total = np.ones(3)
+    total += output.detach().mean(axis=0)
+    return nn.cross_entropy(output * total, y)
+
+
+def by_torch(output, y):
+    import torch
+
+    return nn.cross_entropy(output, y) * (2 if torch.rand(1).item() < 0.5 else 1)
+
+
+@pytest.mark.filterwarnings("ignore:this model trains eagerly")
+@pytest.mark.parametrize(
+    "loss",
+    [
+        swallowing,
+        by_class,
+        by_counts,
+        into_an_array,
+        pytest.param(by_torch, marks=pytest.mark.slow),
+    ],
+)
+def test_a_loss_of_any_python(loss):
+    models = network(dtype="float64"), network(dtype="float64")
+    for model, compile in zip(models, (True, False), strict=True):
+        if loss is by_torch:
+            pytest.importorskip("torch").manual_seed(0)
+        train(model, X, Y, loss=loss, batch_size=6, compile=compile)
+    assert_same_weights(*models, 1e-10)
+
+
+@pytest.mark.filterwarnings("ignore:this model trains eagerly")
+def test_a_loss_may_set_the_learning_rate():
+    def run(compile):
+        model = network(dtype="float64")
+        optimizer = nn.SGD(model.parameters(), 0.1)
+
+        def loss(output, y):
+            optimizer.lr = optimizer.lr / 2
+            return nn.cross_entropy(output, y)
+
+        train(model, X, Y, optimizer, loss, compile=compile)
+        assert optimizer.lr == 0.1 / 8
+        return model
+
+    assert_same_weights(run(True), run(False), 1e-10)
+
+
+def test_fit_runs_the_python_once_for_each_length_of_batch(capsys):
+    def loss(output, y):
+        print(len(y))
+        return nn.cross_entropy(output, y)
+
+    train(network(), X, Y, loss=loss, batch_size=6, epochs=20, compile=True)
+    assert capsys.readouterr().out == "6\n4\n"
+
+
+def test_settings_in_ordinary_python_compile():
+    @dataclasses.dataclass
+    class Settings:
+        gain: float = 2.0
+
+    class Model(nn.Module):
+        def __init__(self):
+            self.settings, self.rng = Settings(), np.random.default_rng(0)
+            self.layers, self.shift = [nn.Linear(4, 4), nn.Linear(4, 3)], self.rng.normal(size=4)
+
+        def forward(self, x):
+            x = x + self.shift + self.offset()
+            for layer in self.layers:
+                x = layer(x) / math.sqrt(self.settings.gain)
+            return x
+
+        @ag.no_grad()
+        def offset(self):
+            return self.layers[0].bias.sum()
+
+    step = step_for(Model())
+    assert len({step(X, Y) for _ in range(3)}) == 1  # the recorded call too, to the last bit
+    assert "kernel" in step.program(X, Y)
+
+
+@pytest.mark.filterwarnings("ignore:jit. this function runs eagerly")
+@pytest.mark.parametrize("compile", [False, True])
+def test_predict_follows_a_file(tmp_path, compile):
+    file = tmp_path / "factor"
+    model = nn.Sequential(lambda x: x * float(file.read_text()))
+    for k in (2, 3):
+        file.write_text(str(k))
+        for _ in range(40):
+            np.testing.assert_array_equal(nn.predict(model, X[:1], compile=compile), k * X[:1])
 
 
 def test_an_optimizers_own_step_is_taken():

@@ -1,0 +1,36 @@
+"""Tells a function's globals from the attributes that it uses, by its source text.
+
+Python lists both in `co_names`. So `self.loss` would also tie a program to a global `loss`.
+"""
+
+from __future__ import annotations
+
+import ast
+import linecache
+from functools import lru_cache
+from types import CodeType
+
+
+def attributes_only(code: CodeType) -> set[str]:
+    """The names that the code uses only after a dot. Empty unless we have its exact source."""
+    codes, nodes = _compiled("".join(linecache.getlines(code.co_filename)))
+    if code not in codes:  # it has no file, or the file has been edited since
+        return set()
+    lines = {line for _, _, line in code.co_lines() if line}
+    lines.update(range(min(lines), max(lines)))
+    used = [node for node in nodes if node.lineno in lines]
+    attributes = {node.attr for node in used if isinstance(node, ast.Attribute)}
+    return attributes - {node.id for node in used if isinstance(node, ast.Name)}
+
+
+@lru_cache(maxsize=16)
+def _compiled(source: str) -> tuple[set[CodeType], list[ast.Name | ast.Attribute]]:
+    """The code of every function in a source text, and the names in it. Nothing is run."""
+    try:
+        tree = ast.parse(source)
+        codes = [compile(tree, "<source>", "exec", dont_inherit=True)]
+    except SyntaxError:
+        return set(), []
+    for code in codes:  # the list grows as we go
+        codes += [x for x in code.co_consts if isinstance(x, CodeType)]
+    return set(codes), [x for x in ast.walk(tree) if isinstance(x, ast.Name | ast.Attribute)]
