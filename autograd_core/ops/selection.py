@@ -14,6 +14,7 @@ import numpy as np
 
 from ..engine.graph import Node
 from ..engine.operand import shape_of
+from .arithmetic import add
 from .indexing import getitem
 from .logic import keep, logical_or
 from .reductions import restore_axes, sum, unbroadcast
@@ -47,7 +48,7 @@ class Selection:
         else:
             if mask is not None and op.kind in ("general", "bilinear"):
                 mask = _rows_that_matter(node, mask) if op.by_rows else None
-            if mask is not None and op.kind != "linear":
+            if mask is not None and op.kind != "linear" and op is not add:  # those make no NaN
                 contribution = keep(contribution, mask)
             if is_open and (op.selects or (mask is not None and op.kind == "linear")):
                 mask = _carried_back(node, position, mask)

@@ -150,7 +150,8 @@ def _only_moves(node: Any) -> bool:
     """Whether the op makes no NaN, and its input is better left alone: it is large, or a hub."""
     if node.op is OUTPUT:
         return True
-    return node.op.kind == "linear" and math.prod(shape_of(node.inputs[0].value)) > LARGE
+    is_linear = node.op.kind == "linear" or node.op is ops.add
+    return is_linear and math.prod(shape_of(node.inputs[0].value)) > LARGE
 
 
 def indexed_inputs(program: Program) -> dict[Var, list[Var]]:

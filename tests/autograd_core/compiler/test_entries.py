@@ -129,3 +129,47 @@ def test_an_array_that_is_still_needed_is_not_overwritten():
 
     args = numbers(2, 3000) / 100
     assert_same(ag.jit(f)(*args), f(*args))
+
+
+def random_step(seed):
+    """A step that mixes reads and writes of three arrays, in their old and their new states."""
+    choices = np.random.default_rng(seed).integers(0, 100, (9, 4)).tolist()
+
+    def step(arrays, i):
+        arrays, number = list(arrays), entry(arrays[0], i)
+        for kind, first, second, shift in choices[:-1]:
+            a, b, j = arrays[first % len(arrays)], arrays[second % len(arrays)], (i + shift % 3) % 5
+            match kind % 9:
+                case 0 | 1:
+                    arrays.append(ag.at(a)[j].set(ag.sin(number)))
+                case 2:
+                    arrays.append(ag.at(a)[j].add(number * entry(b, i)))
+                case 3:
+                    arrays.append(ag.at(a)[1:3].set(b[shift % 3 :][:2]))
+                case 4:
+                    number = number * entry(a, j) + b[shift % 5]
+                case 5:
+                    arrays.append(ag.at(a)[ag.stack([i, j, i])].set(b[:3] * number))
+                case 6:
+                    arrays.append(a[::-1] * 0.5 + b)
+                case 7:
+                    arrays.append(ag.cond(j > 1, lambda a, j=j: ag.at(a)[j].add(1.0), ag.sin, a))
+                case 8:
+                    arrays.append(
+                        ag.scan(lambda a, k: (ag.at(a)[k].add(0.5), None), a, np.arange(2))[0]
+                    )
+        return (arrays[-1], arrays[choices[-1][0] % len(arrays)], arrays[-2]), number
+
+    return step
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_reads_and_writes(seed):
+    def total(*arrays):
+        last, ys = ag.scan(random_step(seed), arrays, np.arange(5))
+        return ag.sum(ag.sin(last[0]) + last[1] * (seed % 2)) + ag.sum(ys)
+
+    f, args = ag.value_and_grad(total, (0, 1, 2)), numbers(3, 300)
+    compiled = ag.jit(f)
+    for point in (args, args * 0.9):
+        assert_same(compiled(*point), f(*point))
