@@ -22,7 +22,27 @@ REAL_SIZES = (2, 7, 12)  # of the batches that are really run
 
 
 def to_onnx(f: Callable[..., Any], arrays: Sequence[Any], names: Sequence[str]) -> bytes:
-    """The ONNX file of `f(*arrays)`, whose inputs have these names and a free first axis."""
+    """The ONNX file of `f(*arrays)`, for any number of rows.
+
+    Parameters
+    ----------
+    f : callable
+        A function that can be traced. It returns arrays, or lists, tuples and dicts of them.
+    arrays : sequence of arrays of shape (rows, ...)
+        An example of each input.
+    names : sequence of str
+        The name of each input in the file.
+
+    Returns
+    -------
+    bytes
+        The file's content. What ONNX cannot express raises `ExportError`.
+
+    Examples
+    --------
+    >>> b"angle" in to_onnx(ag.sin, [np.ones((1, 3))], ["angle"])
+    True
+    """
     try:
         from .forms import FORMS
         from .graph import Graph

@@ -74,7 +74,24 @@ def _sequences(a: Any, v: Any) -> tuple[Any, Any]:
 
 @typed
 def correlate(a: Any, v: Any, mode: str = "valid") -> Any:
-    """Sums of products as v slides along a. `mode` is "valid", "same" or "full"."""
+    """Sums of products as v slides along a.
+
+    Parameters
+    ----------
+    a, v : arrays of shape (m,) and (n,)
+        The two sequences.
+    mode : "valid", "same" or "full"
+        Keep the positions where they overlap fully, the middle max(m, n), or all m + n − 1.
+
+    Returns
+    -------
+    array with one entry for each position
+
+    Examples
+    --------
+    >>> ag.correlate(np.array([1.0, 2, 4]), np.array([-1.0, 1]))
+    array([1., 2.])
+    """
     a, v = _sequences(a, v)
     n = len(v)
     if n > len(a):
@@ -87,6 +104,23 @@ def correlate(a: Any, v: Any, mode: str = "valid") -> Any:
 
 @typed
 def convolve(a: Any, v: Any, mode: str = "full") -> Any:
-    """`correlate` with one sequence reversed: the product of two polynomials."""
+    """`correlate` with one sequence reversed: the product of two polynomials.
+
+    Parameters
+    ----------
+    a, v : arrays of shape (m,) and (n,)
+        The two sequences.
+    mode : "full", "same" or "valid"
+        As in `correlate`.
+
+    Returns
+    -------
+    array with one entry for each position
+
+    Examples
+    --------
+    >>> ag.convolve(np.array([1.0, 1]), np.array([1.0, 1]))
+    array([1., 2., 1.])
+    """
     shorter, longer = sorted(_sequences(v, a), key=len)
     return correlate(longer, shorter[::-1], mode)
