@@ -126,8 +126,9 @@ def write_call(x: Symbol, args: Sequence[Written], style: int) -> Written:
         texts = [texts[0], "…", texts[-1]]
     if name in ("stack", "concatenate"):
         texts = [f"[{', '.join(texts)}]"]
-    elif name == "scatter":
-        texts = [texts[0], f"at=[{_index(x.settings['pattern'], args[1:], style)}]"]
+    elif name in ("scatter", "put"):
+        count = 1 if name == "scatter" else 2  # of the inputs before the index arrays
+        texts = [*texts[:count], f"at=[{_index(x.settings['pattern'], args[count:], style)}]"]
     name = name.removeprefix(USERS_OP)
     for key, value in _settings(x).items():
         setting = f"{key}={value}"

@@ -13,8 +13,15 @@ def entry(a, *index):
     return ag.ops.indexing.index(a, index)
 
 
+def assigning(a, i, w):
+    a[i] = ag.sin(a[i - 1] * w[i])
+    a[i // 2] += w[i] * a[i]
+    return a, a[i - 1] ** 2
+
+
 # Each takes the carried array, the step's number, and an array that stays fixed.
 STEPS = {
+    "assign": assigning,
     "read": lambda a, i, w: (a, ag.sin(entry(w, i))),
     "read twice": lambda a, i, w: (a, entry(w, i) * entry(w, i - 1) * entry(a, i)),
     "take": lambda a, i, w: (ag.at(a)[i].set(ag.take(a, i - 1) * ag.take(w, i)), ag.take(a, 0)),

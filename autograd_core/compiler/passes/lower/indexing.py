@@ -125,7 +125,7 @@ def _mask_rows(b: Builder, matrix: Expr, rows: Expr) -> Expr | None:
         if source.kind != "scatter" or source.shape != matrix.shape:
             return None
         values, place, base = source.args
-        old = place.size == 1 and values.value is not None and read(base, depth - 1)
+        old = place.size == 1 and read(base, depth - 1)
         if not old:
             return None
         new = values if source.name == "set" else b.map("add", old, values)
