@@ -41,6 +41,7 @@ from .modules.state import modules_of, random_keys, training_mode
 from .optim.optimizer import Optimizer
 from .probability.arithmetic import numbers
 from .probability.draws import seeded
+from .seeds import next_seed
 from .training.examples import as_input, loss_of, require_finite, table
 from .training.history import History
 from .training.trainer import Trainer
@@ -163,7 +164,7 @@ def fit(
     """
     epochs, chunks = whole("epochs", epochs, least=0), _chunks(x, y, sample_weight)
     size = len(chunks) if chunks_per_step is None else whole("chunks_per_step", chunks_per_step)
-    seed = None if seed is None else whole("seed", seed, least=0)
+    seed = next_seed() if seed is None else whole("seed", seed, least=0)
     means = _running_means(model, list(running_means))
     is_one_chunk = min(size, len(chunks)) == 1
 

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..checks import real, whole
+from ..seeds import Seed, generator
 
 Points = NDArray[np.float64]
 Labelled = tuple[Points, NDArray[np.int64]]
-Seed = int | np.random.Generator | None
 
 
 def moons(n: int, noise: float = 0.1, seed: Seed = None) -> Labelled:
@@ -114,7 +114,7 @@ def _polar(radius: Points | float, angle: Points) -> Points:
 
 def _scatter(curve: Callable[[Points, int], Points], n: int, noise: float, seed: Seed) -> Labelled:
     """Half of the points along each class's curve, which runs from t = 0 to 1."""
-    n, noise, rng = whole("n", n, least=2), real("noise", noise), np.random.default_rng(seed)
+    n, noise, rng = whole("n", n, least=2), real("noise", noise), generator(seed)
     counts = [n - n // 2, n // 2]
     x = np.concatenate([curve((np.arange(k) + 0.5) / k, label) for label, k in enumerate(counts)])
     y = np.repeat(np.arange(2, dtype=np.int64), counts)

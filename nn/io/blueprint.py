@@ -13,7 +13,7 @@ from autograd_core import Tensor
 from autograd_core.extend import Op
 
 from .. import modules
-from ..modules import Module, Parameter, Sequential
+from ..modules import ConvTranspose2d, Module, Parameter, Sequential, TransformerBlock
 from ..optim.saving import is_setting
 
 MOST_LAYERS = 10_000  # counting a shared one wherever it is used
@@ -59,12 +59,23 @@ def describe(model: Module) -> list[dict[str, Any]]:
 
     def entry_for(layer: Any) -> dict[str, Any]:
         cls = type(layer)
-        if _layer_class(cls.__name__) is not cls or any(map(callable, vars(layer).values())):
+        held = (
+            {name: x for name, x in vars(layer).items() if callable(x)}
+            if isinstance(layer, Module)
+            else {}
+        )
+        if _layer_class(cls.__name__) is not cls or held.keys() != set(cls._sublayers):
             raise ForeignLayer(getattr(layer, "__name__", cls.__name__))
         entry = {"layer": cls.__name__, "training": bool(layer.training)}
         if isinstance(layer, Sequential):
             return entry | {"layers": list(map(position_of, layer))}
-        arguments = {name: _argument(layer, name) for name in _argument_names(cls)}
+        if held:
+            entry["layers"] = [position_of(held[name]) for name in cls._sublayers]
+        if isinstance(layer, TransformerBlock):  # it has no settings but those of its layers
+            return entry
+        arguments = {
+            name: _argument(layer, name) for name in _argument_names(cls) if name not in held
+        }
         if not all(map(is_setting, arguments.values())):
             raise ForeignLayer(cls.__name__)
         tied = {name: homes[x] for name, x in _tensors(layer) if x in homes}
@@ -80,6 +91,7 @@ def _argument(layer: Module, name: str) -> object:
     if name == "dtype":
         return next((x.dtype.name for _, x in _tensors(layer) if x.dtype.kind == "f"), "float32")
     shape = getattr(vars(layer).get("weight"), "shape", ())
+    shape = shape[1::-1] if isinstance(layer, ConvTranspose2d) else shape
     if WEIGHT_AXES.get(name, len(shape)) < len(shape):
         return shape[WEIGHT_AXES[name]]
     value = getattr(layer, name)
@@ -103,6 +115,8 @@ def build(entries: list[dict[str, Any]], numbers: int) -> Module:
         elif issubclass(cls, Sequential):
             layer = cls.__new__(cls)
             vars(layer)["layers"] = tuple(layers[i] for i in entry["layers"])
+        elif cls is TransformerBlock:
+            layer = cls.__new__(cls)
         else:
             arguments = _checked(cls, entry["arguments"])
             tied = {name: dict(_tensors(layers[i]))[x] for name, (i, x) in entry["tied"].items()}
@@ -119,6 +133,9 @@ def build(entries: list[dict[str, Any]], numbers: int) -> Module:
                 vars(layer)[name] = shared
         if isinstance(layer, Module):
             layer.training = bool(entry["training"])
+            if layer._sublayers:
+                held = (layers[i] for i in entry["layers"])
+                vars(layer).update(zip(layer._sublayers, held, strict=True))
         layers.append(layer)
         uses.append(1 + sum(uses[i] for i in entry.get("layers", ())))
         if uses[-1] > MOST_LAYERS:

@@ -12,18 +12,20 @@ from .activations import (
     Tanh,
     Threshold,
 )
-from .convolution import AvgPool2d, Conv1d, Conv2d, MaxPool2d
+from .convolution import AvgPool2d, Conv1d, Conv2d, ConvTranspose2d, MaxPool2d
 from .functional import functional_call
 from .initializers import glorot, he
 from .layers import MLP, Dropout, Embedding, Flatten, Linear, Sequential
 from .module import Module
 from .normalization import BatchNorm, LayerNorm
 from .parameters import Buffer, Parameter
-from .recurrent import GRU
+from .recurrent import GRU, LSTM
+from .transformer import MultiheadAttention, TransformerBlock, attention
 
 __all__ = [
     "GELU",
     "GRU",
+    "LSTM",
     "MLP",
     "AvgPool2d",
     "BatchNorm",
@@ -31,6 +33,7 @@ __all__ = [
     "ClippedLinear",
     "Conv1d",
     "Conv2d",
+    "ConvTranspose2d",
     "Dropout",
     "Embedding",
     "Flatten",
@@ -40,6 +43,7 @@ __all__ = [
     "Linear",
     "MaxPool2d",
     "Module",
+    "MultiheadAttention",
     "Parameter",
     "ReLU",
     "Sequential",
@@ -48,6 +52,8 @@ __all__ = [
     "Softplus",
     "Tanh",
     "Threshold",
+    "TransformerBlock",
+    "attention",
     "functional_call",
     "glorot",
     "he",

@@ -11,10 +11,11 @@ from numpy.typing import DTypeLike
 
 import autograd_core as ag
 from autograd_core import Tensor
-from autograd_core.extend import Data
+from autograd_core.extend import Data, keep, shape_of
 
 from ..checks import floats, like, whole
-from .initializers import Initializer, Seed, initial
+from ..seeds import Seed
+from .initializers import Initializer, initial
 from .inputs import require_shape
 from .module import Module
 from .parameters import Parameter
@@ -107,11 +108,13 @@ class _Convolution(_Sliding):
         self.bias = Parameter(np.zeros(out_channels), dtype) if bias else None
 
     def forward(self, x: Data) -> Tensor:
-        windows = self._windows(like(x, self.weight), self.in_channels)
+        return self._filter(self._windows(like(x, self.weight), self.in_channels), self.weight)
+
+    def _filter(self, windows: Tensor, filters: Tensor) -> Tensor:
         within = np.arange(-len(self._axes), 0)
         # Each window, with all its channels, is one input of a linear layer. The product is
         # fastest with the batch as the last axis.
-        y = ag.tensordot(self.weight, ag.moveaxis(windows, 0, -1), ([1, *within], [0, *within - 1]))
+        y = ag.tensordot(filters, ag.moveaxis(windows, 0, -1), ([1, *within], [0, *within - 1]))
         y = ag.moveaxis(y, -1, 0)
         return y if self.bias is None else y + self.bias.reshape(-1, *[1] * len(within))
 
@@ -172,6 +175,86 @@ class Conv2d(_Convolution):
     >>> nn.Conv2d(1, 8, 3)(np.ones((5, 1, 28, 28))).shape
     (5, 8, 26, 26)
     """
+
+
+class ConvTranspose2d(_Convolution):
+    """Enlarges images: each input pixel adds a scaled copy of a filter to the output.
+
+    It is the transpose of a `Conv2d` with the same settings. The input has shape (batch,
+    in_channels, height, width), and a side of length n becomes
+    (n − 1) × stride + kernel_size − 2 × padding + output_padding.
+
+    Parameters
+    ----------
+    in_channels, out_channels : int
+        `weight` has shape (in_channels, out_channels, *kernel_size).
+    kernel_size : int or pair of int
+        A filter's height and width.
+    stride : int or pair of int
+        How far apart the copies are in the output.
+    padding : int or pair of int
+        How many rows and columns are cut from each side of the output.
+    output_padding : int or pair of int
+        How many rows and columns are added at the bottom and on the right. Less than `stride`.
+    bias, init, seed, dtype
+        As in `Conv2d`. `init` draws that layer's shape, and the first two axes are then swapped.
+
+    Examples
+    --------
+    >>> nn.ConvTranspose2d(8, 1, 4, stride=2, padding=1)(np.ones((5, 8, 14, 14))).shape
+    (5, 1, 28, 28)
+    """
+
+    padding: tuple[int, ...]
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: Lengths,
+        stride: Lengths = 1,
+        padding: Lengths = 0,
+        output_padding: Lengths = 0,
+        *,
+        bias: bool = True,
+        init: str | Initializer = "he",
+        seed: Seed = None,
+        dtype: DTypeLike = "float32",
+    ) -> None:
+        window = (kernel_size, stride, self._lengths("padding", padding, 0))
+        super().__init__(
+            in_channels, out_channels, *window, bias=bias, init=init, seed=seed, dtype=dtype
+        )
+        self.weight = Parameter(self.weight.numpy().swapaxes(0, 1).copy())
+        self.output_padding = self._lengths("output_padding", output_padding, 0)
+        if np.greater_equal(self.output_padding, self.stride).any():
+            raise ValueError(f"{self!r}: output_padding must be less than the stride. Lower it.")
+
+    def forward(self, x: Data) -> Tensor:
+        x = like(x, self.weight)
+        require_shape(self, x, "batch", self.in_channels, *self._axes)
+        for axis in (2, 3):
+            x = self._spread(x, axis)
+        # What remains is an ordinary convolution, with each filter turned by 180 degrees.
+        filters = ag.flip(ag.swapaxes(self.weight, 0, 1), (2, 3))
+        return self._filter(ag.sliding_window_view(x, self.kernel_size, (2, 3)), filters)
+
+    def _spread(self, x: Data, axis: int) -> Tensor:
+        """x with its pixels `stride` apart along one axis, and zeros between and around them."""
+        settings = (self.kernel_size, self.stride, self.padding, self.output_padding)
+        size, stride, cut, extra = (setting[axis - 2] for setting in settings)
+        count = shape_of(x)[axis]
+        length = (count - 1) * stride + size - 2 * cut + extra  # of the output
+        if length < 1:
+            raise ValueError(f"{self!r} cuts off all of the output of a side of {count}. Pad less.")
+        pixel, gap = np.divmod(np.arange(length + size - 1) - (size - 1 - cut), stride)
+        is_pixel = (gap == 0) & (pixel >= 0) & (pixel < count)
+        spread = ag.take(x, pixel.clip(0, count - 1), axis)
+        return keep(spread, is_pixel.reshape(-1, *[1] * (3 - axis)))
+
+    def _settings(self) -> str:
+        extra = f", output_padding={self.output_padding}" * any(self.output_padding)
+        return super()._settings() + extra
 
 
 class _Pool(_Sliding):

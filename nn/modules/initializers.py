@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..checks import choice
+from ..seeds import Seed, generator
 
 Shape = tuple[int, ...]
-Seed: TypeAlias = "int | np.random.Generator | None"  # quoted, so that numpy.random loads later
 Initializer = Callable[[Shape, "np.random.Generator"], ArrayLike]
 
 
@@ -65,9 +64,9 @@ def he(shape: Shape, seed: Seed = None) -> NDArray[np.float64]:
 def initial(init: str | Initializer, shape: Shape, seed: Seed) -> ArrayLike:
     """The weights that a layer's `init` stands for."""
     draw = init if callable(init) else choice("init", init, {"glorot": glorot, "he": he})
-    return draw(shape, np.random.default_rng(seed))
+    return draw(shape, generator(seed))
 
 
 def _uniform(shape: Shape, variance: float, seed: Seed) -> NDArray[np.float64]:
     limit = math.sqrt(3 * variance)
-    return np.random.default_rng(seed).uniform(-limit, limit, shape)
+    return generator(seed).uniform(-limit, limit, shape)

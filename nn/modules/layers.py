@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -26,8 +26,9 @@ from autograd_core.extend import (
 )
 
 from ..checks import choice, floats, operand, real, whole
+from ..seeds import Seed, generator
 from .activations import BY_NAME, GELU, Identity, LeakyReLU, ReLU, Softplus
-from .initializers import Initializer, Seed, initial
+from .initializers import Initializer, initial
 from .inputs import checked_input
 from .module import Module
 from .parameters import Parameter, RandomKey
@@ -112,7 +113,7 @@ class Embedding(Module):
         self, count: int, width: int, *, seed: Seed = None, dtype: DTypeLike = "float32"
     ) -> None:
         self.count, self.width = whole("count", count), whole("width", width)
-        self.weight = Parameter(np.random.default_rng(seed).normal(size=(count, width)), dtype)
+        self.weight = Parameter(generator(seed).normal(size=(count, width)), dtype)
 
     def forward(self, x: Data) -> Tensor:
         index, count = operand(x), self.weight.shape[0]
@@ -175,7 +176,7 @@ class Dropout(Module):
 
     def __init__(self, p: float = 0.5, *, seed: Seed = None) -> None:
         self.p = real("p", p, below=1)
-        self.key = RandomKey(np.random.default_rng(seed).integers(2**62))
+        self.key = RandomKey(generator(seed).integers(2**62))
 
     def forward(self, x: Tensor) -> Tensor:
         if not self.training or self.p == 0:
@@ -190,7 +191,9 @@ class Dropout(Module):
 
 
 class Sequential(Module):
-    """Layers that are applied one after another. Index, slice and iterate it like a tuple.
+    """Layers that are applied one after another. Read and edit it like a list.
+
+    An optimizer holds the parameters that it was given, so make a new one after an edit.
 
     Parameters
     ----------
@@ -202,16 +205,22 @@ class Sequential(Module):
     >>> model = nn.Sequential(nn.Linear(2, 3), ag.tanh, nn.Linear(3, 1))
     >>> model(np.ones((5, 2))).shape, model[0]
     ((5, 1), Linear(2, 3))
+    >>> model[-1] = nn.Linear(3, 4)
+    >>> model(np.ones((5, 2))).shape
+    (5, 4)
     """
 
     def __init__(self, *layers: Layer) -> None:
+        self._set_layers(layers)
+
+    def _set_layers(self, layers: Sequence[Layer]) -> None:
         for layer in layers:
             if not callable(layer) or isinstance(layer, type):
                 raise TypeError(
                     f"Sequential takes modules or functions, got {layer!r}. Write "
                     "Sequential(nn.Linear(2, 3), nn.ReLU()), or Sequential(*layers) for a list."
                 )
-        self.layers = layers
+        self.layers = tuple(layers)
 
     def forward(self, x: object) -> object:
         for layer in self.layers:
@@ -237,6 +246,59 @@ class Sequential(Module):
         part = Sequential()
         vars(part)["layers"] = self.layers[index]  # the parameters keep their names in the whole
         return part
+
+    def __setitem__(self, index: int | slice, layer: Layer | Iterable[Layer]) -> None:
+        layers: list[Any] = list(self.layers)
+        layers[index] = layer  # type: ignore[index]
+        self._set_layers(layers)
+
+    def __delitem__(self, index: int | slice) -> None:
+        layers = list(self.layers)
+        del layers[index]
+        self._set_layers(layers)
+
+    def insert(self, index: int, layer: Layer) -> Self:
+        """Put a layer before position `index`. The later layers get new keys in `state_dict`.
+
+        Parameters
+        ----------
+        index : int
+            The position that the layer will have.
+        layer : Module or function
+            The new layer.
+
+        Returns
+        -------
+        Sequential
+            This model.
+
+        Examples
+        --------
+        >>> nn.MLP([2, 3]).insert(0, nn.Flatten())[0]
+        Flatten()
+        """
+        self[index:index] = [layer]
+        return self
+
+    def append(self, layer: Layer) -> Self:
+        """Put a layer at the end.
+
+        Parameters
+        ----------
+        layer : Module or function
+            The new layer.
+
+        Returns
+        -------
+        Sequential
+            This model.
+
+        Examples
+        --------
+        >>> len(nn.MLP([2, 3]).append(nn.Softmax()))
+        2
+        """
+        return self.insert(len(self), layer)
 
 
 class MLP(Sequential):
@@ -286,10 +348,10 @@ class MLP(Sequential):
                 f"got {sizes!r}."
             )
         widths = [whole("each of an MLP's sizes", size) for size in sizes]
-        unit, last = _unit("activation", activation), _unit("output", output)
+        unit, last = activation_from("activation", activation), activation_from("output", output)
         rectifies = isinstance(unit, ReLU | LeakyReLU | GELU | Softplus)
         hidden_init = init or ("he" if rectifies else "glorot")
-        rng = np.random.default_rng(seed)
+        rng = generator(seed)
         layers: list[Layer] = []
         for inputs, outputs in pairwise(widths[:-1]):
             layers.append(Linear(inputs, outputs, init=hidden_init, seed=rng, dtype=dtype))
@@ -300,7 +362,7 @@ class MLP(Sequential):
         super().__init__(*layers, *([] if isinstance(last, Identity) else [last]))
 
 
-def _unit(name: str, given: str | Layer) -> Layer:
+def activation_from(name: str, given: str | Layer) -> Layer:
     """An activation, from its name, its class or itself."""
     unit: Any = given if callable(given) else choice(name, given, BY_NAME)
     return unit() if isinstance(unit, type) else unit

@@ -50,6 +50,7 @@ class Module(Holder):
     """
 
     training = Training()
+    _sublayers: tuple[str, ...] = ()  # the attributes in which one of nn's layers holds others
     _column_names: dict[str, list[str]] | None = None  # of the DataFrames that `fit` was given
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -97,7 +98,47 @@ class Module(Holder):
         >>> nn.Sequential(nn.Linear(2, 3), nn.ReLU()).modules()[1:]
         [Linear(2, 3), ReLU()]
         """
-        return [part for _, part in self._parts() if isinstance(part, Module)]
+        return [module for _, module in self.named_modules()]
+
+    def named_modules(self) -> list[tuple[str, Module]]:
+        """List this module, whose key is "", and all those inside it. A shared one is listed once.
+
+        Returns
+        -------
+        list of (str, Module)
+
+        Examples
+        --------
+        >>> nn.Sequential(nn.Linear(2, 3), nn.ReLU()).named_modules()[1:]
+        [('0', Linear(2, 3)), ('1', ReLU())]
+        """
+        return [(key, part) for key, part in self._parts() if isinstance(part, Module)]
+
+    def apply(self, function: Callable[[Module], object]) -> Self:
+        """Call a function once on each module: first on those inside, and last on this one.
+
+        Parameters
+        ----------
+        function : callable
+            It takes a module and may change it, for example to set its starting weights.
+
+        Returns
+        -------
+        Module
+            This module.
+
+        Examples
+        --------
+        >>> def halve(module):
+        ...     if isinstance(module, nn.Linear):
+        ...         with ag.no_grad():
+        ...             module.weight *= 0.5
+        >>> model = nn.MLP([2, 3, 1]).apply(halve)
+        """
+        for _, part in list(collect("", self, set(), inner_first=True)):
+            if isinstance(part, Module):
+                function(part)
+        return self
 
     def named_parameters(self) -> list[tuple[str, Tensor]]:
         """List the parameters with their keys, frozen ones too.

@@ -13,7 +13,7 @@ from autograd_core import Tensor
 from autograd_core.extend import Data, shape_of
 
 from ..checks import like, real, whole
-from .initializers import Seed
+from ..seeds import Seed
 from .inputs import checked_input, require_shape
 from .module import Module
 from .parameters import Buffer, Parameter

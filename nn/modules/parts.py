@@ -75,16 +75,21 @@ def _items(value: object) -> Iterable[tuple[object, object]]:
 _HOLDERS = (Holder, list, tuple, dict)
 
 
-def collect(key: str, value: object, seen: set[int]) -> Iterator[tuple[str, Holder | Tensor]]:
+def collect(
+    key: str, value: Any, seen: set[int], inner_first: bool = False
+) -> Iterator[tuple[str, Holder | Tensor]]:
     """The modules and Tensors in a value, each once. Results of ops are left out."""
     if id(value) in seen:
         return
     seen.add(id(value))
-    if isinstance(value, Holder) or (isinstance(value, Tensor) and value.op is None):
+    found = isinstance(value, Holder) or (isinstance(value, Tensor) and value.op is None)
+    if found and not inner_first:
         yield key, value
     for name, part in _items(value):
         if isinstance(part, (Tensor, *_HOLDERS)):
-            yield from collect(join(key, name), part, seen)
+            yield from collect(join(key, name), part, seen, inner_first)
+    if found and inner_first:
+        yield key, value
 
 
 def is_at(value: object, key: str, tensor: Tensor) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .. import seeds
 from ..checks import choice, real, whole
 from .history import History, Recorder, weighted_sums
 from .rule import Rule, Run
@@ -120,7 +121,7 @@ class Madaline(Rule):
         votes = {"majority": self.hidden // 2 + 1, "or": 1, "and": self.hidden}
         needed = choice("vote", self.vote, votes)
 
-        generator = np.random.default_rng(self.seed)
+        generator = seeds.generator(self.seed)
         fewest, attempts = len(x) + 1, 0
         while fewest and attempts <= self.restarts:
             attempts += 1

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .. import seeds
 from ..checks import column_names, whole
 from .history import History, weighted_sums
 from .inputs import find_classes, read_labels, read_rows, to_signs
@@ -231,6 +232,6 @@ def epoch_orders(
     whole("max_epochs", epochs)
     if shuffle is None:
         shuffle = seed is not None
-    generator = np.random.default_rng(seed) if shuffle else None
+    generator = seeds.generator(seed) if shuffle else None
     for _ in range(epochs):
         yield None if generator is None else generator.permutation(examples)

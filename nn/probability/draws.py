@@ -20,7 +20,9 @@ import autograd_core as ag
 from autograd_core import Tensor
 from autograd_core.extend import Data, Op, Operand, Variable, assign, read
 
-Seed: TypeAlias = "int | np.random.Generator | None"
+from .. import seeds
+from ..checks import whole
+from ..seeds import Seed as Seed
 
 
 def _entropy() -> np.int64:
@@ -47,6 +49,32 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_restart)
 
 
+def manual_seed(seed: int | None) -> None:
+    """Fix the random numbers of everything in `nn` that is given no seed of its own.
+
+    That covers starting weights, dropout, the order of the rows in `fit`, the distributions'
+    samples, the generated data sets, the perceptron rules and the estimators. Call it before you
+    build the model. It does not change NumPy's generators, or the effect of a `seed=`.
+
+    Parameters
+    ----------
+    seed : int or None
+        A whole number from 0 up. None makes the numbers differ from run to run again.
+
+    Examples
+    --------
+    >>> def weight():
+    ...     nn.manual_seed(0)
+    ...     return nn.Linear(1, 1).weight.item()
+    >>> weight() == weight()
+    True
+    >>> nn.manual_seed(None)
+    """
+    seeds.restart(None if seed is None else whole("seed", seed, least=0))
+    for count in [*_COUNTS, _thread.count]:  # this thread's start must not depend on its position
+        assign(count, seeds.generator(None).integers(2**62))
+
+
 @contextmanager
 def seeded(seed: Seed | Tensor = None) -> Iterator[Tensor]:
     """Make this thread's draws inside the block follow from `seed`. Later draws are not affected.
@@ -54,7 +82,7 @@ def seeded(seed: Seed | Tensor = None) -> Iterator[Tensor]:
     It yields the counter, an int64 Tensor. Pass that as `seed` to continue the same sequence.
     """
     if not isinstance(count := seed, Tensor):
-        count = Tensor(np.random.default_rng(seed).integers(2**62), name="draws")
+        count = Tensor(seeds.generator(seed).integers(2**62), name="draws")
     token = _seeded.set(count)
     try:
         yield count

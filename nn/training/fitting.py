@@ -17,6 +17,7 @@ from ..checks import whole
 from ..modules.state import random_keys
 from ..optim.optimizer import Optimizer
 from ..probability.draws import seeded
+from ..seeds import next_seed
 from .batches import Batches
 from .columns import Columns, remember_columns, remembered_columns
 from .compiled import CompiledEpochs
@@ -122,6 +123,7 @@ def fit(
     metrics = {name: with_threshold(f, history.threshold) for name, f in _named(metrics).items()}
 
     data, held_out = _split(model, examples(x, y, sample_weight, model=model), validation, seed)
+    seed = next_seed() if seed is None else seed  # after the split, which every fit must repeat
     size = len(data.rows) if batch_size is None else whole("batch_size", batch_size)
     dropout_keys = [] if seed is None else random_keys(trainer.modules)
     keys = [*dropout_keys, Tensor(0, dtype="int64", name="draws")]
