@@ -129,7 +129,13 @@ class Jitted:
                     return _finished(recording, arguments)
                 if executable is not None:
                     self._compare(executable, recording)
-                executable = executable or self._compile(recording, arguments)
+                try:
+                    executable = executable or self._compile(recording, arguments)
+                except TraceError as error:  # the program is too long
+                    if not self._falls_back:
+                        raise
+                    self._go_eager(str(error))
+                    return _finished(recording, arguments)
         # The first call too takes its numbers from the native code, so all calls agree to the bit.
         result = executable.run(arguments.dynamic)
         if result is not FAILED:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections import OrderedDict, defaultdict, deque
+from collections import OrderedDict, defaultdict, deque, namedtuple
 from functools import lru_cache, partial
 from operator import attrgetter, itemgetter, methodcaller
 from threading import Lock, RLock, local
@@ -22,7 +22,7 @@ from types import (
     UnionType,
     WrapperDescriptorType,
 )
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -62,13 +62,13 @@ CONSTANTS = (
     *(np.number, np.bool, np.character, np.datetime64, np.dtype, type(np.sum), CodeType),
     *(GenericAlias, UnionType, GetSetDescriptorType, MemberDescriptorType, MethodDescriptorType),
     *(WrapperDescriptorType, type(vars(dict)["fromkeys"]), type(Lock()), type(RLock())),
-    type(NamedTuple("Pair", [("first", int)]).first),  # type: ignore[misc]
+    type(vars(namedtuple("Pair", "first"))["first"]),
 )
 CONSTANT_MODULES = {"autograd_core.engine", "autograd_core.tracing", "datetime", "logging", "re"}
 CONSTANT_MODULES |= {"typing"}
 
 # Native types that only refer to other objects, and always to the same ones.
-HOLDERS = (
+HOLDERS: tuple[type, ...] = (
     *(tuple, frozenset, slice, MethodType, BuiltinFunctionType, MethodWrapperType, partial),
     *(property, staticmethod, classmethod, attrgetter, itemgetter, methodcaller, np.ufunc),
     *(MappingProxyType, type({}.keys()), type({}.values()), type({}.items())),
@@ -140,7 +140,7 @@ def is_pure(function: Any) -> bool:
     """False for a built-in function or method that may use more than a snapshot compares."""
     if type(function) is not BuiltinFunctionType:
         return True
-    owner = function.__self__
+    owner: Any = function.__self__
     if owner is None or issubclass(type(owner), ModuleType):
         module = getattr(owner, "__name__", None) or function.__module__ or "builtins"
     else:

@@ -73,7 +73,7 @@ class Program:
     inputs: tuple[Var, ...]
     equations: tuple[Equation, ...]
     outputs: tuple[Var, ...]
-    reads: tuple[Any, ...] = ()  # nodes, and stand-ins of an enclosing trace
+    reads: tuple[Any, ...] = ()  # Tensors and Values, and tracers of an enclosing trace
     writes: tuple[Any, ...] = ()
     structure: Structure = None  # of the result
     layout: Any = None  # of the arguments, if `make_program` made this
@@ -89,7 +89,7 @@ class Program:
         return self.outputs[: len(self.outputs) - len(self.writes)]
 
     def run(self, *inputs: Any) -> list[Any]:
-        """Every output from every input, op by op. They may be arrays, nodes or stand-ins."""
+        """Every output from every input, op by op. They may be arrays, Tensors or tracers."""
         known = dict(zip(self.inputs, inputs, strict=True))
         for op, sources, settings, targets in self.equations:
             made = op(*[known.get(x, x.value) for x in sources], **settings)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from operator import is_
 from typing import Any
 
@@ -81,19 +81,29 @@ def trace_body(
 
     `roots` are the objects that it starts from, and `what` is its name in a message.
     """
-    trace, snapshot = Trace(exact=False), Snapshot(roots)
-    try:
-        with snapshot.watching():
-            program = trace.run(function, leaves)
-    except TraceError:
-        if _effect(snapshot) is None:
-            raise
-    if effect := _effect(snapshot):
-        raise EffectError(
-            f"{_described(what, effect)}\nIt is traced once for all its runs, so that would happen "
-            "only once. If it only sets something up, such as a lazy weight, call it once before."
-        )
-    return trace, program
+
+    def run() -> tuple[Trace, Any, Snapshot]:
+        trace, snapshot = Trace(exact=False), Snapshot(roots)
+        try:
+            with snapshot.watching():
+                return trace, trace.run(function, leaves), snapshot
+        except TraceError:
+            if _effect(snapshot) is None:
+                raise
+        return trace, None, snapshot
+
+    trace, program, snapshot = run()
+    if (effect := _effect(snapshot)) is None:
+        return trace, program
+    if program is not None and effect == snapshot.changed():  # perhaps it only filled a cache
+        with suppress(TraceError):
+            trace, second, snapshot = run()
+            if _effect(snapshot) is None and second == program:
+                return trace, second
+    raise EffectError(
+        f"{_described(what, effect)}\nIt is traced once for all its runs, so that would happen "
+        "only once. If it only sets something up, such as a lazy weight, call it once before."
+    )
 
 
 def trace_for_export(function: Callable[..., Any], leaves: Any, names: Sequence[str]) -> Program:

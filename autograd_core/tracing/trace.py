@@ -6,6 +6,7 @@ import dataclasses
 import functools
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -105,9 +106,7 @@ class Trace:
         self, function: Callable[..., Any], leaves: Sequence[Any], names: Sequence[str] = ()
     ) -> Program:
         """The program of `function(*leaves)`. A leaf that is a Tensor arrives as a Tensor."""
-        inputs = [
-            self._input(x, names[i] if i < len(names) else None) for i, x in enumerate(leaves)
-        ]
+        inputs = list(map(self._input, leaves, chain(names, repeat(None))))
         pairs = zip(leaves, inputs, strict=True)
         args = [wrap(new) if isinstance(x, Variable) else new._alias() for x, new in pairs]
         try:

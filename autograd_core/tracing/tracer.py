@@ -111,7 +111,7 @@ class Traced(Editable):
     def _version(self) -> Var:
         return self.variable
 
-    def _alias(self) -> Traced:  # type: ignore[override]
+    def _alias(self) -> Traced:
         self._refresh()
         return Traced(self.owner, self.variable, self.example)
 

@@ -126,7 +126,7 @@ class Epochs:
                 return False
             programs.append(program)
         if programs != self._programs:
-            loops = _loops(*programs, self.keys)
+            loops = _loops(programs[0], programs[1], self.keys)
             self._loops = ag.extend.Jitted(loops, flush_subnormals=True, explains=False)
         self._programs = programs
         return True

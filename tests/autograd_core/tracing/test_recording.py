@@ -305,6 +305,12 @@ def test_a_call_that_needs_a_value_can_go_on_eagerly(look):
     runs_eagerly(make, "cannot be compiled", falling_back)
 
 
+@pytest.mark.parametrize("limit", ["tracing.trace", "compiler.passes.lower"])
+def test_a_program_that_is_too_long_can_go_on_eagerly(limit, monkeypatch):
+    monkeypatch.setattr(f"autograd_core.{limit}.MAX_OPS", 3)
+    runs_eagerly(lambda: lambda x: sum(np.sin(x * k) for k in range(9)), "at most", falling_back)
+
+
 def test_an_argument_has_the_class_that_it_has_eagerly():
     def f(x):
         return x * isinstance(x, np.ndarray) + 10 * np.isscalar(x[0])
@@ -388,6 +394,20 @@ def test_effects_in_other_bodies_are_refused(compile):
     refused(lambda f: compile(lambda x: ag.while_loop(lambda c: c[0] < 5, f, x)), storing, "last")
     refused(lambda f: compile(lambda x: ag.cond(x[0] > 0, f, lambda: 0.0)), drawing, "generator")
     refused(ag.vmap, drawing, "generator")
+
+
+def test_a_body_may_fill_a_cache_but_not_differ_the_first_time():
+    state = SimpleNamespace()
+
+    def caching(x):
+        return x * vars(state).setdefault("table", X)
+
+    def differing(x):
+        k, state.seen = hasattr(state, "seen"), True  # here
+        return x * k
+
+    assert_array_equal(ag.vmap(caching)(X), np.outer(X, X))
+    refused(ag.vmap, differing, "state.seen")
 
 
 def test_vmap_may_read_what_jit_cannot_compare():
