@@ -84,7 +84,7 @@ class Executable:
         reads, writes = self.program.reads, set(self.program.writes)
         taken, self._matched_by = set(map(id, reads)), self.guard.matches
         others = [x for x in self.guard.checks if x.read is not layout or id(x.holder) not in taken]
-        parts = [shortcuts.arguments_like(arguments, not writes), shortcuts.holding(others)]
+        parts = [shortcuts.arguments_like(arguments, not writes), *shortcuts.holding(others)]
         for i, x in enumerate(reads, len(arguments.dynamic)):
             parts.append(shortcuts.node(x, shortcuts.taking(x._data, i), x in writes))
         parts += [

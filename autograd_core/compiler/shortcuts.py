@@ -36,12 +36,18 @@ def native_form(x: Any) -> Any:
     return np.require(np.asarray(x), requirements=["C", "A"])
 
 
-def holding(checks: Iterable[Check]) -> m.Pattern:
-    """Matches while all these checks hold, as they must now."""
+def holding(checks: Iterable[Check]) -> list[m.Pattern]:
+    """Parts that match while all these checks hold, as they must now."""
     by_holder: dict[int, list[Check]] = {}
     for check in checks:
         by_holder.setdefault(id(check.holder), []).append(check)
-    return m.all_of(*(m.on(some[0].holder, *map(_pattern, some)) for some in by_holder.values()))
+    return [_of_one_holder(*some) for some in by_holder.values()]
+
+
+def _of_one_holder(first: Check, *others: Check) -> m.Pattern:
+    if first.read is reading.length:
+        return m.on_dict(first.holder, first.old, *map(_pattern, others))
+    return m.on(first.holder, *map(_pattern, (first, *others)))
 
 
 def _pattern(check: Check) -> m.Pattern:
@@ -50,7 +56,7 @@ def _pattern(check: Check) -> m.Pattern:
     if read is reading.entry:
         return m.entry(key, old)
     if read is reading.length:
-        return m.length(old)
+        return m.on_dict(x, old)
     if read is reading.entries and type(x) in (dict, defaultdict):
         return m.entries(dict(zip(*old, strict=True)))
     if read is reading.items and type(x) is list:
@@ -82,7 +88,7 @@ class Guard:
         if self.matches() is None:
             if not all(map(Check.holds, self.checks)):
                 return False
-            self.matches = m.matcher(holding(self.checks))
+            self.matches = m.matcher(m.all_of(*holding(self.checks)))
         return True
 
     @property

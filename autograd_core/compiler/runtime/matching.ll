@@ -160,7 +160,8 @@ answer:
 
 take:
   call void $Py_IncRef(ptr %x)
-  call i32 $PyTuple_SetItem(ptr %taken, i64 %number, ptr %x)
+  %place = getelementptr %Tuple, ptr %taken, i64 0, i32 1, i64 %number  ; still empty
+  store ptr %x, ptr %place
   ret i1 true
 array:
   %is_such = call i1 @is_such_array(ptr %x, i64 %number, ptr %thing, ptr %parts)
@@ -178,9 +179,9 @@ entries:
   %entries_matched = call i1 @match_entries(ptr %parts, i64 %count, ptr %x, ptr %taken)
   ret i1 %entries_matched
 length:
-  %entry_count = call i64 $PyDict_Size(ptr %x)
+  %entry_count = call i64 $PyDict_Size(ptr %thing)
   %has_length = icmp eq i64 %entry_count, %number
-  ret i1 %has_length
+  br i1 %has_length, label %on, label %no
 yes:
   ret i1 true
 no:

@@ -81,9 +81,9 @@ def entries(parts: dict[Any, Any]) -> Pattern:
     return _pattern("ENTRIES", None, [part for pair in parts.items() for part in pair])
 
 
-def length(count: int) -> Pattern:
-    """A dict has this many entries."""
-    return _pattern("LENGTH", None, (), count)
+def on_dict(table: dict[Any, Any], length: int, *parts: Any) -> Pattern:
+    """`table` has this many entries, and matches the parts, whatever x is."""
+    return _pattern("LENGTH", table, parts, length)
 
 
 def items(kind: type, parts: Iterable[Any]) -> Pattern:

@@ -156,6 +156,7 @@ def test_a_method_of_a_library_that_is_replaced(monkeypatch):
     follows(
         lambda x: layer(ag.ops.reshape(x, (1, 1))),
         lambda: monkeypatch.setattr(nn.Linear, "forward", lambda self, x: 3 * x),
+        lambda: monkeypatch.setattr(nn.Linear, "__call__", lambda self, x: 5 * x),
     )
 
 
