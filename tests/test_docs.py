@@ -3,7 +3,6 @@
 import doctest
 import os
 import re
-import runpy
 import shlex
 import subprocess
 import sys
@@ -16,6 +15,7 @@ import pytest
 
 import autograd_core as ag
 import nn
+from docs import public_api
 
 PREDEFINED = {"np": np, "ag": ag, "nn": nn}  # in the examples of docstrings
 ROOT = Path(__file__).parents[1]
@@ -50,6 +50,7 @@ def python(arguments, folder):
     return done.stdout
 
 
+@pytest.mark.slow
 @pages_with("python")
 def test_python_blocks_run(page, tmp_path):
     # torch is only a peer in the benchmarks, so it may well be missing.
@@ -60,6 +61,7 @@ def test_python_blocks_run(page, tmp_path):
     python(["example.py"], tmp_path)
 
 
+@pytest.mark.slow
 @pages_with("console")
 def test_console_blocks_print_what_they_show(page, tmp_path):
     for block in blocks(page, "console"):
@@ -89,12 +91,22 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
 
 
-def test_every_public_name_has_a_docstring_and_is_in_the_reference():
-    maker = runpy.run_path(str(ROOT / "docs/make_reference.py"))
-    for module in maker["MODULES"]:
-        assert [name for name, thing in maker["public"](module).items() if not thing.__doc__] == []
-    current = (ROOT / "docs/reference.md").read_text("utf-8")
-    assert maker["page"]() == current, "run python docs/make_reference.py"
+def test_every_public_name_and_parameter_is_documented():
+    assert public_api.undocumented() == {}, "python docs/public_api.py lists them"
+
+
+def test_a_parameter_that_is_only_mentioned_counts_as_undocumented():
+    def scale(x, factor, *others):
+        """Multiplies x by factor.
+
+        Parameters
+        ----------
+        x, *others : array
+            The numbers.
+        """
+
+    assert public_api.missing(scale) == ["factor"]
+    assert public_api.missing(lambda: None) == ["a docstring"]
 
 
 def test_importing_loads_no_dependency_but_numpy(tmp_path):

@@ -24,7 +24,10 @@ WEIGHTS = np.arange(60) % 4  # the first chunk weighs nothing
 
 @pytest.fixture(scope="module")
 def cluster():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    # With dashboard_address=None the scheduler still serves HTTP on port 8787, and warns if
+    # another cluster has that port. Port 0 asks the system for a free one.
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    options["scheduler_kwargs"] = {"dashboard": False}
     with (
         LocalCluster(n_workers=2, processes=True, **options) as local,
         Client(local, set_as_default=False) as client,
