@@ -26,6 +26,22 @@ class Op:
     """A function with one derivative rule for each input, or None where it has no derivative.
 
     Inputs are positional and may be differentiated. Keywords are fixed settings, such as an axis.
+    To make an op of your own, use `ag.primitive`, which also checks your rules.
+
+    Parameters
+    ----------
+    name : str
+        The name in pictures and programs.
+    kind : {"elementwise", "linear", "bilinear", "general"}
+        Tells forward mode and batching how to treat the op.
+    forward : callable
+        The function, on NumPy arrays.
+    rules : sequence of callable or None
+        `rule(g, output, *inputs, **settings)` gives one input's gradient contribution.
+    scalar : callable, optional
+        The function on Python numbers, where that is quicker.
+    selects : bool
+        Whether the op ignores some entries of an input, as `where` does.
     """
 
     # Facts that the transforms and the compiler use. Most ops leave them as they are here.
@@ -43,16 +59,22 @@ class Op:
         scalar: Callable[..., Any] | None = None,
         selects: bool = False,
     ) -> None:
-        self.name, self.kind, self.rules = name, kind, rules
-        self.forward = forward  # on NumPy arrays
-        self.scalar = scalar  # on Python numbers, where that is quicker
-        self.selects = selects  # it ignores some entries of an input: see ops/selection.py
+        self.name, self.kind, self.forward, self.rules = name, kind, forward, rules
+        self.scalar, self.selects = scalar, selects
 
     def __call__(self, *inputs: Any, **settings: Any) -> Any:
         return self.compute(inputs, settings)
 
     def compute(self, inputs: Sequence[Any], settings: dict[str, Any]) -> Any:
-        """The result, from numbers or arrays. If there are operands, the highest applies the op."""
+        """The op's result. If some inputs are operands, the highest-ranking one applies the op.
+
+        Parameters
+        ----------
+        inputs : sequence of numbers, arrays or operands
+            The positional arguments.
+        settings : dict
+            The keywords.
+        """
         owner, only_numbers = None, True
         for x in inputs:
             if type(x) is float:

@@ -43,7 +43,18 @@ def _operand_in(x: Any) -> Operand | None:
 
 
 def shape_of(x: Any) -> tuple[int, ...]:
-    """The shape of an array, an operand, a number or a list."""
+    """The shape of an array, an operand, a number or a list.
+
+    Parameters
+    ----------
+    x : number, array, operand or nested lists
+        Of any shape.
+
+    Examples
+    --------
+    >>> ag.extend.shape_of([ag.Value(1.0), 2.0])
+    (2,)
+    """
     try:
         return x.shape
     except AttributeError:
@@ -51,7 +62,18 @@ def shape_of(x: Any) -> tuple[int, ...]:
 
 
 def dtype_of(x: Any) -> np.dtype[Any]:
-    """The dtype of an array, an operand, a number or a list."""
+    """The dtype of an array, an operand, a number or a list.
+
+    Parameters
+    ----------
+    x : number, array, operand or nested lists
+        Of any shape.
+
+    Examples
+    --------
+    >>> ag.extend.dtype_of(2.0)
+    dtype('float64')
+    """
     try:
         return x.dtype
     except AttributeError:
@@ -59,7 +81,18 @@ def dtype_of(x: Any) -> np.dtype[Any]:
 
 
 def is_number(x: object) -> bool:
-    """Whether x is a Python number, or the tracer of one."""
+    """Whether x is a Python number, or the tracer of one.
+
+    Parameters
+    ----------
+    x : object
+        Anything.
+
+    Examples
+    --------
+    >>> ag.extend.is_number(2.0), ag.extend.is_number(np.float64(2))
+    (True, False)
+    """
     return type(x) in NUMBERS or getattr(x, "is_number", False)
 
 
@@ -69,7 +102,18 @@ def is_weak(x: object) -> bool:
 
 
 def as_array(x: object) -> NDArray[Any]:
-    """`np.asarray`, for real numbers only."""
+    """`np.asarray`, for real numbers only.
+
+    Parameters
+    ----------
+    x : array_like
+        Of any shape. Text, complex numbers and masked arrays are refused.
+
+    Examples
+    --------
+    >>> ag.extend.as_array([1.0, 2.0])
+    array([1., 2.])
+    """
     if type(x) is not np.ndarray and isinstance(x, np.ndarray) and hasattr(x, "mask"):
         raise TypeError("a masked array would lose its mask here. Pass x.filled(value) instead.")
     array = np.asarray(x)

@@ -1,12 +1,14 @@
 """When a transformed function edits an argument, the caller's array changes, as in NumPy.
 
 A transform hands its function Tensors or tracers in place of the caller's arrays. It notes which
-of those were edited, and copies their new entries back when the call has ended.
+of those were edited, and copies their new entries back.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,6 +46,25 @@ def write_back(result: Any, originals: Sequence[Any], others: Sequence[Any] = ()
     for position, new in result.edits.items():
         originals[position][...] = new
     return result.result
+
+
+@contextmanager
+def writing_through(
+    given: Sequence[Any], originals: Sequence[Any], others: Sequence[Any]
+) -> Iterator[None]:
+    """Copy each edit to the caller's array at once: the function may have that by another name."""
+
+    def write(position: int, entries: Any) -> None:
+        write_back(Edited(None, {position: entries}), originals, others)
+
+    plain = [i for i, x in enumerate(originals) if type(x) is np.ndarray]
+    for i in plain:
+        given[i]._on_edit = partial(write, i)
+    try:
+        yield
+    finally:
+        for i in plain:
+            given[i]._on_edit = None
 
 
 def _check(original: Any, new: Any, others: Sequence[Any]) -> None:

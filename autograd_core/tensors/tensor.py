@@ -60,10 +60,11 @@ class Tensor(Editable, Variable):
     # - the user holds `_data` through `.data`, and may have changed it;
     # - this is a leaf that no op has used since its last update. If `_loan` is None too, nobody
     #   else holds `_data`, and compiled code may overwrite it.
-    __slots__ = ("_last_node", "_lent_grad", "_loan", "_view", "_writes")
+    __slots__ = ("_last_node", "_lent_grad", "_loan", "_on_edit", "_view", "_writes")
     _last_node: Any  # the latest node, in the first two cases
     _loan: Any  # a weak reference to the array that `.data` gave out, or `_held_elsewhere`
     _lent_grad: Any  # the gradient, if the user has it; otherwise other nodes may share that
+    _on_edit: Any  # only the argument of a transform has this: see arguments.py
     _writes: int  # counts the assignments in traces, which leave `_node` as it is
 
     def __init__(
@@ -87,8 +88,12 @@ class Tensor(Editable, Variable):
 
         @property
         def __class__(self) -> type:
-            """`isinstance` asks for this too. So `np.isscalar` answers as it would on arrays."""
-            return _Scalar if self._is_scalar and type(self) is Tensor else type(self)
+            """`isinstance` asks for this too, so code takes the branch that it takes on arrays."""
+            if type(self) is not Tensor:
+                return type(self)
+            if self._tracked and current_mode().transforming:  # it stands for a plain array
+                return self.dtype.type if self._is_scalar else np.ndarray
+            return _Scalar if self._is_scalar else Tensor
 
         __class__ = __class__.setter(vars(object)["__class__"].__set__)
 
@@ -180,6 +185,8 @@ class Tensor(Editable, Variable):
         else:
             self._point_to(node)
             self._label = None
+        if on_edit := getattr(self, "_on_edit", None):
+            on_edit(node.value)
 
     # The entries and the gradient as plain arrays.
 

@@ -95,6 +95,12 @@ class Value(Variable):
         __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rpow__ = __add__  # type: ignore[assignment]
         __rmod__ = __rfloordiv__ = __lt__ = __le__ = __gt__ = __ge__ = __add__  # type: ignore[assignment]
     else:
+
+        @property
+        def __class__(self) -> type:
+            """`isinstance` asks for this too. Inside a transform, a Value stands for a float."""
+            return float if type(self) is Value and current_mode().transforming else type(self)
+
         __iadd__ = _in_place("+", Variable.__add__)
         __isub__ = _in_place("-", Variable.__sub__)
         __imul__ = _in_place("*", Variable.__mul__)

@@ -15,7 +15,7 @@ from ..engine.mode import current_mode, raising_refusals, switch_mode
 from ..engine.op import REGISTRY, Op
 from ..engine.operand import FLOAT64, Operand, as_array, dtype_of, is_number, pack, shape_of
 from ..tensors.advice import check_argument
-from ..tensors.arguments import Edited, noting_edits, write_back
+from ..tensors.arguments import Edited, noting_edits, write_back, writing_through
 from ..tensors.backward import fitted, gradients_of
 from ..tensors.tensor import stored_type
 from ..tensors.variable import (
@@ -54,14 +54,15 @@ class Tape:
         advice = "Pass other things by keyword, or leave them out of argnums."
         leaves = [self._numeric(leaf, "differentiate in", advice) for leaf in leaves]
 
-        start = next_number()
+        start, others = next_number(), flatten(others)[0]
         with switch_mode(recording=True, transforming=True), raising_refusals():
             given = list(map(variable or _fresh_variable, leaves))
             self.inputs: list[Node] = [x._current_node() for x in given]
-            result = noting_edits(lambda *xs: f(*unflatten(self.input_structure, xs)), given)
+            with writing_through(given, leaves, others):
+                result = noting_edits(lambda *xs: f(*unflatten(self.input_structure, xs)), given)
         if type(result) is Edited:
             edits = dict(zip(result.edits, _for_caller(result.edits.values(), start), strict=True))
-            result = write_back(Edited(result.result, edits), leaves, flatten(others)[0])
+            result = write_back(Edited(result.result, edits), leaves, others)
         if result is None:
             raise TypeError(f"{caller}: the function returned None. Is a `return` missing?")
         if has_aux:

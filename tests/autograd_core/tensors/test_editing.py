@@ -32,6 +32,15 @@ def test_another_name_sees_an_edit(wrap, dtype):
     assert (value, gradient.tolist(), x.tolist()) == (72, [12, 12], [6, 6])
 
 
+def test_the_callers_own_name_for_an_argument_sees_an_edit():
+    def f(v):
+        v += 1
+        return np.sum(v * x)
+
+    x = np.array([1.0, 2.0])
+    assert ag.value_and_grad(f)(x)[0] == 13
+
+
 def test_a_compiled_function_edits_its_callers_array_in_every_call():
     @ag.jit
     def f(mask, w):
@@ -110,10 +119,17 @@ def test_a_single_number_is_never_edited():
 @pytest.mark.parametrize("transform", [ag.grad, ag.jit, ag.vmap])
 def test_numpy_tells_numbers_from_arrays(transform):
     def f(p):
-        assert np.isscalar(np.exp(p.ravel()[0])) and not np.isscalar(p)
+        first = np.exp(p.ravel()[0])
+        assert np.isscalar(first) and not np.isscalar(p)
+        assert isinstance(first, float) and isinstance(p, np.ndarray)
         return p.sum()
 
     assert transform(f)(np.ones((1, 2))).sum() == 2
+
+
+def test_a_value_under_grad_takes_the_branch_of_a_float():
+    assert ag.grad(lambda x: 2 * x if isinstance(x, float) else x)(1.0) == 2
+    assert not isinstance(ag.Value(1.0), float)
 
 
 def test_a_leaf_value_under_no_grad_is_not_silently_left_as_it_was():
