@@ -20,12 +20,17 @@ def assert_same(actual, expected, tolerance=None):
         np.testing.assert_allclose(a, b, rtol=rtol, atol=rtol * scale)
 
 
+def _weights(shape):
+    """All different, and made with no generator, which would keep a function from compiling."""
+    return np.asarray(1 + np.sin(1 + np.arange(np.prod(shape, dtype=int))).reshape(shape) / 2)
+
+
 def scalarized(f):
     """One number that depends on each entry of f's result in its own way, and not linearly."""
 
     def total(*args):
         results = flatten(f(*args))[0]
-        weights = [numbers(*np.shape(y), low=0.5).astype(y.dtype) for y in results]
+        weights = [_weights(np.shape(y)).astype(y.dtype) for y in results]
         return sum(ag.sum(w * ag.sin(y)) for w, y in zip(weights, results, strict=True))
 
     return total
