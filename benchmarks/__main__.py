@@ -3,5 +3,5 @@
 import subprocess
 import sys
 
-for name in ("steps", "scientific", "layers", "scalar", "rosenbrock", "latency", "startup"):
+for name in ("steps", "layers", "scientific", "fits", "scalar", "latency", "startup"):
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

@@ -16,7 +16,9 @@ from sklearn.datasets import make_moons
 import nn
 from nn.perceptron import Adaline, ConvergenceWarning, Kozinec, Madaline, Perceptron, Pocket
 
-POINTS, EPOCHS = 600, 50
+from .race import sized
+
+POINTS, EPOCHS = sized((600, 50), (30, 1))
 Data = tuple[np.ndarray, np.ndarray]
 
 
@@ -96,7 +98,7 @@ def learners(seed: int, classes: int) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=sized(5, 1))
     seeds = parser.parse_args().seeds
     warnings.simplefilter("ignore", ConvergenceWarning)  # most of these data are not separable
 

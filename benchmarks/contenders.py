@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .race import has
 from .workloads import BATCHES, RATES
 
 
@@ -85,7 +86,7 @@ def jax_trainer(work):
     return jax, *(jax_adam(loss_of, params) if work.optimizer == "adam" else (sgd, params))
 
 
-def jax_adam(loss_of, params):
+def jax_adam(loss_of, params, decay=0.0):
     """Adam's update as a function of its state and a batch, and the first state."""
     import jax
     import jax.numpy as jnp
@@ -100,6 +101,7 @@ def jax_adam(loss_of, params):
         v = tree_map(lambda v, g: 0.999 * v + 0.001 * g * g, v, gradients)
         root = jnp.sqrt(1 - 0.999**t)
         size, eps = lr * root / (1 - 0.9**t), 1e-8 * root
+        params = tree_map(lambda p: p * (1 - lr * decay), params) if decay else params
         params = tree_map(lambda p, m, v: p - size * m / (jnp.sqrt(v) + eps), params, m, v)
         return (params, m, v, t), loss
 
@@ -182,10 +184,10 @@ def blas_products(work):
 
 CONTENDERS = {
     "train_step": our_step,
-    "JAX step": jax_step,
+    "JAX step": has("jax") and jax_step,
     "fit": our_fit,
-    "JAX scan": jax_scan,
+    "JAX scan": has("jax") and jax_scan,
     "eager": our_eager,
-    "torch": torch_eager,
+    "torch": has("torch") and torch_eager,
     "BLAS alone": blas_products,
 }

@@ -1,18 +1,12 @@
 """5-fold cross-validation on digits beside scikit-learn, with only the import changed."""
 
-import json
-import statistics
-import subprocess
-import sys
-
-from .race import table
+from .race import race_processes, sized, table
 
 MODULES = ("nn.sklearn", "sklearn.neural_network")
-ROUNDS = 5
 
 # A new process each time, so that ours loads LLVM and compiles on the clock.
 SCRIPT = """
-import time, warnings
+import sys, time, warnings
 from sklearn.datasets import load_digits
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import cross_val_score
@@ -22,23 +16,21 @@ warnings.simplefilter("ignore", ConvergenceWarning)
 x, y = load_digits(return_X_y=True)
 x = (x / 16).astype({dtype!r})
 start = time.perf_counter()
-scores = cross_val_score(MLPClassifier((64,), random_state={seed}, **{options}), x, y, cv=5)
+model = MLPClassifier((64,), random_state=int(sys.argv[1]), **{options})
+scores = cross_val_score(model, x, y, cv=5)
 print([float(scores.mean()), time.perf_counter() - start])
 """
 
 
-def run(module, dtype, precision, seed):
+def script(module, dtype, precision):
     options = {"precision": precision} if module == "nn.sklearn" and precision else {}
-    script = SCRIPT.format(module=module, dtype=dtype, seed=seed, options=options)
-    return json.loads(subprocess.check_output([sys.executable, "-c", script]))
+    return SCRIPT.format(module=module, dtype=dtype, options=options | sized({}, {"max_iter": 1}))
 
 
 def compare(dtype, precision):
-    """The mean accuracy and the median time of each, run in turns with a new seed each round."""
-    rounds = [[run(module, dtype, precision, seed) for module in MODULES] for seed in range(ROUNDS)]
-    contenders = list(zip(*rounds, strict=True))
-    accuracies = [f"{statistics.mean(score for score, _ in runs):.4f}" for runs in contenders]
-    ours, peer = (statistics.median(seconds for _, seconds in runs) for runs in contenders)
+    """The median accuracy and time of each, run in turns with a new seed each round."""
+    results = race_processes([script(module, dtype, precision) for module in MODULES])
+    accuracies, (ours, peer) = [f"{x:.4f}" for x, _ in results], [t for _, t in results]
     return [
         dtype + f', precision="{precision}"' * bool(precision),
         *accuracies,

@@ -4,32 +4,29 @@ With --cnn, the test accuracy of a small convolutional network after each of ten
 """
 
 import argparse
-import json
-import statistics
-import subprocess
-import sys
 
 import numpy as np
 
 import nn
 
-from .race import table
+from .race import race_processes, table
 from .workloads import FASHION
 
 SCRIPT = """
-import json, resource, time, warnings, nn
+import json, resource, sys, time, warnings, nn
+seed = int(sys.argv[1])
 x, y, x_test, y_test = nn.datasets.idx({folder!r})
 if {ours}:
     start = time.perf_counter()
-    model = nn.MLP([784, 256, 128, 10], seed={seed})
+    model = nn.MLP([784, 256, 128, 10], seed=seed)
     optimizer = nn.Adam(model.parameters())
-    nn.fit(model, nn.cross_entropy, optimizer, x, y, 10, 128, seed={seed}, progress=False)
+    nn.fit(model, nn.cross_entropy, optimizer, x, y, 10, 128, seed=seed, progress=False)
     predict = lambda x: model(x).numpy().argmax(axis=1)
 else:
     from sklearn.neural_network import MLPClassifier
     warnings.simplefilter("ignore")
     start = time.perf_counter()
-    model = MLPClassifier((256, 128), batch_size=128, max_iter=10, alpha=0, random_state={seed})
+    model = MLPClassifier((256, 128), batch_size=128, max_iter=10, alpha=0, random_state=seed)
     predict = model.fit(x, y).predict
 seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 print(json.dumps([seconds, (predict(x_test) == y_test).mean(), peak / 1024]))
@@ -62,12 +59,8 @@ def main():
     if options.cnn:
         table(["epoch", "test accuracy"], cnn(folder))
         return
-    results = {True: [], False: []}
-    for seed in range(3):
-        for ours, runs in results.items():
-            script = SCRIPT.format(folder=folder, ours=ours, seed=seed)
-            runs.append(json.loads(subprocess.check_output([sys.executable, "-c", script])))
-    ours, peer = (map(statistics.median, zip(*runs, strict=True)) for runs in results.values())
+    scripts = [SCRIPT.format(folder=folder, ours=ours) for ours in (True, False)]
+    ours, peer = race_processes(scripts, rounds=3)
     labels = ["seconds", "test accuracy", "peak MiB"]
     rows = (
         [label, f"{a:.4g}", f"{b:.4g}", f"{a / b:.3f}"]

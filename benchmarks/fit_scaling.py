@@ -16,6 +16,8 @@ import numpy as np
 
 import nn
 
+from .race import sized
+
 
 def seconds(x: Any, y: Any) -> float:
     model = nn.MLP([64, 64, 10], seed=0)
@@ -27,8 +29,8 @@ def seconds(x: Any, y: Any) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=20_000)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rows", type=int, default=sized(20_000, 32))
+    parser.add_argument("--rounds", type=int, default=sized(5, 1))
     options = parser.parse_args()
     rows = options.rows
     x = np.random.default_rng(0).standard_normal((10 * rows, 64), np.float32)

@@ -14,7 +14,7 @@ import nn
 
 from . import models
 from .contenders import our_trainer
-from .race import race, repeating, table
+from .race import race, repeating, sized, table
 from .workloads import WORKLOADS
 
 
@@ -59,8 +59,8 @@ def captured_array():
 
 def long_scan():
     """The wait beyond the running time, and the memory, of a scan's first call."""
-    waits, peaks = {}, {}
-    for steps in (10, 100, 100_000, 1_000_000) * 3:  # the first loads LLVM, and compiles the body
+    waits, peaks, many = {}, {}, sized(100_000, 200)
+    for steps in (10, 100, many, 10 * many) * sized(3, 1):  # the first compiles the body
         f, args = models.ode(models.ours(), steps)
         compiled, times = ag.jit(f), []
         for _ in range(2):
@@ -72,13 +72,15 @@ def long_scan():
         ag.jit(f)(*args)
         peaks[steps] = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-    long, short = (statistics.median(waits[steps]) for steps in (100_000, 100))
-    print(f"\nA scan of ten times the steps takes {peaks[10**6] / peaks[10**5]:.1f}× the memory.")
+    long, short = (statistics.median(waits[steps]) for steps in (many, 100))
+    growth = peaks[10 * many] / peaks[many]
+    print(f"\nA scan of ten times the steps takes {growth:.1f}× the memory.")
     return _row("tracing a `scan` of 100,000 steps", long, short, "100 steps")
 
 
-def ctrl_c(endless, after=2.0):
+def ctrl_c(endless):
     """Seconds from Ctrl-C until the call ends."""
+    after = sized(2.0, 0.5)
     threading.Timer(after, _thread.interrupt_main).start()
     start = time.perf_counter()
     with suppress(KeyboardInterrupt):

@@ -1,18 +1,19 @@
-"""Training steps of a CNN and a GRU beside JAX and torch: python -m benchmarks.layers [NAME ...]"""
+"""Training steps of a CNN, a GRU and a GPT: python -m benchmarks.layers [NAME ...]"""
 
 import argparse
 import math
-import time
+from functools import partial
 
 import numpy as np
 
 import nn
 
+from . import gpt
 from .contenders import cycling, jax_adam
-from .race import race, table
+from .race import fastest, has, race, require_same, sized, table, timed
 from .workloads import BATCHES, RATES
 
-SHAPES = {"cnn": (64, 1, 28, 28), "gru": (32, 50, 8)}
+SHAPES = {"cnn": (sized(64, 2), 1, 28, 28), "gru": (sized(32, 2), sized(50, 3), 8)}
 
 
 class Recurrent(nn.Module):
@@ -116,26 +117,37 @@ def torch_step(name):
     return step, [(torch.tensor(x), torch.tensor(y)) for x, y in batches(name)]
 
 
+def contenders(name):
+    """For us, JAX and torch: a function that makes a step and its batches."""
+    if name in gpt.SIZES:
+        return [
+            partial(make, gpt.SIZES[name]) for make in (gpt.our_step, gpt.jax_step, gpt.torch_step)
+        ]
+    return [partial(make, name) for make in (our_step, jax_step, torch_step)]
+
+
 def measure(name):
-    runs, starts, losses = {}, [], []
-    for make in (our_step, jax_step, torch_step):
-        step, data = make(name)
-        start = time.perf_counter()
-        float(step(*data[0]))
-        starts.append(time.perf_counter() - start)
-        runs[make] = cycling(step, data)
-        losses.append(runs[make](1))
-    if not all(math.isclose(loss, losses[-1], rel_tol=2e-3) for loss in losses):
-        raise SystemExit(f"the contenders do not compute the same loss: {losses}")
+    runs, starts = dict.fromkeys(["nn", "jax", "torch"]), {"jax": math.nan}
+    for package, make in zip(runs, contenders(name), strict=True):
+        if has(package):
+            step, data = make()
+            starts[package] = timed(cycling(step, data[:1]), 1)
+            runs[package] = cycling(step, data)
+    require_same([run(1) for run in runs.values() if run])
     ours, *peers = (seconds / BATCHES for seconds in race(runs).values())
     times = [f"{1e6 * seconds:,.0f}" for seconds in (ours, *peers)]
-    return [name, *times, f"{min(peers) / ours:.2f}", *(f"{x:.2f}" for x in starts[:2])]
+    return [
+        name,
+        *times,
+        f"{fastest(peers) / ours:.2f}",
+        *(f"{starts[x]:.2f}" for x in ("nn", "jax")),
+    ]
 
 
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=list(SHAPES))
-    header = ["µs a step", "ours", "JAX", "torch", "times the faster", "first call, s", "JAX's, s"]
+    parser.add_argument("names", nargs="*", default=[*SHAPES, *gpt.SIZES])
+    header = ["µs a step", "ours", "JAX", "torch", "times faster", "first call, s", "JAX's, s"]
     table(header, map(measure, parser.parse_args(argv).names))
 
 

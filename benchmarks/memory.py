@@ -3,15 +3,15 @@
 import resource
 
 from .contenders import our_fit, our_step
-from .race import table
+from .race import sized, table
 from .workloads import BATCHES, WORKLOADS
 
 
 def growth(run):
     peaks = []
-    for calls in (1, 1_000_000 // (1000 * BATCHES)):
+    for calls in (1, sized(1_000_000 // (1000 * BATCHES), 1)):
         for _ in range(calls):
-            run(1000)
+            run(sized(1000, 1))
         peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
     return [f"{peaks[0]:.1f}", f"{peaks[1]:.1f}", f"{peaks[1] / peaks[0]:.3f}"]
 

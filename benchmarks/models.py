@@ -8,20 +8,27 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from .race import sized
+
+ODE_STEPS = sized(1000, 50)
+
 
 def ours():
     import autograd_core as ag
+    from autograd_core.scipy import stats
 
     names = {name: getattr(ag, name) for name in ("scan", "vmap", "grad", "value_and_grad", "jit")}
-    return SimpleNamespace(np=np, log_softmax=ag.log_softmax, **names)
+    return SimpleNamespace(np=np, log_softmax=ag.log_softmax, stats=stats, **names)
 
 
 def theirs():
     import jax
+    from jax.scipy import stats
 
     jax.config.update("jax_enable_x64", True)
     names = {name: getattr(jax, name) for name in ("vmap", "grad", "value_and_grad", "jit")}
-    return SimpleNamespace(np=jax.numpy, scan=jax.lax.scan, log_softmax=jax.nn.log_softmax, **names)
+    names |= {"scan": jax.lax.scan, "log_softmax": jax.nn.log_softmax}
+    return SimpleNamespace(np=jax.numpy, stats=stats, **names)
 
 
 def _normal(*shape, seed=0, dtype="float64"):
@@ -48,7 +55,7 @@ def _one_hot(rows, classes):
     return np.eye(classes, dtype="float32")[np.random.default_rng(0).integers(classes, size=rows)]
 
 
-def ode(lib, steps=1000):
+def ode(lib, steps=ODE_STEPS):
     def loss(rates, observed):
         def slope(z):
             meetings = z[0] * z[1]
@@ -77,7 +84,7 @@ def garch(lib):
 
         return lib.scan(step, returns.var(), returns)[1].sum() / 2
 
-    return lib.value_and_grad(loss), (np.array([0.1, 0.1, 0.8]), _normal(2000))
+    return lib.value_and_grad(loss), (np.array([0.1, 0.1, 0.8]), _normal(sized(2000, 20)))
 
 
 def kalman(lib):
@@ -96,7 +103,7 @@ def kalman(lib):
 
     p = {"move": 0.8 * np.eye(4) + 0.05 * _normal(4, 4), "look": _normal(2, 4)}
     p |= {"drift": np.full(4, -1.0), "noise": np.zeros(2)}
-    return lib.value_and_grad(loss), (p, _normal(500, 2))
+    return lib.value_and_grad(loss), (p, _normal(sized(500, 5), 2))
 
 
 def rnn(lib):
@@ -109,7 +116,10 @@ def rnn(lib):
 
         return (lib.scan(step, np.zeros((32, 32), "float32"), xs)[1] ** 2).mean()
 
-    return lib.value_and_grad(loss), (_layers(8, 32, 32), _normal(50, 32, 8, dtype="float32"))
+    return lib.value_and_grad(loss), (
+        _layers(8, 32, 32),
+        _normal(sized(50, 3), 32, 8, dtype="float32"),
+    )
 
 
 def _cross_entropy(lib):
@@ -148,8 +158,37 @@ def process(lib):
         whitened = lib.np.linalg.solve(root, y)
         return whitened @ whitened / 2 + lib.np.log(lib.np.diag(root)).sum()
 
-    x = np.linspace(0, 10, 200)
-    return lib.value_and_grad(loss), (np.array([0.0, 0.0, -2.0]), x, np.sin(x) + _normal(200) / 3)
+    x = np.linspace(0, 10, sized(200, 15))
+    return lib.value_and_grad(loss), (
+        np.array([0.0, 0.0, -2.0]),
+        x,
+        np.sin(x) + _normal(len(x)) / 3,
+    )
 
 
-MODELS = {f.__name__: f for f in (ode, garch, kalman, rnn, per_example, ensemble, pinn, process)}
+def counts(lib):
+    def log_likelihood(p, x, y):
+        mean, size = lib.np.exp(x @ p[:-1]), lib.np.exp(p[-1])
+        return lib.stats.nbinom.logpmf(y, size, size / (size + mean)).mean()
+
+    def ascend(p, x, y):
+        def step(p, _):
+            return p + 0.05 * lib.grad(log_likelihood)(p, x, y), None
+
+        return lib.scan(step, p, None, length=sized(100, 3))[0]
+
+    x = _normal(sized(1000, 20), 5)
+    mean = np.exp(x @ [0.5, -0.3, 0.2, 0.4, 0.1])
+    y = np.random.default_rng(0).negative_binomial(3, 3 / (3 + mean))
+    return ascend, (np.zeros(6), x, y.astype(float))
+
+
+def rosenbrock(lib):
+    def f(x):
+        return (100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2).sum()
+
+    return lib.grad(f), (_normal(100),)
+
+
+_ALL = ode, garch, kalman, counts, rnn, per_example, ensemble, pinn, process, rosenbrock
+MODELS = {f.__name__: f for f in _ALL}

@@ -10,9 +10,10 @@ from autograd_core.compiler.llvm.emit import Source
 from autograd_core.compiler.llvm.machine_code import load, module_text
 from autograd_core.compiler.llvm.target import host
 
-from .race import race
+from .race import race, sized
 
-CHAINS, TURNS = 12, 5_000_000  # enough independent sums to hide an instruction's latency
+TURNS = sized(5_000_000, 10)
+CHAINS = 12  # enough independent sums to hide an instruction's latency
 
 
 def _peak(dtype):

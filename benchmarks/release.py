@@ -9,25 +9,27 @@ from functools import partial
 from pathlib import Path
 from shutil import unpack_archive
 
-import numpy as np
-
-from .race import race, repeating, table
+from .models import MODELS
+from .race import race, repeating, sized, table, timed
 from .workloads import WORKLOADS
 
 CHECKOUT = Path(__file__).parents[1]
 STEPS = ("train_step", "fit", "eager")
-NAMES = ["scalar", "rosenbrock", *(f"{w} {step}" for w in list(WORKLOADS)[:4] for step in STEPS)]
+NAMES = ["scalar", *MODELS, "cnn", "gru", *(f"{w} {step}" for w in WORKLOADS for step in STEPS)]
 
 
 def _contender(name):
     import autograd_core as ag
 
-    from . import contenders, rosenbrock, scalar
+    from . import contenders, layers, models, scalar
 
     if name == "scalar":
         return repeating(scalar.one_pass, ag.Value)
-    if name == "rosenbrock":
-        return repeating(ag.jit(ag.grad(rosenbrock.rosenbrock)), np.linspace(0, 1, 100))
+    if name in MODELS:
+        f, args = MODELS[name](models.ours())
+        return repeating(ag.jit(f), *args)
+    if name in layers.SHAPES:
+        return contenders.cycling(*layers.our_step(name))
     workload, step = name.split()
     return contenders.CONTENDERS[step](WORKLOADS[workload])
 
@@ -36,6 +38,7 @@ def _serve(folder, name, connection):
     """In a process of its own, which imports the packages from this folder."""
     sys.path.insert(0, folder)
     run = _contender(name)
+    connection.send(timed(run, 1))
     while repeats := connection.recv():
         run(repeats)
         connection.send(None)
@@ -46,16 +49,22 @@ def _ask(connection, repeats):
     connection.recv()
 
 
+def _start(name, folder):
+    """The connection to a new process, and the seconds that its first run took."""
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    context.Process(target=_serve, args=(str(folder), name, theirs), daemon=True).start()
+    theirs.close()  # so that we get an error, and do not wait, if that process fails
+    return ours, ours.recv()
+
+
 def compare(name, folders):
-    context, connections = multiprocessing.get_context("spawn"), []
-    for folder in folders:
-        ours, theirs = context.Pipe()
-        context.Process(target=_serve, args=(str(folder), name, theirs), daemon=True).start()
-        connections.append(ours)
-    now, before = race({i: partial(_ask, each) for i, each in enumerate(connections)}).values()
-    for connection in connections:
+    started = [_start(name, folder) for folder in folders * sized(3, 1)]
+    now, before = race({i: partial(_ask, started[i][0]) for i in (0, 1)}, seconds=0.15).values()
+    for connection, _ in started:
         connection.send(0)
-    return [name, f"{now / before:.2f}"]
+    firsts = [min(seconds for _, seconds in started[i::2]) for i in (0, 1)]
+    return [name, f"{now / before:.2f}", f"{firsts[0] / firsts[1]:.2f}"]
 
 
 def main():
@@ -69,7 +78,7 @@ def main():
         subprocess.run(command, cwd=CHECKOUT, check=True)
         unpack_archive(archive, folder)
         rows = (compare(name, [CHECKOUT, folder]) for name in options.names)
-        table(["benchmark", f"time, as a share of {options.revision}'s"], rows)
+        table([f"time, as a share of {options.revision}'s", "later calls", "first call"], rows)
 
 
 if __name__ == "__main__":

@@ -11,13 +11,14 @@ import time
 from itertools import pairwise
 
 import numpy as np
-from micrograd.engine import Value as MicrogradValue
 
 import autograd_core as ag
 
+from .race import has, sized
+
 RANDOM = np.random.default_rng(0)
 LAYERS = [RANDOM.uniform(-1, 1, (m, n + 1)).tolist() for n, m in pairwise([2, 16, 16, 1])]
-POINTS = RANDOM.normal(size=(100, 2)).tolist()
+POINTS = RANDOM.normal(size=(sized(100, 1), 2)).tolist()
 
 
 def loss_of(layers, value=ag.Value, points=POINTS):
@@ -67,14 +68,18 @@ def compiled_pass(compiled, repeats=200):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=sized(9, 1))
     parser.add_argument("--growth", action="store_true", help="also compile ten times the points")
     options = parser.parse_args()
     sys.setrecursionlimit(10_000)  # micrograd's backward pass recurses
-    ours, theirs = [], []
+    ours, theirs, peer = [], [], ag.Value
+    if has("micrograd"):
+        from micrograd.engine import Value as peer  # noqa: N813
+    else:
+        print("micrograd is not installed, so our own Value runs in its place.")
     for _ in range(options.rounds):
         ours.append(one_pass(ag.Value))
-        theirs.append(one_pass(MicrogradValue))
+        theirs.append(one_pass(peer))
         np.testing.assert_allclose(ours[-1][1], theirs[-1][1], rtol=1e-9, atol=1e-12)
     for i, title in enumerate(["forward and backward", "and freeing the graph"]):
         a, b = (

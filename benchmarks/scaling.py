@@ -13,6 +13,8 @@ import numpy as np
 
 import autograd_core as ag
 
+from .race import sized
+
 
 def chain(x, steps):
     for _ in range(steps):
@@ -45,8 +47,8 @@ def peak_bytes(run, steps):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=5000)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--steps", type=int, default=sized(5000, 3))
+    parser.add_argument("--rounds", type=int, default=sized(5, 1))
     options = parser.parse_args()
     small, large = options.steps, 10 * options.steps
     print(f"{large:,} steps over {small:,} steps")

@@ -1,15 +1,15 @@
 """Import time beside NumPy's, and the wait for the first compiled step beside JAX's."""
 
-import statistics
+import math
 import subprocess
 import sys
 from importlib.util import find_spec
 
-from .race import table
+from .race import has, race_processes, sized, table
 from .workloads import WORKLOADS
 
 PACKAGES = [find_spec(name).submodule_search_locations[0] for name in ("autograd_core", "nn")]
-IMPORT = "import time; start = time.perf_counter(); import {}; print(time.perf_counter() - start)"
+IMPORT = "from time import perf_counter as now; start = now(); import {}; print([now() - start])"
 
 # JAX is imported and its arrays are placed before the clock starts. Ours loads LLVM on the clock.
 FIRST_STEP = """
@@ -26,17 +26,13 @@ else:
     batch = jax.block_until_ready(jax.device_put([array[0] for array in work.data()]))
     start = time.perf_counter()
     float(jax.jit(update, donate_argnums=0)(state, batch)[1])
-print(time.perf_counter() - start)
+print([time.perf_counter() - start])
 """
 
 
 def compare(label, scripts, rounds):
     """Run our script and the peer's in turns, each time in a new process."""
-    times = [
-        [float(subprocess.check_output([sys.executable, "-c", script])) for script in scripts]
-        for _ in range(rounds)
-    ]
-    ours, peer = map(statistics.median, zip(*times, strict=True))
+    (ours,), (peer,), *_ = *race_processes(scripts, rounds), [math.nan]
     return [label, f"{1e3 * ours:.0f}", f"{1e3 * peer:.0f}", f"{ours / peer:.2f}"]
 
 
@@ -45,9 +41,10 @@ def main():
     subprocess.run([sys.executable, "-m", "compileall", "-q", *PACKAGES], check=True)
     imports = [IMPORT.format(names) for names in ("autograd_core, nn", "numpy")]
     table(["ms", "ours", "NumPy", "ratio"], [compare("import", imports, 21)])
+    sides = [True, False][: 1 + has("jax")]
     rows = (
-        compare(name, [FIRST_STEP.format(name=name, ours=ours) for ours in (True, False)], 5)
-        for name in list(WORKLOADS)[:4]
+        compare(name, [FIRST_STEP.format(name=name, ours=ours) for ours in sides], 5)
+        for name in list(WORKLOADS)[: sized(4, 1)]
     )
     table(["ms to the first step", "ours", "JAX", "ratio"], rows)
 

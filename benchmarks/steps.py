@@ -1,11 +1,10 @@
 """Training steps beside JAX and torch: python -m benchmarks.steps [WORKLOAD ...]"""
 
 import argparse
-import math
 
 from .contenders import CONTENDERS
 from .peak import peak_flops
-from .race import race, table
+from .race import race, require_same, table
 from .workloads import BATCHES, WORKLOADS
 
 PAIRS = [
@@ -19,11 +18,11 @@ PAIRS = [
 
 def measure(work, names, rounds):
     """Each contender's seconds a step, once they agree on the loss after a cycle."""
-    runs = {name: CONTENDERS[name](work) for name in names}
+    runs = {name: CONTENDERS[name](work) if CONTENDERS[name] else None for name in names}
     # fit shuffles, so its loss differs.
-    losses = {name: run(1) for name, run in runs.items() if name not in ("fit", "BLAS alone")}
-    if not all(math.isclose(loss, losses["JAX step"], rel_tol=2e-3) for loss in losses.values()):
-        raise SystemExit(f"the contenders do not compute the same loss: {losses}")
+    require_same(
+        [run(1) for name, run in runs.items() if run and name not in ("fit", "BLAS alone")]
+    )
     return {name: seconds / BATCHES for name, seconds in race(runs, rounds).items()}
 
 

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-BATCHES = 16  # in one cycle, at the end of which the loss is read
+from .race import IS_TRIAL, sized
+
+BATCHES = sized(16, 2)  # in one cycle, at the end of which the loss is read
 FASHION = "/usr/share/datasets/fashion-mnist"  # where Debian's dataset-fashion-mnist puts it
 RATES = {"sgd": 0.01, "adam": 0.001}
 
@@ -52,3 +54,8 @@ WORKLOADS = {
     "regression": Workload((13, 100, 1), 200, "tanh", "adam", loss="mse"),
     "residual": Workload((50, 150, 150, 150, 5), 77, "tanh", "sgd", residual=True),
 }
+if IS_TRIAL:
+    WORKLOADS = {
+        name: work._replace(layers=tuple(min(n, 5) for n in work.layers), batch=4)
+        for name, work in WORKLOADS.items()
+    }
