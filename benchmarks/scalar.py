@@ -74,7 +74,7 @@ def main():
     sys.setrecursionlimit(10_000)  # micrograd's backward pass recurses
     ours, theirs, peer = [], [], ag.Value
     if has("micrograd"):
-        from micrograd.engine import Value as peer  # noqa: N813
+        from micrograd.engine import Value as peer
     else:
         print("micrograd is not installed, so our own Value runs in its place.")
     for _ in range(options.rounds):
