@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from types import CodeType, FrameType
 from typing import Any
 
-from .known import UNWATCHED_MODULES, is_in
+from .known import ORIGINALS, UNWATCHED_MODULES, is_in
 
 
 @contextmanager
@@ -74,6 +74,9 @@ class Calls:
             else:
                 self._ran[id(code)] = code
                 self.on_python_call(code, frame.f_globals)
+                if original := ORIGINALS.get(id(code)):
+                    self._ran[id(original)] = original
+                    self.on_python_call(original, frame.f_globals)
         elif event == "c_call":
             if argument is print:
                 self._paused_in, self._resumes_on = frame, ("c_return", "c_exception")

@@ -32,6 +32,9 @@ from ..engine.operand import Operand
 OWN_PACKAGES = {"autograd_core"}  # `register_library` adds to these two
 PRIVATE_ATTRIBUTES: set[str] = set()
 
+# `ag.adapt` runs a copy of a function's code. This gives the original, by the id of the copy.
+ORIGINALS: dict[int, CodeType] = {}
+
 # The functions of these modules compute from their arguments alone, so their globals are not read.
 PURE_MODULES = {
     *("numpy", "scipy.linalg", "scipy.special", "scipy.sparse", "scipy._lib", "math", "cmath"),

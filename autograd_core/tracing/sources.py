@@ -10,9 +10,12 @@ import linecache
 from functools import lru_cache
 from types import CodeType
 
+from .known import ORIGINALS
+
 
 def attributes_only(code: CodeType) -> set[str]:
     """The names that the code uses only after a dot. Empty unless we have its exact source."""
+    code = ORIGINALS.get(id(code), code)
     codes, nodes = _compiled("".join(linecache.getlines(code.co_filename)))
     if code not in codes:  # it has no file, or the file has been edited since
         return set()
