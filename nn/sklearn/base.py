@@ -21,6 +21,7 @@ from sklearn.utils import Tags, check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..checks import Array, whole
+from ..seeds import next_seed
 from ..training.examples import Examples
 from ..training.history import History
 from ..training.trainer import DivergenceError, Trainer
@@ -94,7 +95,9 @@ class BaseMLP(BaseEstimator):
         with all_or_nothing(self), np.errstate(all="ignore"):  # overflow is reported as divergence
             data = self._read_targets(self._read(X, y, weight, fresh), fresh, partial, classes)
             data = _without_weightless_rows(data)
-            rng = check_random_state(self.random_state)
+            rng = check_random_state(
+                next_seed() if self.random_state is None else self.random_state
+            )
             self._prepare(rng, data.x.dtype, fresh)
             data = data.astype(data.x.dtype if self.precision == "auto" else self.precision)
             if self.solver == "lbfgs":

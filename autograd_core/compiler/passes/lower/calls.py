@@ -10,6 +10,7 @@ import numpy as np
 from ....engine.op import REGISTRY, Op
 from ....ops import identity
 from ....tracing.program import Var
+from ....transforms.tape import Structural
 from ..builder import Builder
 from ..ir import NATIVE_DTYPES, Expr, Shape
 
@@ -43,6 +44,8 @@ def lowers(*names: str) -> Callable[[Lowering], Lowering]:
 
 def lower(b: Builder, call: Call) -> Expr:
     op = call.op
+    if op.name == "root" and isinstance(op, Structural):  # it only gives the solution a derivative
+        return call.args[0]
     native = (
         REGISTRY.get(op.name) is op  # a user's op may borrow a name of ours
         and call.dtype in NATIVE_DTYPES
