@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from autograd_core import extend as _extend
 
 from . import migration as _migration
+from .habits import name_advice as _advice
 from .modules import *  # noqa: F403
 
 _extend.register_library(__name__, private=["_scratch"])
@@ -49,7 +50,7 @@ else:  # a checker that saw `__getattr__` would accept any misspelt name
         if name in _HOMES:
             globals()[name] = getattr(_import_module(_HOMES[name]), name)
         elif name.startswith("_") or name not in _names_of_parts():
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}{_advice(name)}")
         _migration.publish(__name__)  # which also adds the parts' names to this module
         return globals()[name]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 from ..engine.operand import Operand
@@ -19,8 +20,8 @@ ATTRIBUTES = {
     "dim": "t.ndim",
     "t": "t.T",
     "mm": "a @ b",
+    "bmm": "a @ b",
     "matmul": "a @ b",
-    "pow": "t ** n",
     "clamp": "t.clip(low, high)",
     "gather": "ag.take_along_axis(t, indices, axis)",
     "masked_fill": "ag.where(mask, value, t)",
@@ -31,12 +32,12 @@ ATTRIBUTES = {
     "double": "t.astype('float64')",
     "long": "t.astype(int)",
     "requires_grad_": "ag.Tensor(data, requires_grad=True)",
+    "retain_grad": "t.grad after backward(): every result in the graph keeps its gradient",
     "zero_grad": "t.grad = None",
     "grad_fn": "t.op",
     "label": "t.name, or t.named('a')",
     "_op": "t.op",
     "_prev": "t.parents",
-    **{name: f"ag.{name}(t)" for name in ("abs", "sin", "cos", "square", "softmax", "log_softmax")},
 }
 FUNCTIONS = {
     "tensor": "ag.Tensor(data, requires_grad=True)",
@@ -44,6 +45,7 @@ FUNCTIONS = {
     "cat": "ag.concatenate(arrays, axis)",
     "clamp": "ag.clip(x, low, high)",
     "unsqueeze": "ag.expand_dims(x, axis)",
+    "manual_seed": "nn.manual_seed(seed), or make a key with ag.random.key(seed)",
     "randn": "ag.Tensor(np.random.default_rng().normal(size=shape))",
     "arange": "ag.Tensor(np.arange(...))",
 }
@@ -62,20 +64,20 @@ class _Missing:
 
     def __get__(self, node: Any, cls: Any = None) -> Any:
         if node is None:
-            return self
+            raise self._error(cls)
         if sys._getframe(1).f_globals.get("__name__", "").startswith("numpy.matrixlib"):
             raise other_arithmetic("matrix")  # `matrix * tracer` asks for `.view`
         if self.name not in getattr(node, "__dict__", ()):
-            raise self._error(node)
+            raise self._error(type(node))
         return vars(node)[self.name]
 
     def __set__(self, node: Any, value: Any) -> None:
         if not hasattr(node, "__dict__"):  # a subclass is free to use the name
-            raise self._error(node)
+            raise self._error(type(node))
         vars(node)[self.name] = value
 
-    def _error(self, node: Any) -> AttributeError:
-        kind, ours = type(node).__name__, ATTRIBUTES[self.name]
+    def _error(self, cls: type) -> AttributeError:
+        kind, ours = cls.__name__, ATTRIBUTES[self.name]
         return AttributeError(f"a {kind} has no .{self.name}. Write {ours}.", name=None)
 
 
@@ -83,8 +85,21 @@ class Habits(Operand):
     __slots__ = ()
 
     def __dir__(self) -> list[str]:
-        names = super().__dir__()
-        return [x for x in names if not isinstance(getattr(type(self), x, None), _Missing)]
+        return _working(self, super().__dir__())
+
+
+class HidesHabits(type):
+    """Keeps the names that only raise out of `dir(Tensor)` and `help(Tensor)`.
+
+    `Variable` does without it, because a metaclass slows the `isinstance` that every op calls.
+    """
+
+    def __dir__(cls) -> list[str]:
+        return _working(cls, super().__dir__())
+
+
+def _working(owner: object, names: Iterable[str]) -> list[str]:
+    return [name for name in names if name not in ATTRIBUTES or hasattr(owner, name)]
 
 
 for _name in ATTRIBUTES:

@@ -64,6 +64,14 @@ class ArrayMethods(Habits):
     max, min = _method(ops.max), _method(ops.min)
     exp, log, sqrt = _unary(ops.exp), _unary(ops.log), _unary(ops.sqrt)
     tanh, relu, sigmoid = _unary(ops.tanh), _unary(ops.relu), _unary(ops.sigmoid)
+    abs, sign, square = _unary(ops.abs), _unary(ops.sign), _unary(ops.square)
+    sin, cos, tan = _unary(ops.sin), _unary(ops.cos), _unary(ops.tan)
+    arcsin, arccos, arctan = _unary(ops.arcsin), _unary(ops.arccos), _unary(ops.arctan)
+    sinh, cosh, erf = _unary(ops.sinh), _unary(ops.cosh), _unary(ops.erf)
+    log1p, log2, log10 = _unary(ops.log1p), _unary(ops.log2), _unary(ops.log10)
+    expm1, floor, ceil = _unary(ops.expm1), _unary(ops.floor), _unary(ops.ceil)
+    softmax, log_softmax = _method(ops.softmax), _method(ops.log_softmax)
+    logsumexp = _method(ops.logsumexp)
     var, std, prod = _method(ops.var), _method(ops.std), _method(ops.prod)
     cumsum, cumprod = _method(ops.cumsum), _method(ops.cumprod)
     argmax, argmin, argsort = _method(ops.argmax), _method(ops.argmin), _method(ops.argsort)
@@ -81,7 +89,22 @@ class ArrayMethods(Habits):
 
     def flatten(self, order: str = "C") -> Self:
         """A copy of the entries in one row. Order "F" goes down the columns."""
+        if not isinstance(order, str):
+            raise TypeError(
+                f"flatten takes an order, 'C' or 'F', as in NumPy; got {order!r}. For torch's "
+                "t.flatten(1), write t.reshape(len(t), -1), or use the layer nn.Flatten()."
+            )
         return ops.ravel(self, order)._separate_from([self])
+
+    def pow(self, exponent: Data) -> Self:
+        """Raise each entry to a power: `t ** exponent`.
+
+        Parameters
+        ----------
+        exponent : number or array
+            It broadcasts with this array.
+        """
+        return self**exponent
 
     def reshape(self, *shape: Any, order: str = "C") -> Self:
         """The same entries in another shape, given as a tuple or as separate lengths."""

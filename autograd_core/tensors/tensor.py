@@ -15,6 +15,7 @@ from ..engine.graph import Node
 from ..engine.mode import current_mode
 from ..engine.operand import FLOAT32, FLOAT64, Operand, as_array
 from .editing import Editable, View
+from .habits import HidesHabits
 from .variable import Variable, constant, is_tracked, variable_for
 
 
@@ -33,7 +34,7 @@ def _held_elsewhere() -> None:
     """Stands for a loan to code that only reads the array, such as an optimizer."""
 
 
-class Tensor(Editable, Variable):
+class Tensor(Editable, Variable, metaclass=HidesHabits):
     """An array that can be differentiated. It works and can be edited as a NumPy array does.
 
     Parameters

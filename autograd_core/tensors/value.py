@@ -12,6 +12,7 @@ from .. import ops
 from ..engine.mode import current_mode
 from ..engine.operand import Operand, as_array, dtype_of, is_number, shape_of
 from ..ops.signatures import Data
+from .habits import HidesHabits
 from .tensor import Tensor
 from .variable import Variable
 
@@ -30,7 +31,7 @@ def _in_place(symbol: str, compute: Callable[[Any, Any], Any]) -> Callable[[Any,
     return method
 
 
-class Value(Variable):
+class Value(Variable, metaclass=HidesHabits):
     """One number that can be differentiated. `.data` and `.grad` are floats that you can assign.
 
     Parameters

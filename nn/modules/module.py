@@ -11,6 +11,7 @@ from autograd_core import Tensor
 from autograd_core.extend import begin_group, end_group
 
 from ..checks import Array
+from ..habits import explain_size
 from .loading import load_arrays
 from .modes import Training
 from .outline import listing, table
@@ -70,7 +71,11 @@ class Module(Holder):
         if "shapes" not in getattr(self, "_scratch", ()):
             remember_shapes(self)
         start = begin_group()  # so that a picture can show this call as one box
-        return end_group(start, self.forward(*inputs, **options), type(self).__name__, "module")
+        try:
+            return end_group(start, self.forward(*inputs, **options), type(self).__name__, "module")
+        except TypeError as error:
+            explain_size(error)
+            raise
 
     def __setattr__(self, name: str, value: object) -> None:
         super().__setattr__(name, value)
