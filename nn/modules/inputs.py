@@ -9,6 +9,7 @@ from autograd_core.extend import Data, shape_of
 
 from ..checks import like
 from .module import Module
+from .outline import title_of
 
 
 def checked_input(layer: Module, x: Data, weight: Tensor) -> Tensor:
@@ -31,6 +32,6 @@ def require_shape(layer: Module, x: Data, *axes: int | str, what: str = "input")
         isinstance(axis, int) and axis != n for axis, n in zip(axes, shape, strict=True)
     ):
         raise ValueError(
-            f"{layer!r} takes {what} of shape ({', '.join(map(str, axes))}), got shape {shape}. "
-            f"Reshape or transpose the {what}, or size the layer to fit it."
+            f"{title_of(layer)} takes {what} of shape ({', '.join(map(str, axes))}), got shape "
+            f"{shape}. Reshape or transpose the {what}, or size the layer to fit it."
         )

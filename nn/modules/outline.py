@@ -13,7 +13,7 @@ from .parts import Holder, inside
 def listing(model: Holder) -> str:
     """One line for each layer."""
     lines = [f"  {key}: {title}" for key, title, _ in _layers("", model, ()) if key]
-    return "\n".join([f"{type(model).__name__}(", *lines, ")"]) if lines else _title(model)
+    return "\n".join([f"{type(model).__name__}(", *lines, ")"]) if lines else title_of(model)
 
 
 def table(model: Holder) -> str:
@@ -32,7 +32,8 @@ def table(model: Holder) -> str:
     return "\n".join([*lines, f"{total:,} parameters, {trainable:,} trainable"])
 
 
-def _title(module: Holder) -> str:
+def title_of(module: Holder) -> str:
+    """The class and its settings, in one line."""
     return f"{type(module).__name__}({module._settings()})"
 
 
@@ -47,7 +48,7 @@ def _layers(
         parts = inside(key, value)
         own = [part for _, part in parts if is_parameter(part)]
         if isinstance(value, Holder):
-            yield key, _title(value), own
+            yield key, title_of(value), own
         elif own:
             yield key, type(value).__name__, own
         for longer_key, part in parts:

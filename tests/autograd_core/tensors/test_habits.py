@@ -21,6 +21,8 @@ DENSE = np.array([[1.0, 0, 2], [0, 0, -3]])
         (lambda t: ag.stack([t, t], dim=1), TypeError, "axis="),
         (lambda t: t.view(-1), AttributeError, "reshape"),
         (lambda t: t.unsqueeze(0), AttributeError, "expand_dims"),
+        (lambda t: t.flatten(1), TypeError, r"reshape\(len\(t\), -1\)"),
+        (lambda t: t.retain_grad(), AttributeError, "keeps its gradient"),
         (lambda t: t[None].transpose(-2, -1), ValueError, r"swapaxes\(-2, -1\)"),
         (lambda t: ag.tensor([1.0]), AttributeError, r"ag\.Tensor"),
         (lambda t: ag.cat([t, t]), AttributeError, "concatenate"),
@@ -51,6 +53,35 @@ def test_torchs_transpose_keeps_numpys_meaning_and_says_so():
         assert_same(ag.Tensor(X).transpose(-2, -1), X)
     assert caught[0].filename == __file__
     assert_same(ag.Tensor(X).transpose(1, 0), X.T)
+
+
+@pytest.mark.parametrize("owner", [ag.Tensor, ag.Value, ag.Tensor(X)])
+def test_dir_lists_only_names_that_work(owner):
+    names = [name for name in dir(owner) if not name.startswith("_")]
+    assert "sin" in names and "view" not in names and not hasattr(owner, "view")
+    assert [name for name in names if not hasattr(owner, name)] == []
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("abs", "sign", "square", "sin", "cos", "tan", "arcsin", "arccos", "arctan"),
+        *("sinh", "cosh", "log1p", "log2", "log10", "expm1", "floor", "ceil"),
+    ],
+)
+def test_a_function_of_each_entry_is_also_a_method(name):
+    x = np.array([0.25, 0.5]) * (1 if name in ("log2", "log10") else np.array([1, -1]))
+    assert_same(getattr(ag.Tensor(x), name)(), getattr(np, name)(x))
+    assert getattr(ag.Value(x[1]), name)().data == pytest.approx(getattr(np, name)(x[1]))
+
+
+def test_the_other_methods_from_torch():
+    t = ag.Tensor(X)
+    assert_same(t.pow(3), X**3)
+    assert_same(t.erf(), special.erf(X))
+    assert_same(t.softmax(0), special.softmax(X, 0))
+    assert_same(t.log_softmax(-1), special.log_softmax(X, -1))
+    assert_same(t.logsumexp(1), special.logsumexp(X, 1))
 
 
 def test_the_names_stay_free_for_a_subclass():
