@@ -1,4 +1,4 @@
-"""What a library needs to build on the engine. `nn` uses nothing else that `ag` lacks."""
+"""Tools for libraries that build on the engine. `nn` uses only these and the names in `ag`."""
 
 from __future__ import annotations
 

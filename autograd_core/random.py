@@ -18,6 +18,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import ops
 from .engine.operand import FLOAT32, FLOAT64, Operand, dtype_of, pack, shape_of
+from .ops.documenting import document
 from .ops.logic import require
 from .ops.random import random_bits
 from .ops.shapes import as_shape
@@ -43,18 +44,64 @@ Shape: TypeAlias = int | Sequence[int]
 
 
 def key(seed: int | np.integer[Any] | Operand) -> np.int64:
-    """The key for an integer seed."""
+    """Make a key from a seed.
+
+    Parameters
+    ----------
+    seed : int
+        The same seed always gives the same key.
+
+    Returns
+    -------
+    int64
+
+    Examples
+    --------
+    >>> print(ag.random.key(0) == ag.random.key(0))
+    True
+    """
     return random_bits(np.int64(0), _integer("key", "the seed", seed), bits=64)
 
 
 def split(key: Key, num: Shape = 2) -> NDArray[np.int64]:
-    """An array of `num` new keys, whose draws are independent of each other and of `key`'s."""
+    """Make new keys. Their draws are independent of each other, and of those of `key`.
+
+    Parameters
+    ----------
+    num : int or tuple of int
+        The number of new keys, or the shape of their array.
+
+    Returns
+    -------
+    array of int64, of shape `num`
+
+    Examples
+    --------
+    >>> ag.random.split(ag.random.key(1), 3).shape
+    (3,)
+    """
     # Draws count up from 0, new keys down from -2, and -1 is for `fold_in`.
     return random_bits(_key("split", key), -2 - _counters("split", num), bits=64)
 
 
 def fold_in(key: Key, data: int | np.integer[Any] | Operand) -> np.int64:
-    """A new key for each integer `data`, such as the number of a step."""
+    """Make a new key from a key and an integer.
+
+    Parameters
+    ----------
+    data : int
+        For example, the number of a step. Each value gives another key.
+
+    Returns
+    -------
+    int64
+
+    Examples
+    --------
+    >>> key = ag.random.key(0)
+    >>> print(ag.random.fold_in(key, 1) == ag.random.fold_in(key, 2))
+    False
+    """
     folded = random_bits(_key("fold_in", key), -1, bits=64)
     return random_bits(folded, _integer("fold_in", "data", data), bits=64)
 
@@ -62,7 +109,22 @@ def fold_in(key: Key, data: int | np.integer[Any] | Operand) -> np.int64:
 def uniform(
     key: Key, shape: Shape = (), dtype: DTypeLike = float, minval: Data = 0, maxval: Data = 1
 ) -> Any:
-    """Draws from [minval, maxval). They are differentiable in the bounds."""
+    """Uniform draws from [minval, maxval).
+
+    Parameters
+    ----------
+    minval, maxval : numbers, or arrays that broadcast to `shape`
+        The bounds. The draws can be differentiated with respect to them.
+
+    Returns
+    -------
+    array of that shape
+
+    Examples
+    --------
+    >>> ag.random.uniform(ag.random.key(1), 3).round(2)
+    array([0.39, 0.09, 0.58])
+    """
     dtype = _float_type("uniform", dtype)
     bits = np.finfo(dtype).nmant + 1
     draws = ops.astype(_draw("uniform", key, shape, bits), dtype) * 2.0**-bits
@@ -75,24 +137,71 @@ def uniform(
 
 
 def normal(key: Key, shape: Shape = (), dtype: DTypeLike = float) -> NDArray[Any]:
-    """Draws with mean 0 and variance 1. Write `mean + std * normal(key, shape)` for others."""
+    """Normal draws with mean 0 and variance 1. For others, write `mean + std * normal(key, shape)`.
+
+    Returns
+    -------
+    array of that shape
+
+    Examples
+    --------
+    >>> ag.random.normal(ag.random.key(1), 3).round(2)
+    array([ 0.8 , -1.53,  0.48])
+    """
     a, b = split(_key("normal", key))
     radius = ops.sqrt(2 * _exponential("normal", a, shape, dtype))  # Box and Muller's method
     return radius * ops.cos(2 * math.pi * uniform(b, shape, dtype))
 
 
 def exponential(key: Key, shape: Shape = (), dtype: DTypeLike = float) -> NDArray[Any]:
-    """Positive draws with the density exp(−x)."""
+    """Exponential draws with mean 1. Their density is exp(−x).
+
+    Returns
+    -------
+    array of that shape
+
+    Examples
+    --------
+    >>> ag.random.exponential(ag.random.key(1), 3).round(2)
+    array([0.95, 2.36, 0.54])
+    """
     return _exponential("exponential", key, shape, dtype)
 
 
 def gumbel(key: Key, shape: Shape = (), dtype: DTypeLike = float) -> NDArray[Any]:
-    """Draws with the distribution function exp(−exp(−x))."""
+    """Gumbel draws. Their distribution function is exp(−exp(−x)).
+
+    Returns
+    -------
+    array of that shape
+
+    Examples
+    --------
+    >>> ag.random.gumbel(ag.random.key(1), 3).round(2)
+    array([ 0.05, -0.86,  0.61])
+    """
     return -ops.log(_exponential("gumbel", key, shape, dtype))
 
 
 def bernoulli(key: Key, p: Data = 0.5, shape: Shape | None = None) -> NDArray[np.bool]:
-    """Booleans that are true with probability p. The shape is that of p, unless it is given."""
+    """Booleans that are true with probability p.
+
+    Parameters
+    ----------
+    p : number, or array that broadcasts to `shape`
+        Probabilities from 0 to 1.
+    shape : int, tuple of int or None
+        The shape of the result. None means that of p.
+
+    Returns
+    -------
+    array of bool
+
+    Examples
+    --------
+    >>> ag.random.bernoulli(ag.random.key(0), np.array([0.0, 1.0]))
+    array([False,  True])
+    """
     shape, p = _fitted("bernoulli", shape, p)
     message = "bernoulli: p must be from 0 to 1, got {}. For a logit, pass ag.sigmoid(logit)."
     require(ops.logical_and(ops.greater_equal(p, 0), ops.less_equal(p, 1)), p, message=message)
@@ -102,7 +211,26 @@ def bernoulli(key: Key, p: Data = 0.5, shape: Shape | None = None) -> NDArray[np
 def categorical(
     key: Key, logits: Data, axis: int = -1, shape: Shape | None = None
 ) -> NDArray[np.int64]:
-    """Positions along `axis`, with the probabilities `softmax(logits)`: one for each row."""
+    """Draw one class for each row, with the probabilities `softmax(logits)`.
+
+    Parameters
+    ----------
+    logits : array of shape (..., classes)
+        The logarithms of the probabilities, up to a constant.
+    axis : int
+        The axis of the classes.
+    shape : int, tuple of int or None
+        The shape of the result. None means that of `logits` without `axis`.
+
+    Returns
+    -------
+    array of int64
+
+    Examples
+    --------
+    >>> ag.random.categorical(ag.random.key(0), np.array([-np.inf, 0.0]), shape=3)
+    array([1, 1, 1])
+    """
     rows = _plain(ops.moveaxis(pack(logits), axis, -1))
     top = ops.max(rows, -1, keepdims=True)
     message = "categorical: the largest logit of a row must be finite, got {}."
@@ -113,7 +241,22 @@ def categorical(
 
 
 def randint(key: Key, shape: Shape, minval: Data, maxval: Data) -> NDArray[np.int64]:
-    """Integers from minval up to, and without, maxval. The range is at most 2**48 long."""
+    """Uniform integers from `minval` to `maxval - 1`.
+
+    Parameters
+    ----------
+    minval, maxval : int, or arrays of int that broadcast to `shape`
+        The bounds. They may be at most 2**48 apart.
+
+    Returns
+    -------
+    array of int64
+
+    Examples
+    --------
+    >>> ag.random.randint(ag.random.key(1), 4, 1, 7)
+    array([4, 5, 2, 1])
+    """
     _, low, high = _fitted("randint", shape, minval, maxval)
     if dtype_of(low).kind not in "iu" or dtype_of(high).kind not in "iu":
         raise TypeError("randint: the bounds must be integers. For floats, use uniform.")
@@ -124,7 +267,22 @@ def randint(key: Key, shape: Shape, minval: Data, maxval: Data) -> NDArray[np.in
 
 
 def permutation(key: Key, x: int | Data, axis: int = 0) -> Any:
-    """The numbers below an integer x in a random order; or an array, shuffled along an axis."""
+    """Shuffle an array along an axis, or the numbers from 0 to x − 1.
+
+    Parameters
+    ----------
+    x : int or array
+        How many numbers, or the array. It is not edited.
+
+    Returns
+    -------
+    array of shape (x,), or of x's shape
+
+    Examples
+    --------
+    >>> ag.random.permutation(ag.random.key(1), 4)
+    array([2, 1, 3, 0])
+    """
     is_count = issubclass(type(x), int | np.integer)
     if not is_count and not shape_of(x):
         raise TypeError(f"permutation: expected a fixed integer or an array, got {x!r}.")
@@ -167,7 +325,7 @@ def _fitted(caller: str, shape: Shape | None, *parameters: Any) -> tuple[Any, ..
     if len(own) > len(shape) or any(n not in (1, wanted) for n, wanted in pairs):
         raise ValueError(
             f"{caller}: parameters of shape {own} do not broadcast to the shape {shape}. Pass a "
-            "shape that ends in theirs."
+            "shape whose last axes match theirs."
         )
     return shape, *parameters
 
@@ -200,3 +358,6 @@ def _float_type(caller: str, dtype: Any) -> np.dtype[Any]:
             "(key, shape, dtype)."
         )
     return np.dtype(dtype)
+
+
+document(globals()[name] for name in __all__)

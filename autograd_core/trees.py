@@ -10,18 +10,72 @@ Structure = tuple[type, tuple[Any, ...], tuple[Any, ...]] | None
 
 
 def flatten(tree: Any) -> tuple[list[Any], Structure]:
-    """A tree's leaves in order, and its structure. `None` is an empty branch, not a leaf."""
+    """Take a tree apart into its leaves and its structure.
+
+    Parameters
+    ----------
+    tree : nested lists, tuples and dicts
+        Anything else in it is a leaf, except None, which is an empty branch.
+
+    Returns
+    -------
+    leaves : list
+        The leaves, in order.
+    structure
+        What `unflatten` needs to build the tree again.
+
+    Examples
+    --------
+    >>> ag.extend.flatten({"w": [1, 2], "b": 3})[0]
+    [1, 2, 3]
+    """
     leaves: list[Any] = []
     return leaves, _take_apart(tree, leaves)
 
 
 def unflatten(structure: Structure, leaves: Iterable[Any]) -> Any:
-    """The tree of that structure with those leaves."""
+    """Build a tree from a structure and its leaves.
+
+    Parameters
+    ----------
+    structure
+        The second result of `flatten`.
+    leaves : iterable
+        One value for each leaf, in order.
+
+    Returns
+    -------
+    tree
+
+    Examples
+    --------
+    >>> _, structure = ag.extend.flatten({"w": [1, 2]})
+    >>> ag.extend.unflatten(structure, "ab")
+    {'w': ['a', 'b']}
+    """
     return _put_together(structure, iter(leaves))
 
 
 def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
-    """A tree of the same structure, with `function` applied to each leaf."""
+    """Apply a function to each leaf of a tree.
+
+    Parameters
+    ----------
+    function : callable
+        It takes one leaf.
+    tree : nested lists, tuples and dicts
+        The input, which is not edited.
+
+    Returns
+    -------
+    tree
+        It has the same structure, and holds the function's results.
+
+    Examples
+    --------
+    >>> ag.extend.map_leaves(abs, {"w": [-1, 2]})
+    {'w': [1, 2]}
+    """
     leaves, structure = flatten(tree)
     return unflatten(structure, map(function, leaves))
 
@@ -34,7 +88,7 @@ def leaves_like(structure: Structure, tree: Any) -> list[Any]:
 
 
 def spread_over(structure: Structure, tree: Any) -> list[Any]:
-    """Like `leaves_like`, but one leaf of `tree`, or None, may stand for a whole branch."""
+    """Like `leaves_like`, but one leaf of `tree`, or None, may apply to a whole branch."""
     if structure is None or not isinstance(tree, dict | list | tuple):
         return [tree] * len(leaf_paths(structure))
     return [leaf for pair in _paired(structure, tree) for leaf in spread_over(*pair)]

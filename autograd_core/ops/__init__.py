@@ -1,6 +1,6 @@
 """Every op, one family a file. Those here have derivative rules; those in composed/ need none.
 
-`__all__` is public. The other names serve the library.
+`__all__` is public. The other names are used inside the library.
 """
 
 from . import matrices as matrices
@@ -47,6 +47,7 @@ from .composed.joining import append, array, column_stack, hstack, pad, split, v
 from .composed.ordering import cumprod, diff, sort
 from .composed.statistics import all, any, std, var
 from .composed.updating import at
+from .documenting import document as _document
 from .elementary import cbrt, exp, exp2, expm1, log, log1p, log2, log10, sqrt, square
 from .elementary import root as root
 from .indexing import index as index
@@ -226,3 +227,4 @@ __all__ = [
     "where",
     "xlogy",
 ]
+_document(globals()[name] for name in __all__)

@@ -27,7 +27,6 @@ relu = elementwise(
     lambda x: np.maximum(x, 0),
     lambda x: type(x)(0) if x < 0 else x,
     lambda g, y, x: keep(g, x > 0),
-    doc="max(x, 0). Its derivative at 0 is 0.",
 )
 
 sigmoid: TypedOp = elementwise(
@@ -36,7 +35,6 @@ sigmoid: TypedOp = elementwise(
     lambda x: math.exp(min(x, 0)) / (1 + math.exp(-abs(x))),
     lambda g, y, x: g * (y * sigmoid(-x)),  # σ(−x) is 1 − y, without the rounding near y = 1
     costly=True,
-    doc="1 / (1 + exp(−x)).",
 )
 
 softplus = elementwise(
@@ -44,7 +42,6 @@ softplus = elementwise(
     lambda x: np.maximum(x, 0) + np.log1p(_decay(x)),
     lambda x: max(x, 0) + math.log1p(math.exp(-abs(x))),
     lambda g, y, x: g * sigmoid(x),
-    doc="log(1 + exp(x)), a smooth ReLU.",
 )
 
 log_sigmoid = elementwise(
@@ -52,12 +49,11 @@ log_sigmoid = elementwise(
     lambda x: np.minimum(x, 0) - np.log1p(_decay(x)),
     lambda x: min(x, 0) - math.log1p(math.exp(-abs(x))),
     lambda g, y, x: g * sigmoid(-x),
-    doc="log(sigmoid(x)), accurate where the sigmoid itself underflows.",
 )
 
 
 def _lead(a: Any, b: Any) -> Any:
-    """a − b, where two equal infinities tie as any other equal numbers do."""
+    """a − b, but 0 instead of NaN if both are the same infinity."""
     tie = logical_and(a == b, isinf(a))
     return sidestep(a, tie) - sidestep(b, tie)
 
@@ -101,7 +97,7 @@ def _logsumexp_forward(x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
 
 
 def _logsumexp_rule(g: Any, y: Any, x: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
-    impossible = restore_axes(y, x, axis) == -math.inf  # a row of −inf is a tie
+    impossible = restore_axes(y, x, axis) == -math.inf  # all entries are −inf: treat them as equal
     return restore_axes(g, x, axis) * _softmax(sidestep(x, impossible), axis=axis)
 
 
@@ -139,17 +135,35 @@ def _floats(x: Any) -> Any:
 
 @typed
 def softmax(x: Any, axis: Axis = -1) -> Any:
-    """exp(x), scaled to sum to 1 along `axis`."""
+    """`exp(x)`, scaled so that it sums to 1 along `axis`. The shape stays the same.
+
+    Examples
+    --------
+    >>> ag.softmax(np.log([1.0, 3.0]))
+    array([0.25, 0.75])
+    """
     return _softmax(_floats(x), axis=axes_of(x, axis if shape_of(x) else None))
 
 
 @typed
 def log_softmax(x: Any, axis: Axis = -1) -> Any:
-    """log(softmax(x)), finite even where the softmax underflows."""
+    """`log(softmax(x))`. It is finite even where the softmax underflows to 0.
+
+    Examples
+    --------
+    >>> ag.log_softmax([0.0, 1000.0])
+    array([-1000.,     0.])
+    """
     return _log_softmax(_floats(x), axis=axes_of(x, axis if shape_of(x) else None))
 
 
 @typed
 def logsumexp(x: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
-    """log(sum(exp(x))) over the given axes, or over all, without overflow."""
+    """`log(sum(exp(x)))` over the given axes, computed without overflow.
+
+    Examples
+    --------
+    >>> ag.logsumexp([[1000.0, 1000.0]], axis=1)
+    array([1000.69314718])
+    """
     return _logsumexp(_floats(x), axis=axes_of(x, axis), keepdims=keepdims)

@@ -1,4 +1,4 @@
-"""Bessel functions. Each one's derivative is a mixture of those of the neighbouring orders."""
+"""Bessel functions. The derivative of each is a weighted sum of the two neighbouring orders."""
 
 from __future__ import annotations
 

@@ -15,7 +15,7 @@ stop_gradient = elementwise(
     "stop_gradient", lambda x: x, lambda x: x, None, doc="x itself, with no derivative."
 )
 
-# The engine gives every gradient the type of its node, so these two rules have nothing to do.
+# These two rules do nothing, because the engine converts each gradient to its value's type.
 cast = define(
     "cast",
     "linear",
@@ -37,7 +37,18 @@ truncate = define(
 
 @typed
 def astype(x: Any, dtype: Any) -> Any:
-    """x with entries of another type. Integers and booleans carry no gradient."""
+    """Convert the entries to another type. Integers and booleans have no gradient.
+
+    Parameters
+    ----------
+    dtype : float32, float64, an integer type or bool
+        The new type.
+
+    Examples
+    --------
+    >>> ag.astype([1.5, 2.5], int)
+    array([1, 2])
+    """
     dtype = np.dtype(np.dtype(dtype).type)  # in this machine's byte order
     if isinstance(x, Operand | np.ndarray | np.generic) and dtype_of(x) == dtype:
         return x

@@ -1,6 +1,6 @@
 """Distribution functions: the incomplete gamma and beta functions, and Student's.
 
-The derivative of each is a density. Their logarithms are ops too, and go on where they underflow.
+The derivative of each is a density. Their logarithms are ops too, which do not underflow.
 """
 
 from __future__ import annotations
@@ -61,11 +61,11 @@ stdtr = ufunc(
 )
 
 
-def _log_share(share: Any, other: Any, log_tail: Any, *inputs: Any) -> Any:
-    """log(share), given also 1 − share and a function for where the share underflows."""
+def _log_probability(p: Any, other: Any, log_tail: Any, *inputs: Any) -> Any:
+    """log(p), given also 1 − p and a function for where the p underflows."""
     with np.errstate(all="ignore"):
-        result = np.where(share > 0.5, np.log1p(-other), np.log(share))
-        far = share < np.finfo(result.dtype).tiny ** 0.9
+        result = np.where(p > 0.5, np.log1p(-other), np.log(p))
+        far = p < np.finfo(result.dtype).tiny ** 0.9
         result[far] = log_tail(*(np.broadcast_to(x, far.shape)[far].astype(float) for x in inputs))
     return result[()]
 
@@ -100,15 +100,15 @@ def _beta_below(a: Any, b: Any, x: Any) -> Any:
 def _log_gammainc(a: Any, x: Any, upper: bool) -> Any:
     below, above = gammainc(a, x), gammaincc(a, x)
     if upper:
-        return _log_share(above, below, _gamma_above, a, x)
-    return _log_share(below, above, _gamma_below, a, x)
+        return _log_probability(above, below, _gamma_above, a, x)
+    return _log_probability(below, above, _gamma_below, a, x)
 
 
 def _log_betainc(a: Any, b: Any, x: Any, upper: bool) -> Any:
     below, above = betainc(a, b, x), betaincc(a, b, x)
     if upper:
-        return _log_share(above, below, _beta_below, b, a, 1 - x)
-    return _log_share(below, above, _beta_below, a, b, x)
+        return _log_probability(above, below, _beta_below, b, a, 1 - x)
+    return _log_probability(below, above, _beta_below, a, b, x)
 
 
 def _log_rule(g: Any, y: Any, terms: tuple[Any, ...], upper: bool) -> Any:

@@ -14,15 +14,30 @@ from ..engine.operand import Operand, as_array, pack, shape_of
 
 
 def primitive(name: str, forward: Callable[..., Any], *rules: Rule | None) -> Op:
-    """A new op, from a function on NumPy arrays and one derivative rule for each input.
+    """Make a new op from a function on NumPy arrays and one derivative rule for each input.
 
-    `rule(g, output, *inputs)` is that input's gradient, given the output's gradient g. None marks
-    an input without one. Keywords of a call go to `forward` and to the rules. A rule written with
-    operators and supported functions also gives higher derivatives, forward mode and `jit`.
+    Parameters
+    ----------
+    name : str
+        The op's name in pictures and errors.
+    forward : callable
+        `forward(*inputs)` returns one number or array.
+    *rules : callable or None
+        `rule(g, output, *inputs)` returns the gradient contribution of its input, in that input's
+        shape. `g` is the upstream gradient. None marks an input with no derivative. A rule that
+        uses only operators and supported functions also gives higher derivatives, forward mode and
+        `jit`.
 
-    >>> cube = primitive("cube", lambda x: x**3, lambda g, y, x: g * 3 * x**2)
-    >>> cube(2.0)
-    8.0
+    Returns
+    -------
+    Op
+        Call it like `forward`. Keywords of a call go to `forward` and to the rules.
+
+    Examples
+    --------
+    >>> cube = ag.primitive("cube", lambda x: x**3, lambda g, y, x: g * 3 * x**2)
+    >>> cube(2.0), ag.grad(cube)(2.0)
+    (8.0, 12.0)
     """
     if not isinstance(name, str) or not callable(forward) or not rules:
         raise TypeError(
@@ -45,21 +60,23 @@ def primitive(name: str, forward: Callable[..., Any], *rules: Rule | None) -> Op
 class _Primitive(Op):
     rules: tuple[Rule | None, ...]
 
-    def __call__(self, *inputs: Any, **params: Any) -> Any:
+    def __call__(self, *inputs: Any, **settings: Any) -> Any:
         if len(inputs) != len(self.rules):
             raise TypeError(
                 f"primitive {self.name!r} has {len(self.rules)} rules, and got {len(inputs)} "
                 "inputs. Give one rule, or None, for each input, and pass settings by keyword."
             )
-        for key, setting in params.items():
+        for key, setting in settings.items():
             if isinstance(setting, Operand):
                 raise TypeError(
                     f"primitive {self.name!r}: the keyword {key!r} is a fixed setting, and cannot "
                     "be differentiated or traced. Pass it by position, with a rule of its own."
                 )
-        # The graph keeps the settings, and their owner may edit an array later.
-        params = {key: np.copy(x) if isinstance(x, np.ndarray) else x for key, x in params.items()}
-        return super().__call__(*inputs, **params)
+        # The graph keeps the settings, and the caller may edit an array later.
+        settings = {
+            key: np.copy(x) if isinstance(x, np.ndarray) else x for key, x in settings.items()
+        }
+        return super().__call__(*inputs, **settings)
 
 
 def _takes(rule: Any, count: int) -> bool:
@@ -70,8 +87,8 @@ def _takes(rule: Any, count: int) -> bool:
     return True
 
 
-def _lend(values: tuple[Any, ...]) -> Iterator[Any]:
-    """For a user's function: arrays cannot be edited, and (−1.0)**0.5 is NaN, not complex."""
+def _protected(values: tuple[Any, ...]) -> Iterator[Any]:
+    """The inputs of a user's function: read-only, and such that (−1.0)**0.5 is not complex."""
     dtypes = [x.dtype for x in values if issubclass(type(x), np.ndarray | np.generic)]
     real = np.float32 if np.float32 in dtypes and np.float64 not in dtypes else np.float64
     for x in values:
@@ -90,24 +107,28 @@ def _numbers(result: Any, source: str) -> Any:
     return as_array(result).copy()[()]
 
 
-def _run_forward(name: str, forward: Callable[..., Any], /, *inputs: Any, **params: Any) -> Any:
-    return _numbers(forward(*_lend(inputs), **params), f"primitive {name!r}")
+def _run_forward(name: str, forward: Callable[..., Any], /, *inputs: Any, **settings: Any) -> Any:
+    return _numbers(forward(*_protected(inputs), **settings), f"primitive {name!r}")
 
 
-def _run_rule(name: str, position: int, rule: Rule, /, *values: Any, **params: Any) -> Any:
+def _run_rule(name: str, position: int, rule: Rule, /, *values: Any, **settings: Any) -> Any:
     source = f"rule {position} of primitive {name!r}"
     try:
-        share = rule(*_lend(values), **params)
+        contribution = rule(*_protected(values), **settings)
     except Exception as error:
         error.add_note(f"This happened in {source}, called as rule(g, output, *inputs).")
         raise
-    if isinstance(share, tuple):
+    if isinstance(contribution, tuple):
         raise TypeError(f"{source} returned a tuple. Give each input a rule of its own.")
-    share = pack(share)
-    if not isinstance(share, Operand):
-        share = _numbers(share, source)
+    contribution = pack(contribution)
+    if not isinstance(contribution, Operand):
+        contribution = _numbers(contribution, source)
 
-    got, wanted, output = shape_of(share), shape_of(values[2 + position]), shape_of(values[1])
+    got, wanted, output = (
+        shape_of(contribution),
+        shape_of(values[2 + position]),
+        shape_of(values[1]),
+    )
     broadcasts = len(wanted) <= len(got) and all(
         n in (1, m) for n, m in zip(wanted[::-1], got[::-1], strict=False)
     )
@@ -116,4 +137,4 @@ def _run_rule(name: str, position: int, rule: Rule, /, *values: Any, **params: A
             f"{source} returned shape {got} for an input of shape {wanted}. Return the input's "
             "shape, or the output's if the input was broadcast to it."
         )
-    return share
+    return contribution

@@ -27,8 +27,8 @@ def _quotient(a: Any, b: Any) -> Any:
         return np.where(b == 0, 0, np.divide(a, b))
 
 
-# A length has a kink at 0. These two give it the gradient 0 there, as abs has. Their own rules
-# still divide by 0, so a second derivative at the kink is NaN, and never a plausible number.
+# A norm has a kink at 0. These two ops give it the gradient 0 there, like abs. Their own rules
+# still divide by 0, so a second derivative at the kink is NaN, and not a wrong number.
 quotient: TypedOp = elementwise(
     "quotient",
     _quotient,

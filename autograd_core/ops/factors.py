@@ -1,4 +1,4 @@
-"""Eigenvalues, singular values and QR. An op has one output, so it lays its factors end to end.
+"""Eigenvalues, singular values and QR. An op has one output, so the factors are packed in a row.
 
 Where values repeat, their vectors are arbitrary and have no derivative: `kink` makes it NaN if they
 are used. The values themselves have a gradient as long as the repeated ones are treated alike.
@@ -45,7 +45,7 @@ def _unpack(packed: Any, shapes: Sequence[tuple[int, int]]) -> list[Any]:
 
 
 def noise(values: Any) -> Any:
-    """How far rounding can move a value: that of the matrix, and that of LAPACK, in float64."""
+    """The rounding error of the values: from the matrix's type, and from LAPACK's float64."""
     n, eps = shape_of(values)[-1], float(np.finfo(dtype_of(values)).eps)
     return (4 * eps + 16 * math.sqrt(n) * 2.0**-52) * max(abs(values), -1, keepdims=True)
 
@@ -65,10 +65,10 @@ def _over(x: Any, divisor: Any, skip: Any) -> Any:
 
 def _spread(g: Any, values: Any, singular: bool) -> Any:
     eps = np.finfo(values.dtype).eps
-    # A smooth function tells values apart that only rounding has parted, but only by so much.
+    # Values that differ only by rounding may get slightly different gradients. Allow for that.
     slack = eps**0.25 * abs(g).max(-1, keepdims=True)
     unlike = _ties(values) & (abs(g - g.mT) > slack + eps**0.5 * (values != values.mT))
-    if singular:  # at 0 a singular value turns back, as abs does
+    if singular:  # a singular value has a kink at 0, like abs
         unlike |= (values <= noise(values)) & (abs(g) > slack + eps**0.5 * (values != 0))
     return np.where(unlike, np.nan, np.where(np.eye(g.shape[-1], dtype=bool), g, 0))
 
@@ -90,7 +90,7 @@ spread: TypedOp = define(
     lambda h, y, g, values, singular: slopes(h, values, singular=singular),
     None,
     stacks=True,
-    doc="The values' gradient as a diagonal matrix, or NaN if it tells repeated values apart.",
+    doc="The values' gradient as a diagonal matrix, or NaN if it differs at equal values.",
 )
 slopes: TypedOp = define(
     "slopes",
@@ -112,8 +112,8 @@ def _eigh_rule(g: Any, y: Any, a: Any, upper: bool) -> Any:
     n = shape_of(a)[-1]
     (w, v), (gw, gv) = eigh_factors(y, n), _unpack(g, [(1, n), (n, n)])
     inner = spread(gw, w, singular=False) + _over(_t(v) @ gv, w - _t(w), _ties(w))
-    share = onto_lower(v @ inner @ _t(v))
-    return _t(share) if upper else share
+    grad = onto_lower(v @ inner @ _t(v))
+    return _t(grad) if upper else grad
 
 
 eigh = _factoring(
@@ -133,14 +133,14 @@ def _svd_parts(packed: Any, shape: tuple[int, ...], full: bool) -> list[Any]:
 
 def svd_factors(packed: Any, shape: tuple[int, ...], full: bool) -> list[Any]:
     u, s, v, *rest = _svd_parts(packed, shape, full)
-    # A value of 0 leaves its vector on the longer side free.
+    # For a singular value of 0, the vector on the longer side is not unique.
     repeated, zero, tall = _repeated(s), s <= noise(s), shape[-2] >= shape[-1]
     u, v = kink(u, repeated | (zero & tall)), kink(v, repeated | (zero & (not tall)))
     return [u, s, v, *rest]
 
 
 def _outside(u: Any, gu: Any, rest: Any, g_rest: Any) -> Any:
-    """The part of a gradient that turns the columns of u out of their span."""
+    """The part of a gradient that rotates the columns of u out of their span."""
     turned = gu - u @ (_t(u) @ gu)
     return turned - rest @ (_t(g_rest) @ u) if shape_of(rest)[-1] else turned
 
@@ -150,12 +150,12 @@ def _svd_rule(g: Any, y: Any, a: Any, full: bool) -> Any:
     gu, gs, gv, gu_rest, gv_rest = _svd_parts(g, shape_of(a), full)
     j, k, zero = _t(u) @ gu, _t(v) @ gv, s <= noise(s)
     j, k = (j - _t(j)) / 2, (k - _t(k)) / 2
-    turns = _over(j + k, s - _t(s), _ties(s)) + _over(j - k, s + _t(s), zero & _t(zero))
-    share = u @ (spread(gs, s, singular=True) + turns) @ _t(v)
+    rotation = _over(j + k, s - _t(s), _ties(s)) + _over(j - k, s + _t(s), zero & _t(zero))
+    grad = u @ (spread(gs, s, singular=True) + rotation) @ _t(v)
     m, n = shape_of(a)[-2:]
     if m > n:
-        return share + _over(_outside(u, gu, u_rest, gu_rest), s, zero) @ _t(v)
-    return share + u @ _t(_over(_outside(v, gv, v_rest, gv_rest), s, zero)) if m < n else share
+        return grad + _over(_outside(u, gu, u_rest, gu_rest), s, zero) @ _t(v)
+    return grad + u @ _t(_over(_outside(v, gv, v_rest, gv_rest), s, zero)) if m < n else grad
 
 
 svd = _factoring("svd", lambda a, full: np.linalg.svd(a, full), _svd_rule, "U, S and Vᵀ, packed.")

@@ -117,9 +117,9 @@ def along(x: Any, axis: int, key: Any) -> Any:
 
 def _last_write(*arrays: Any, pattern: tuple[Any, ...], shape: tuple[int, ...]) -> Any:
     key, writers = join_index(pattern, arrays), np.zeros(shape, np.intp)
-    turns = np.arange(writers[key].size).reshape(writers[key].shape)
-    writers[key] = turns
-    return writers[key] == turns
+    order = np.arange(writers[key].size).reshape(writers[key].shape)
+    writers[key] = order
+    return writers[key] == order
 
 
 last_write = define(
@@ -204,7 +204,6 @@ pick = define(
     lambda g, y, x, labels: place(g, labels, classes=x.shape[-1]),
     None,
     may_raise=True,
-    doc="From each row of x, the entry at that row's integer label.",
 )
 place: TypedOp = define(
     "place",
@@ -213,5 +212,4 @@ place: TypedOp = define(
     lambda g, y, x, labels, classes: pick(g, labels),
     None,
     may_raise=True,
-    doc="Rows of zeros, with each entry of x put at its label.",
 )

@@ -45,7 +45,6 @@ keep: TypedOp = elementwise(
     lambda g, y, x, mask: keep(g, mask),
     None,
     selects=True,
-    doc="x where the mask is true and 0 elsewhere, even where x is NaN.",
 )
 
 where = elementwise(
@@ -56,7 +55,6 @@ where = elementwise(
     lambda g, y, condition, a, b: keep(g, condition),
     lambda g, y, condition, a, b: keep(g, logical_not(condition)),
     selects=True,
-    doc="a where the condition holds, otherwise b. The other branch adds nothing to the gradient.",
 )
 
 sidestep = elementwise(
@@ -65,7 +63,6 @@ sidestep = elementwise(
     lambda x, singular: type(x)(1) if singular else x,
     lambda g, y, x, singular: keep(g, logical_not(singular)),
     None,
-    doc="x, but 1 at the points where a rule would otherwise compute 0 × inf or 0 / 0.",
 )
 
 kink = elementwise(
@@ -85,13 +82,4 @@ def _require(holds: Any, values: Any, message: str) -> bool:
     return True
 
 
-require = define(
-    "require",
-    "general",
-    _require,
-    None,
-    None,
-    may_raise=True,
-    doc="`require(holds, values, message=...)` raises ValueError unless every entry holds, also "
-    "in compiled code. `{}` in the message becomes the first value that fails.",
-)
+require = define("require", "general", _require, None, None, may_raise=True)

@@ -20,7 +20,7 @@ from .signatures import TypedOp
 
 def _pinv_rule(g: Any, y: Any, a: Any, cutoff: float) -> Any:
     # Golub and Pereyra's derivative, which holds wherever the rank stays the same.
-    if shape_of(a)[-2] < shape_of(a)[-1]:  # the brackets below suit a tall matrix
+    if shape_of(a)[-2] < shape_of(a)[-1]:  # the order below is fastest for a tall matrix
         return _t(_pinv_rule(_t(g), _t(y), _t(a), cutoff))
     left, right = _t(g) @ (y @ _t(y)), _t(y) @ (y @ _t(g))
     return left - a @ (y @ left) + right - right @ (y @ a) - _t(y) @ (g @ _t(y))
@@ -38,7 +38,7 @@ pinv = define(
 
 def _expm_rule(g: Any, y: Any, a: Any) -> Any:
     # The derivative is a corner of the exponential of [[aᵀ, g], [0, aᵀ]]. It is linear in g, so g
-    # can be scaled to a size that costs that exponential no accuracy.
+    # can be scaled to size 1, which keeps that exponential accurate.
     n, size = shape_of(a)[-1], max(abs(stop_gradient(g)), (-2, -1), keepdims=True)
     size = sidestep(size, size == 0)
     top = concatenate([_t(a), g / size], -1)
@@ -87,7 +87,7 @@ sylvester: Any = define(
 
 
 def _sqrtm_rule(g: Any, y: Any, a: Any) -> Any:
-    # From da = y dy + dy y. A root of 0 has no slope, and LAPACK would make one up.
+    # From da = y dy + dy y. A singular root has no derivative, but LAPACK would return one.
     singular = det_sign(y)[..., None, None] == 0
     return where(singular, g * np.nan, sylvester(_t(y), _t(y), g))
 

@@ -17,7 +17,22 @@ from .views import Cut, view
 
 @typed
 def matrix_transpose(x: Any) -> Any:
-    """The last two axes swapped."""
+    """Swap the last two axes.
+
+    Parameters
+    ----------
+    x : array of shape (..., m, n)
+        A matrix, or a stack of matrices.
+
+    Returns
+    -------
+    array of shape (..., n, m)
+
+    Examples
+    --------
+    >>> ag.matrix_transpose(np.ones((5, 2, 3))).shape
+    (5, 3, 2)
+    """
     n = len(shape_of(x))
     if n < 2:
         raise ValueError(f"expected a matrix or a stack of matrices, got shape {shape_of(x)}.")
@@ -46,7 +61,7 @@ def _matmul_right(g: Any, y: Any, a: Any, b: Any) -> Any:
         return g * a if b.ndim == 1 else _column(a) * _row(g)
     if b.ndim == 1:
         return g @ a if a.ndim == 2 else (_row(g) @ a)[..., 0, :]
-    if b.ndim == 2 and a.ndim > 2:  # one matrix serves the whole stack
+    if b.ndim == 2 and a.ndim > 2:  # the same b is used for the whole stack
         rows = math.prod(a.shape[:-1])
         a, g = _reshape(a, shape=(rows, b.shape[0])), _reshape(g, shape=(rows, b.shape[1]))
     return matrix_transpose(a) @ g
@@ -76,7 +91,7 @@ def _matmul_t_weight(g: Any, y: Any, x: Any, w: Any) -> Any:
     return g.T @ x
 
 
-# A layer's product. As one op its weight gradient comes out in the weight's own memory order.
+# This is one op, so that the gradient of w has the same memory layout as w.
 matmul_t = define(
     "matmul_t",
     "bilinear",
@@ -84,5 +99,4 @@ matmul_t = define(
     lambda g, y, x, w: g @ w,
     _matmul_t_weight,
     costly=True,
-    doc="`x @ w.T` for a matrix w with one row for each neuron.",
 )

@@ -29,13 +29,7 @@ def _uniform(key: Any, shape: tuple[int, ...]) -> Any:
     return ((bits >> np.uint32(8)).astype(np.float32) * np.float32(2**-24)).reshape(keys + shape)
 
 
-uniform = define(
-    "uniform",
-    "general",
-    _uniform,
-    None,
-    doc="`uniform(key, shape=...)`: float32 draws from [0, 1), in that shape for each int64 key.",
-)
+uniform = define("uniform", "general", _uniform, None)
 
 # The same in 64 bits, with the step and the finalising constants of SplitMix64.
 GOLDEN_STEP = 0x9E3779B97F4A7C15
@@ -46,7 +40,7 @@ def _random_bits(key: Any, counter: Any, bits: int) -> Any:
     shape = np.broadcast_shapes(np.shape(key), np.shape(counter))
     key, counter = (np.array(x, np.int64, ndmin=1).view(np.uint64) for x in (key, counter))
     x = _mix(key + (counter + 1) * GOLDEN_STEP, WIDE_ROUNDS)
-    # So far every key gives a stretch of one long sequence. Mixing it in again keeps them apart.
+    # Up to here all keys give parts of one sequence, which could overlap. So mix the key in again.
     return (_mix(x ^ key, WIDE_ROUNDS) >> (64 - bits)).view(np.int64).reshape(shape)[()]
 
 
@@ -57,6 +51,5 @@ random_bits = define(
     None,
     None,
     stacks=True,
-    doc="`random_bits(key, counter, bits=...)`: an int64 with so many random bits, which the two "
-    "integers fix.",
+    doc="`random_bits(key, counter, bits=...)`: an int64 with that many random bits.",
 )

@@ -42,7 +42,7 @@ LONGEST_SUM = 1024
 
 
 def add_up(x: Any, axis: tuple[int, ...], keepdims: Any) -> Any:
-    """NumPy's sum. That adds in pairs only along rows, so other long sums are made in float64."""
+    """NumPy's sum. It is accurate (pairwise) only along rows, so other long sums use float64."""
     if type(x) is np.ndarray and x.size > LONGEST_SUM and x.dtype == FLOAT32:
         terms = x.shape[axis[0]] if len(axis) == 1 else count_of(x, axis)
         if terms > LONGEST_SUM and not _along_rows(x, axis):
@@ -90,13 +90,25 @@ def in_dtype(x: Any, dtype: Any) -> Any:
 
 @typed
 def sum(x: Any, axis: Axis = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
-    """The sum over the given axes, or over all."""
+    """The sum of the entries over the given axes.
+
+    Examples
+    --------
+    >>> ag.sum([[1, 2], [3, 4]], axis=0)
+    array([4, 6])
+    """
     return in_dtype(_sum(in_dtype(x, dtype), axis=axes_of(x, axis), keepdims=keepdims), dtype)
 
 
 @typed
 def mean(x: Any, axis: Axis = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
-    """The mean over the given axes, or over all. A mean of nothing is an error."""
+    """The mean over the given axes. The mean of no entries raises `ValueError`.
+
+    Examples
+    --------
+    >>> ag.mean([[1, 2], [3, 4]], axis=0)
+    array([2., 3.])
+    """
     if dtype is not None and np.dtype(dtype).kind != "f":  # the sum may wrap round, as NumPy's does
         return astype(sum(x, axis, dtype, keepdims=keepdims) / count_of(x, axes_of(x, axis)), dtype)
     return _mean(in_dtype(x, dtype), axis=axes_of(x, axis), keepdims=keepdims)
@@ -104,20 +116,32 @@ def mean(x: Any, axis: Axis = None, dtype: Any = None, *, keepdims: bool = False
 
 @typed
 def max(x: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
-    """The largest entry. Entries that tie share the gradient evenly."""
+    """The largest entry. If several are equal, the gradient is split evenly between them.
+
+    Examples
+    --------
+    >>> ag.grad(ag.max)(np.array([1.0, 3.0, 3.0]))
+    array([0. , 0.5, 0.5])
+    """
     return _max(x, axis=axes_of(x, axis), keepdims=keepdims)
 
 
 @typed
 def min(x: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
-    """The smallest entry. Entries that tie share the gradient evenly."""
+    """The smallest entry. If several are equal, the gradient is split evenly between them.
+
+    Examples
+    --------
+    >>> ag.min([[1, 4], [3, 2]], axis=0)
+    array([1, 2])
+    """
     return _min(x, axis=axes_of(x, axis), keepdims=keepdims)
 
 
 def unbroadcast(g: Any, shape: tuple[int, ...]) -> Any:
     """Undo broadcasting: an entry that was used many times gets the sum of their gradients."""
     have = shape_of(g)
-    if have[1:] == shape and have:  # a bias, by far the commonest case
+    if have[1:] == shape and have:  # a bias, the most common case
         return (add_up if type(g) is np.ndarray else _sum)(g, axis=(0,), keepdims=False)
     extra = len(have) - len(shape)
     if extra > 0:

@@ -22,7 +22,7 @@ from .shapes import broadcast_to
 
 
 class Masked(NamedTuple):
-    """What the rule of a loop or a branch returns. Only the op knows which entries it used."""
+    """A gradient contribution from a loop or a branch, with the mask of the entries it used."""
 
     contribution: Any
     mask: Any
@@ -57,7 +57,7 @@ class Selection:
             # A loop is quicker if it knows that a mask is the same along each row.
             mask = mask if between_loops else _in_shape(mask, _shape(source))
             mask = mask if first else logical_or(self.masks[source], mask)
-        # Slices often cover their array between them, and then nothing is left to do.
+        # Several slices often cover the whole array, and then no mask is needed.
         if not is_open or mask is None or (type(mask) is np.ndarray and mask.all()):
             self.masks.pop(source, None)
         else:
@@ -73,7 +73,7 @@ def _rows_that_matter(node: Node, mask: Any) -> Any:
 
 
 def _carried_back(node: Any, position: int, mask: Any) -> Any:
-    """Which entries of an input matter, given those of the output. None stands for all."""
+    """Which entries of an input matter, given those of the output. None means all."""
     if node.op is getitem and mask is None and len(node.inputs) == 1:  # a slice, the quick way
         mask = np.zeros(_shape(node.inputs[0]), bool)
         mask[node.settings["pattern"]] = True

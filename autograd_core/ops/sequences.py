@@ -34,14 +34,20 @@ _cumsum: TypedOp = define(
 
 @typed
 def cumsum(x: Any, axis: int | None = None, dtype: Any = None) -> Any:
-    """The running sum along an axis, or over all entries."""
+    """The running sum along an axis.
+
+    Examples
+    --------
+    >>> ag.cumsum([1, 2, 3])
+    array([1, 3, 6])
+    """
     x, axis = flat_if_none(in_dtype(x, dtype), axis)
     return in_dtype(_cumsum(x, axis=axis), dtype)
 
 
 def running(op: Op, x: Any, axis: int) -> Any:
     """Each entry combined with all those before it, by an associative op."""
-    # Each round doubles the stretch that an entry covers. Nothing is divided, so zeros are safe.
+    # Each round doubles the number of entries combined. Nothing is divided, so zeros are safe.
     reach = 1
     while reach < shape_of(x)[axis]:
         longer = op(along(x, axis, slice(reach, None)), along(x, axis, slice(-reach)))
@@ -78,7 +84,13 @@ _prod = define("prod", "general", np.multiply.reduce, _prod_rule, by_rows=True)
 
 @typed
 def prod(x: Any, axis: Axis = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
-    """The product over the given axes, or over all. Its derivatives are exact at zeros too."""
+    """The product over the given axes. Its derivatives are also right where an entry is 0.
+
+    Examples
+    --------
+    >>> ag.grad(ag.prod)(np.array([0.0, 2.0, 3.0]))
+    array([6., 0., 0.])
+    """
     return in_dtype(_prod(in_dtype(x, dtype), axis=axes_of(x, axis), keepdims=keepdims), dtype)
 
 
@@ -96,18 +108,36 @@ def _position(op: Op, x: Any, axis: int | None, keepdims: bool) -> Any:
 
 @typed
 def argmax(x: Any, axis: int | None = None, *, keepdims: bool = False) -> Any:
-    """The position of the first largest entry. It has no derivative."""
+    """The index of the first largest entry. It has no derivative.
+
+    Examples
+    --------
+    >>> ag.argmax([[1, 5, 2], [7, 0, 7]], axis=1)
+    array([1, 0])
+    """
     return _position(_argmax, x, axis, keepdims)
 
 
 @typed
 def argmin(x: Any, axis: int | None = None, *, keepdims: bool = False) -> Any:
-    """The position of the first smallest entry. It has no derivative."""
+    """The index of the first smallest entry. It has no derivative.
+
+    Examples
+    --------
+    >>> ag.argmin([[1, 5, 2], [7, 0, 7]], axis=1)
+    array([0, 1])
+    """
     return _position(_argmin, x, axis, keepdims)
 
 
 @typed
 def argsort(x: Any, axis: int | None = -1, kind: str | None = None) -> Any:
-    """The positions that would sort x. Equal entries keep their order, whatever the `kind`."""
+    """The indices that would sort x. It has no derivative.
+
+    Examples
+    --------
+    >>> ag.argsort([30, 10, 20])
+    array([1, 2, 0])
+    """
     x, axis = flat_if_none(x, axis)
     return _argsort(x, axis=axis)

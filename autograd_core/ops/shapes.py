@@ -32,7 +32,19 @@ _reshape: TypedOp = define(
 
 @typed
 def reshape(x: Any, shape: Any, order: str = "C") -> Any:
-    """The same entries in another shape. One length may be -1. Order "F" goes down the columns."""
+    """The same entries in another shape.
+
+    Parameters
+    ----------
+    shape : int or tuple of int
+        The new shape. One length may be -1, which is computed from the others.
+
+    Examples
+    --------
+    >>> ag.reshape(np.arange(6), (2, -1))
+    array([[0, 1, 2],
+           [3, 4, 5]])
+    """
     if order == "C":
         return view(x, Cut(partial(_reshape, shape=as_shape(shape)), may_copy=True))
     if order != "F":
@@ -41,7 +53,7 @@ def reshape(x: Any, shape: Any, order: str = "C") -> Any:
 
 
 def flat_if_none(x: Any, axis: int | None) -> tuple[Any, int]:
-    """x and a non-negative axis, by NumPy's convention that `axis=None` means x in one row."""
+    """x and a non-negative axis, by NumPy's convention that `axis=None` means to flatten x."""
     if axis is None:
         return reshape(x, math.prod(shape_of(x))), 0
     return pack(x), normalize_axis_index(axis, len(shape_of(x)))
@@ -57,14 +69,25 @@ _transpose: TypedOp = define(
 
 @typed
 def transpose(x: Any, axes: Sequence[int] | None = None) -> Any:
-    """The axes in the given order, or reversed."""
+    """Put the axes in another order.
+
+    Parameters
+    ----------
+    axes : sequence of int or None
+        For each axis of the result, the axis of x that goes there. None reverses the axes.
+
+    Examples
+    --------
+    >>> ag.transpose(np.ones((2, 3, 4)), (2, 0, 1)).shape
+    (4, 2, 3)
+    """
     ndim = len(shape_of(x))
     order = tuple(range(ndim))[::-1] if axes is None else normalize_axis_tuple(axes, ndim)
     return view(x, Cut(partial(_transpose, axes=order)))
 
 
 def _spread(x: Any, shape: tuple[int, ...]) -> Any:
-    if not shape_of(x) and math.prod(shape) <= 4096:  # to fill so few is quicker than a view
+    if not shape_of(x) and math.prod(shape) <= 4096:  # filling is faster than a view here
         filled = np.empty(shape, dtype_of(x))
         filled[...] = x
         return filled
@@ -77,7 +100,19 @@ _broadcast_to = define("broadcast_to", "linear", _spread, lambda g, y, x, shape:
 
 @typed
 def broadcast_to(x: Any, shape: Any) -> Any:
-    """x repeated along new axes, and along axes of length 1, to fill `shape`."""
+    """Repeat x along new first axes and along axes of length 1. The result is read-only.
+
+    Parameters
+    ----------
+    shape : int or tuple of int
+        The shape of the result.
+
+    Examples
+    --------
+    >>> ag.broadcast_to([1, 2], (2, 2))
+    array([[1, 2],
+           [1, 2]])
+    """
     return view(x, Cut(partial(_broadcast_to, shape=as_shape(shape)), writeable=False))
 
 
@@ -98,7 +133,7 @@ _concatenate = define(
 )
 
 
-# Every input's rule is handed all the inputs, so one op on n pieces would cost n². More pieces
+# Each input's rule receives all the inputs, so one op on n pieces would cost n². More pieces
 # than this are joined in groups.
 WIDEST_JOIN = 64
 
@@ -116,7 +151,18 @@ def _join(op: Op, arrays: Sequence[Any], axis: int) -> Any:
 
 @typed
 def concatenate(arrays: Sequence[Any], axis: int | None = 0) -> Any:
-    """The arrays joined along an axis that they already have; with None, all entries in a row."""
+    """Join arrays along an axis that they already have.
+
+    Parameters
+    ----------
+    arrays : sequence of arrays
+        Their shapes must be equal, except along `axis`.
+
+    Examples
+    --------
+    >>> ag.concatenate([[1, 2], [3]])
+    array([1, 2, 3])
+    """
     if axis is None:
         arrays, axis = [reshape(x, -1) for x in arrays], 0
     return _join(_concatenate, arrays, axis)
@@ -131,5 +177,19 @@ _stack = define("stack", "linear", lambda *pieces, axis: np.stack(pieces, axis),
 
 @typed
 def stack(arrays: Sequence[Any], axis: int = 0) -> Any:
-    """The arrays joined along a new axis."""
+    """Join arrays along a new axis.
+
+    Parameters
+    ----------
+    arrays : sequence of arrays
+        They must all have the same shape.
+    axis : int
+        The position of the new axis in the result.
+
+    Examples
+    --------
+    >>> ag.stack([[1, 2], [3, 4]], axis=1)
+    array([[1, 3],
+           [2, 4]])
+    """
     return _join(_stack, arrays, axis)

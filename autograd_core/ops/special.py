@@ -1,4 +1,4 @@
-"""The special functions of likelihoods. SciPy computes them, and loads on first use."""
+"""The special functions of likelihoods. SciPy computes them, and is imported on first use."""
 
 from __future__ import annotations
 

@@ -36,7 +36,7 @@ def _overlap_add(g: Any, lengths: Lengths, stride: Lengths, dilation: Lengths) -
     counts, size = g.shape[g.ndim - 2 * k : g.ndim - k], g.shape[g.ndim - k :]
     total = np.zeros((*g.shape[: g.ndim - 2 * k], *lengths), g.dtype)
     places = _windows(total, size, stride, dilation, edit=True)
-    # Neither one window nor one entry of every window overlaps itself. Loop over the fewer.
+    # `+=` needs distinct places: one whole window, or one entry of every window. Use fewer steps.
     by_entry = np.prod(size) <= np.prod(counts)
     for position in np.ndindex(size if by_entry else counts):
         key = (..., *position) if by_entry else (..., *position, *[slice(None)] * k)

@@ -31,7 +31,7 @@ def _unary(op: Callable[[Any], Any]) -> Callable[[S], S]:
     def method(self: Any) -> Any:
         return self._apply(op, (self,), {}) if is_op else op(self)
 
-    method.__doc__ = op.__doc__
+    method.__doc__ = op.__doc__ and op.__doc__.partition("\n")[0]  # only the summary
     return method
 
 
@@ -88,7 +88,22 @@ class ArrayMethods(Habits):
         return ops.at(self)
 
     def flatten(self, order: str = "C") -> Self:
-        """A copy of the entries in one row. Order "F" goes down the columns."""
+        """A copy of all entries, as one vector.
+
+        Parameters
+        ----------
+        order : "C" or "F"
+            With "C" the last index changes fastest, and with "F" the first.
+
+        Returns
+        -------
+        Tensor of shape (size,)
+
+        Examples
+        --------
+        >>> ag.Tensor([[1.0, 2.0], [3.0, 4.0]]).flatten("F")
+        Tensor([1., 3., 2., 4.])
+        """
         if not isinstance(order, str):
             raise TypeError(
                 f"flatten takes an order, 'C' or 'F', as in NumPy; got {order!r}. For torch's "
@@ -107,11 +122,45 @@ class ArrayMethods(Habits):
         return self**exponent
 
     def reshape(self, *shape: Any, order: str = "C") -> Self:
-        """The same entries in another shape, given as a tuple or as separate lengths."""
+        """The same entries in another shape.
+
+        Parameters
+        ----------
+        *shape : ints, or one tuple of int
+            The new shape. One length may be -1, which is computed from the others.
+        order : "C" or "F"
+            With "C" the last index changes fastest, and with "F" the first.
+
+        Returns
+        -------
+        Tensor
+            A view, where NumPy would give one.
+
+        Examples
+        --------
+        >>> ag.zeros(6).reshape(2, -1).shape
+        (2, 3)
+        """
         return ops.reshape(self, shape[0] if len(shape) == 1 else shape, order)
 
     def transpose(self, *axes: Any) -> Self:
-        """The axes in the given order, or reversed."""
+        """Put the axes in another order. To exchange two axes, use `swapaxes`.
+
+        Parameters
+        ----------
+        *axes : ints, or one tuple of int
+            For each axis of the result, the axis that goes there. With none, they are reversed.
+
+        Returns
+        -------
+        Tensor
+            A view.
+
+        Examples
+        --------
+        >>> ag.zeros((2, 3, 4)).transpose(2, 0, 1).shape
+        (4, 2, 3)
+        """
         if len(axes) == 2 and (self.ndim != 2 or axes in ((0, 1), (-2, -1), (0, -1), (-2, 1))):
             habit = f"To exchange two axes, as torch's does, write .swapaxes{axes}."
             if self.ndim != 2:
@@ -141,7 +190,7 @@ class ArrayMethods(Habits):
 
     @property
     def _mask(self) -> Any:
-        """`numpy.ma` reads this, and then helps itself to `._data`, past the graph."""
+        """`numpy.ma` reads this, and then reads `._data` directly, which loses the gradient."""
         if getattr(self, "requires_grad", False) or current_mode().tracer is not None:
             raise TypeError(
                 "a masked array cannot be differentiated or compiled. Use x.filled(0) and "

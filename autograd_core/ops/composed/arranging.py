@@ -22,43 +22,94 @@ from ..windowing import windows
 
 
 def _blank(x: Any) -> np.ndarray[Any, Any]:
-    """An array of x's shape that takes no memory, for asking NumPy what becomes of the shape."""
+    """An array of x's shape that takes no memory, to ask NumPy for a result's shape."""
     return np.broadcast_to(False, shape_of(x))
 
 
 @typed
 def ravel(x: Any, order: str = "C") -> Any:
-    """The entries in one row."""
+    """All entries as one vector.
+
+    Examples
+    --------
+    >>> ag.ravel([[1, 2], [3, 4]])
+    array([1, 2, 3, 4])
+    """
     return reshape(x, math.prod(shape_of(x)), order)
 
 
 @typed
 def squeeze(x: Any, axis: Axis = None) -> Any:
-    """x without the given axes of length 1, or without all of them."""
+    """Remove axes of length 1.
+
+    Parameters
+    ----------
+    axis : int, tuple of int or None
+        The axes to remove. None means all axes of length 1.
+
+    Examples
+    --------
+    >>> ag.squeeze(np.ones((1, 3, 1))).shape
+    (3,)
+    """
     return reshape(x, _blank(x).squeeze(axis).shape)
 
 
 @typed
 def expand_dims(x: Any, axis: int | tuple[int, ...]) -> Any:
-    """x with new axes of length 1."""
+    """Add axes of length 1.
+
+    Parameters
+    ----------
+    axis : int or tuple of int
+        The positions of the new axes in the result.
+
+    Examples
+    --------
+    >>> ag.expand_dims(np.ones(3), 1).shape
+    (3, 1)
+    """
     return reshape(x, np.expand_dims(_blank(x), axis).shape)
 
 
 @typed
 def atleast_1d(x: Any) -> Any:
-    """x with at least one axis."""
+    """x with at least one axis: a number becomes a vector of length 1.
+
+    Examples
+    --------
+    >>> ag.atleast_1d(2.0)
+    array([2.])
+    """
     return reshape(x, np.atleast_1d(_blank(x)).shape)
 
 
 @typed
 def atleast_2d(x: Any) -> Any:
-    """x with at least two axes; a vector becomes a row."""
+    """x with at least two axes: a vector becomes a row.
+
+    Examples
+    --------
+    >>> ag.atleast_2d([1, 2])
+    array([[1, 2]])
+    """
     return reshape(x, np.atleast_2d(_blank(x)).shape)
 
 
 @typed
 def swapaxes(x: Any, axis1: int, axis2: int) -> Any:
-    """x with two axes exchanged."""
+    """Exchange two axes.
+
+    Parameters
+    ----------
+    axis1, axis2 : int
+        The two axes.
+
+    Examples
+    --------
+    >>> ag.swapaxes(np.ones((2, 3, 4)), 0, 2).shape
+    (4, 3, 2)
+    """
     order = list(range(len(shape_of(x))))
     i, j = normalize_axis_tuple((axis1, axis2), len(order), allow_duplicate=True)
     order[i], order[j] = j, i
@@ -67,14 +118,31 @@ def swapaxes(x: Any, axis1: int, axis2: int) -> Any:
 
 @typed
 def moveaxis(x: Any, source: int | Sequence[int], destination: int | Sequence[int]) -> Any:
-    """x with some axes in new places, and the others in their old order."""
-    numbered = np.empty(range(len(shape_of(x))))  # each axis has its own number for a length
+    """Move some axes to new positions. The other axes keep their order.
+
+    Parameters
+    ----------
+    source, destination : int or sequence of int
+        The old positions, and the new ones.
+
+    Examples
+    --------
+    >>> ag.moveaxis(np.ones((2, 3, 4)), 0, -1).shape
+    (3, 4, 2)
+    """
+    numbered = np.empty(range(len(shape_of(x))))  # axis i has the length i
     return transpose(x, np.moveaxis(numbered, source, destination).shape)
 
 
 @typed
 def flip(x: Any, axis: Axis = None) -> Any:
-    """The entries in reverse order along the given axes, or along all."""
+    """Reverse the order of the entries along the given axes.
+
+    Examples
+    --------
+    >>> ag.flip([1, 2, 3])
+    array([3, 2, 1])
+    """
     axes = axes_of(x, axis)
     steps = (-1 if i in axes else None for i in range(len(shape_of(x))))
     return index(x, tuple(slice(None, None, step) for step in steps))
@@ -82,7 +150,20 @@ def flip(x: Any, axis: Axis = None) -> Any:
 
 @typed
 def roll(x: Any, shift: int | Sequence[int], axis: Axis = None) -> Any:
-    """The entries shifted along an axis; those that leave at one end come in at the other."""
+    """Shift the entries along an axis. Those that leave at one end come in at the other.
+
+    Parameters
+    ----------
+    shift : int or sequence of int
+        The number of positions, for each axis.
+    axis : int, tuple of int or None
+        None shifts the flattened array, and then restores the shape.
+
+    Examples
+    --------
+    >>> ag.roll([1, 2, 3], 1)
+    array([3, 1, 2])
+    """
     if axis is None:
         return reshape(roll(ravel(x), shift, 0), shape_of(x))
     for steps, each in np.broadcast(shift, axis):
@@ -94,7 +175,18 @@ def roll(x: Any, shift: int | Sequence[int], axis: Axis = None) -> Any:
 
 @typed
 def tile(x: Any, reps: int | Sequence[int]) -> Any:
-    """The whole of x, repeated so many times along each axis."""
+    """Repeat the whole array.
+
+    Parameters
+    ----------
+    reps : int or sequence of int
+        The number of copies along each of the last axes.
+
+    Examples
+    --------
+    >>> ag.tile([1, 2], 2)
+    array([1, 2, 1, 2])
+    """
     shape, counts = shape_of(x), as_shape(reps)
     shape, counts = (
         (1,) * (len(counts) - len(shape)) + shape,
@@ -108,21 +200,55 @@ def tile(x: Any, reps: int | Sequence[int]) -> Any:
 
 @typed
 def repeat(x: Any, repeats: int | Sequence[int], axis: int | None = None) -> Any:
-    """Each entry repeated so many times."""
+    """Repeat each entry.
+
+    Parameters
+    ----------
+    repeats : int or sequence of int
+        The number of copies: one for all entries, or one for each position along `axis`.
+
+    Examples
+    --------
+    >>> ag.repeat([1, 2], 2)
+    array([1, 1, 2, 2])
+    """
     x, axis = flat_if_none(x, axis)
     return along(x, axis, np.arange(shape_of(x)[axis]).repeat(repeats))
 
 
 @typed
 def take(x: Any, indices: Any, axis: int | None = None) -> Any:
-    """The entries at integer `indices` along an axis."""
+    """The entries at the given indices along an axis.
+
+    Parameters
+    ----------
+    indices : int or array of int
+        In the result, its shape takes the place of `axis`.
+
+    Examples
+    --------
+    >>> ag.take([10, 20, 30], [2, 0])
+    array([30, 10])
+    """
     x, axis = flat_if_none(x, axis)
     return along(x, axis, astype(indices, np.intp) if dtype_of(indices).kind == "b" else indices)
 
 
 @typed
 def take_along_axis(x: Any, indices: Any, axis: int | None = -1) -> Any:
-    """From each row along `axis`, the entries that the same row of `indices` names."""
+    """From each row along `axis`, the entries that the same row of `indices` names.
+
+    Parameters
+    ----------
+    indices : array of int
+        It has as many axes as x, and broadcasts with x except along `axis`.
+
+    Examples
+    --------
+    >>> ag.take_along_axis([[10, 20], [30, 40]], np.array([[1], [0]]))
+    array([[20],
+           [30]])
+    """
     x, axis = flat_if_none(x, axis)
     if len(shape_of(indices)) != len(shape_of(x)) or dtype_of(indices).kind not in "iu":
         raise ValueError(
@@ -143,7 +269,30 @@ def sliding_window_view(
     stride: int | Sequence[int] = 1,
     dilation: int | Sequence[int] = 1,
 ) -> Any:
-    """Every window of a shape, as new last axes: `stride` apart, their entries `dilation` apart."""
+    """All windows of a given shape, as a read-only view.
+
+    Parameters
+    ----------
+    window_shape : int or sequence of int
+        The window's length along each of the axes.
+    axis : int, sequence of int or None
+        The axes that the window slides along. None means all axes.
+    stride : int or sequence of int
+        The distance from one window to the next.
+    dilation : int or sequence of int
+        The distance between the entries of one window.
+
+    Returns
+    -------
+    array of shape (..., *window_shape)
+        The first axes choose a window, and the new last axes hold its entries.
+
+    Examples
+    --------
+    >>> ag.sliding_window_view(np.arange(5), 3, stride=2)
+    array([[0, 1, 2],
+           [2, 3, 4]])
+    """
     size, ndim = as_shape(window_shape), len(shape_of(x))
     axes = normalize_axis_tuple(range(ndim) if axis is None else axis, ndim, allow_duplicate=True)
     if len(size) != len(axes):
@@ -166,7 +315,18 @@ def sliding_window_view(
 
 @typed
 def diagonal(x: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
-    """The entries [i, i + offset] of two axes, as a new last axis."""
+    """The entries `[i, i + offset]` of two axes, as a new last axis. The result is read-only.
+
+    Parameters
+    ----------
+    x : array with at least two axes
+        The input.
+
+    Examples
+    --------
+    >>> ag.diagonal([[1, 2], [3, 4]])
+    array([1, 4])
+    """
     steps = np.arange(_blank(x).diagonal(offset, axis1, axis2).shape[-1])
     x = moveaxis(x, (axis1, axis2), (-2, -1))
     key = (..., steps + max(-offset, 0), steps + max(offset, 0))
@@ -176,7 +336,19 @@ def diagonal(x: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
 
 @typed
 def diag(x: Any, k: int = 0) -> Any:
-    """A matrix's kth diagonal, or the matrix with a given vector on that diagonal."""
+    """A diagonal of a matrix, or a matrix with a given vector on its diagonal.
+
+    Parameters
+    ----------
+    x : array of shape (m, n) or (n,)
+        The matrix, or the vector.
+
+    Examples
+    --------
+    >>> ag.diag([1, 2])
+    array([[1, 0],
+           [0, 2]])
+    """
     shape = shape_of(x)
     if len(shape) == 2:
         return diagonal(x, k)
@@ -195,11 +367,35 @@ def _triangle(x: Any, k: int, lower: bool) -> Any:
 
 @typed
 def tril(x: Any, k: int = 0) -> Any:
-    """x with zeros above its kth diagonal."""
+    """The lower triangle: x with zeros above a diagonal.
+
+    Parameters
+    ----------
+    x : array of shape (..., m, n)
+        The matrices.
+
+    Examples
+    --------
+    >>> ag.tril([[1, 2], [3, 4]])
+    array([[1, 0],
+           [3, 4]])
+    """
     return _triangle(x, k, lower=True)
 
 
 @typed
 def triu(x: Any, k: int = 0) -> Any:
-    """x with zeros below its kth diagonal."""
+    """The upper triangle: x with zeros below a diagonal.
+
+    Parameters
+    ----------
+    x : array of shape (..., m, n)
+        The matrices.
+
+    Examples
+    --------
+    >>> ag.triu([[1, 2], [3, 4]])
+    array([[1, 2],
+           [0, 4]])
+    """
     return _triangle(x, k - 1, lower=False)

@@ -22,7 +22,20 @@ Labels = list[Any]  # a name for each axis of an operand
 
 @typed
 def dot(a: Any, b: Any) -> Any:
-    """The sum of products over a's last axis and b's second to last, or only, axis."""
+    """The sum of products over the last axis of a and the second to last axis of b.
+
+    Parameters
+    ----------
+    a : array of shape (..., k)
+        The left factor. If a or b is one number, the result is `a * b`.
+    b : array of shape (..., k, m) or (k,)
+        The right factor.
+
+    Examples
+    --------
+    >>> print(ag.dot([1, 2], [3, 4]))
+    11
+    """
     ranks = len(shape_of(a)), len(shape_of(b))
     if 0 in ranks:
         return multiply(a, b)
@@ -31,25 +44,76 @@ def dot(a: Any, b: Any) -> Any:
 
 @typed
 def inner(a: Any, b: Any) -> Any:
-    """The sum of products over the last axes of a and b."""
+    """The sum of products over the last axes of a and b.
+
+    Parameters
+    ----------
+    a, b : arrays of shape (..., k)
+        The result has the other axes of a, and then those of b.
+
+    Examples
+    --------
+    >>> print(ag.inner([1, 2], [3, 4]))
+    11
+    """
     return tensordot(a, b, (-1, -1)) if shape_of(a) and shape_of(b) else multiply(a, b)
 
 
 @typed
 def outer(a: Any, b: Any) -> Any:
-    """The matrix of each entry of a times each entry of b."""
+    """The product of each entry of a with each entry of b.
+
+    Parameters
+    ----------
+    a, b : arrays with m and n entries
+        Both are flattened.
+
+    Returns
+    -------
+    array of shape (m, n)
+
+    Examples
+    --------
+    >>> ag.outer([1, 2], [3, 4])
+    array([[3, 4],
+           [6, 8]])
+    """
     return multiply(ravel(a)[:, None], ravel(b))
 
 
 @typed
 def trace(x: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
-    """The sum of a diagonal."""
+    """The sum of a diagonal.
+
+    Parameters
+    ----------
+    x : array with at least two axes
+        The input.
+
+    Examples
+    --------
+    >>> print(ag.trace([[1, 2], [3, 4]]))
+    5
+    """
     return sum(diagonal(x, offset, axis1, axis2), -1)
 
 
 @typed
 def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
-    """The sum of products over a's last and b's first `axes` axes, or over two lists of axes."""
+    """The sum of products over chosen axes of a and b.
+
+    Parameters
+    ----------
+    a, b : arrays
+        The result has the other axes of a, and then those of b.
+    axes : int, or a pair of sequences of int
+        A number n pairs the last n axes of a with the first n of b. A pair lists the axes of each.
+
+    Examples
+    --------
+    >>> ag.tensordot(np.ones((2, 3, 4)), np.ones((3, 4, 5))).shape
+    (2, 5)
+    """
     a_shape, b_shape = shape_of(a), shape_of(b)
     a_axes, b_axes = axes if np.iterable(axes) else (range(-axes, 0), range(axes))
     a_axes = normalize_axis_tuple(a_axes, len(a_shape))
@@ -67,7 +131,23 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
 
 @typed
 def einsum(subscripts: Any, *operands: Any, optimize: Any = False) -> Any:
-    """Einstein summation. Operands are multiplied from left to right, whatever `optimize` says."""
+    """A sum of products in Einstein's notation.
+
+    Parameters
+    ----------
+    subscripts : str
+        A letter for each axis, such as "ij,jk->ik". Letters that are not in the output are summed
+        over. NumPy's form with lists of numbers also works.
+    *operands : arrays
+        One for each term before the arrow.
+    optimize : bool or str
+        Ignored: the operands are always multiplied from left to right.
+
+    Examples
+    --------
+    >>> ag.einsum("ij,j->i", [[1, 2], [3, 4]], [1, 1])
+    array([3, 7])
+    """
     if not isinstance(subscripts, str):
         subscripts, operands = _from_sublists((subscripts, *operands))
     arrays = [pack(x) for x in operands]

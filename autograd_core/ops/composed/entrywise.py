@@ -14,13 +14,32 @@ from ..signatures import typed
 
 @typed
 def reciprocal(x: Any) -> Any:
-    """1 / x."""
+    """`1 / x`, for each entry.
+
+    Examples
+    --------
+    >>> ag.reciprocal([2.0, 4.0])
+    array([0.5 , 0.25])
+    """
     return divide(1, x)
 
 
 @typed
 def clip(x: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
-    """x limited to a range. Exactly on a bound, x and the bound share the gradient."""
+    """Limit the entries to a range. Exactly on a bound, x and the bound each get half the gradient.
+
+    Parameters
+    ----------
+    a_min, a_max : arrays that broadcast with x, or None
+        The lower and the upper bound. None means no bound.
+    min, max : arrays that broadcast with x, or None
+        Other names for `a_min` and `a_max`.
+
+    Examples
+    --------
+    >>> ag.clip([-2, 0, 5], -1, 1)
+    array([-1,  0,  1])
+    """
     for limit, bound in ((maximum, a_min), (maximum, min), (minimum, a_max), (minimum, max)):
         if bound is not None:
             x = limit(x, bound)
@@ -29,7 +48,18 @@ def clip(x: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: 
 
 @typed
 def round(x: Any, decimals: int = 0) -> Any:
-    """x rounded to so many decimals, halves to even."""
+    """Round each entry. A half goes to the even neighbour. The derivative is 0.
+
+    Parameters
+    ----------
+    decimals : int
+        The number of digits to keep after the point. It may be negative.
+
+    Examples
+    --------
+    >>> ag.round([0.5, 1.5, 2.6])
+    array([0., 2., 3.])
+    """
     x, whole, scale = pack(x), dtype_of(x).kind != "f", 10.0 ** abs(decimals)
     if decimals >= 0:
         return x if whole else rint(x * scale) / scale
@@ -39,5 +69,11 @@ def round(x: Any, decimals: int = 0) -> Any:
 
 @typed
 def logical_xor(a: Any, b: Any) -> Any:
-    """Whether exactly one of a and b is true."""
+    """Whether exactly one of a and b is true, for each entry.
+
+    Examples
+    --------
+    >>> ag.logical_xor([True, True], [True, False])
+    array([False,  True])
+    """
     return not_equal(logical_not(a), logical_not(b))

@@ -18,7 +18,20 @@ from .arranging import atleast_1d, atleast_2d, expand_dims, ravel
 
 
 def array(object: Any, dtype: Any = None) -> Any:
-    """`np.array` for nested lists that hold tracked values. Numbers do not widen float32."""
+    """Like `np.array`, but the nested lists may hold Tensors and Values.
+
+    Parameters
+    ----------
+    object : nested lists of numbers, arrays, Values or Tensors
+        The entries.
+    dtype : dtype or None
+        The type of the result. By default, Python numbers do not turn float32 into float64.
+
+    Examples
+    --------
+    >>> ag.array([ag.Value(1.0), 2.0]).shape
+    (2,)
+    """
     result = pack(object)
     if not isinstance(result, Operand):
         return np.array(object, dtype)
@@ -37,31 +50,73 @@ def _widths(x: Any) -> set[int]:
 
 @typed
 def hstack(arrays: Sequence[Any]) -> Any:
-    """The arrays side by side: vectors end to end, others along their second axis."""
+    """Join arrays side by side: vectors end to end, and others along their second axis.
+
+    Examples
+    --------
+    >>> ag.hstack([[1, 2], [3]])
+    array([1, 2, 3])
+    """
     pieces = [atleast_1d(x) for x in arrays]
     return concatenate(pieces, 1 if pieces and pieces[0].ndim > 1 else 0)
 
 
 @typed
 def vstack(arrays: Sequence[Any]) -> Any:
-    """The arrays one below the other; a vector counts as a row."""
+    """Join arrays along their first axis. A vector counts as a row.
+
+    Examples
+    --------
+    >>> ag.vstack([[1, 2], [3, 4]])
+    array([[1, 2],
+           [3, 4]])
+    """
     return concatenate([atleast_2d(x) for x in arrays])
 
 
 @typed
 def column_stack(arrays: Sequence[Any]) -> Any:
-    """The arrays side by side; a vector counts as a column."""
+    """Join arrays along their second axis. A vector counts as a column.
+
+    Examples
+    --------
+    >>> ag.column_stack([[1, 2], [3, 4]])
+    array([[1, 3],
+           [2, 4]])
+    """
     return hstack([x if len(shape_of(x)) > 1 else expand_dims(ravel(x), 1) for x in arrays])
 
 
 @typed
 def append(x: Any, values: Any, axis: int | None = None) -> Any:
-    """x followed by `values`."""
+    """A new array with `values` after the entries of x.
+
+    Parameters
+    ----------
+    values : array
+        With an `axis`, it has the shape of x except along that axis.
+
+    Examples
+    --------
+    >>> ag.append([1, 2], 3)
+    array([1, 2, 3])
+    """
     return concatenate([x, values], axis)
 
 
 def split(x: Any, indices_or_sections: int | Sequence[int], axis: int = 0) -> list[Any]:
-    """x cut into so many equal pieces, or cut at the given positions."""
+    """Cut an array into pieces along an axis.
+
+    Returns
+    -------
+    list of arrays
+        The pieces, which are views of x.
+
+    Examples
+    --------
+    >>> ag.split(np.arange(4), 2)
+    [array([0, 1]), array([2, 3])]
+    """
     return cut(np.split, x, indices_or_sections, axis)
 
 
@@ -77,7 +132,22 @@ def cut(splitter: Callable[..., Any], x: Any, indices_or_sections: Any, axis: in
 
 @typed
 def pad(x: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = 0) -> Any:
-    """x with a border. `mode` is "constant", "edge", "reflect", "symmetric" or "wrap"."""
+    """Add a border around an array.
+
+    Parameters
+    ----------
+    pad_width : int, (before, after), or one such pair for each axis
+        The width of the border.
+    mode : "constant", "edge", "reflect", "symmetric" or "wrap"
+        How the border is filled, as in `np.pad`.
+    constant_values : number, (before, after), or one such pair for each axis
+        The border's value in the mode "constant".
+
+    Examples
+    --------
+    >>> ag.pad([1, 2], (1, 2))
+    array([0, 1, 2, 0, 0])
+    """
     if mode not in ("constant", "edge", "reflect", "symmetric", "wrap"):
         raise ValueError(
             f"pad: mode {mode!r} has no differentiable version here. Use 'constant', 'edge', "

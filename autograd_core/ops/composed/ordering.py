@@ -17,7 +17,13 @@ from .arranging import take_along_axis
 
 @typed
 def cumprod(x: Any, axis: int | None = None, dtype: Any = None) -> Any:
-    """The running product along an axis, or over all entries."""
+    """The running product along an axis.
+
+    Examples
+    --------
+    >>> ag.cumprod([1, 2, 3])
+    array([1, 2, 6])
+    """
     x, axis = flat_if_none(in_dtype(x, dtype), axis)
     if dtype_of(x).kind != "f":
         x = _sum(x, axis=(), keepdims=False)  # widens small integers, as NumPy's product does
@@ -26,7 +32,20 @@ def cumprod(x: Any, axis: int | None = None, dtype: Any = None) -> Any:
 
 @typed
 def diff(x: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
-    """The differences of neighbours along an axis, taken n times."""
+    """The differences between neighbouring entries along an axis.
+
+    Parameters
+    ----------
+    n : int
+        How many times to take differences. Each time the axis gets shorter by 1.
+    prepend, append : number, array or None
+        Entries to put before and after x first. An array has x's shape, except along `axis`.
+
+    Examples
+    --------
+    >>> ag.diff([1, 4, 9])
+    array([3, 5])
+    """
     if n < 0:
         raise ValueError(f"diff: n counts differences, so it must be 0 or more; got {n}.")
     x, axis = flat_if_none(x, axis)
@@ -42,6 +61,12 @@ def diff(x: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = 
 
 @typed
 def sort(x: Any, axis: int | None = -1, kind: str | None = None) -> Any:
-    """The entries in ascending order. Equal entries keep their order, whatever the `kind`."""
+    """The entries in ascending order.
+
+    Examples
+    --------
+    >>> ag.sort([3, 1, 2])
+    array([1, 2, 3])
+    """
     x, axis = flat_if_none(x, axis)
     return take_along_axis(x, _argsort(x, axis=axis), axis)

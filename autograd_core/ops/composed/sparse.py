@@ -1,4 +1,4 @@
-"""Products with a constant sparse matrix of SciPy's."""
+"""Products with a constant SciPy sparse matrix."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .arranging import moveaxis
 
 @typed
 def matmul(a: Any, b: Any) -> Any:
-    """The matrix product `a @ b`. One side may be a constant sparse matrix of SciPy's.
+    """The matrix product `a @ b`. One side may be a constant SciPy sparse matrix.
 
     Parameters
     ----------
@@ -24,6 +24,11 @@ def matmul(a: Any, b: Any) -> Any:
         The left factor.
     b : array of shape (..., k, m) or (k,)
         The right factor.
+
+    Returns
+    -------
+    array of shape (..., n, m)
+        A vector adds no axis to the result.
 
     Examples
     --------

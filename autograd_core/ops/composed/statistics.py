@@ -17,25 +17,25 @@ from ..reductions import Axis, axes_of, count_of, in_dtype, max, mean, min, sum
 from ..signatures import typed
 
 
-def rescaled(length: Callable[[Any], Any], x: Any, axis: Axis, p: float = 2) -> Any:
-    """`length(x)`, in a unit in which x's pth powers neither overflow nor vanish.
+def rescaled(norm: Callable[[Any], Any], x: Any, axis: Axis, p: float = 2) -> Any:
+    """`norm(x)`, with x scaled so that its pth powers neither overflow nor underflow.
 
-    A length is proportional to its argument, so the unit is a constant to every derivative.
+    A norm is proportional to its argument, so derivatives can treat the scale as a constant.
     """
     if not count_of(x, axes_of(x, axis)):
-        return length(x)
+        return norm(x)
     data = stop_gradient(x._read() if hasattr(x, "_read") else x)
     size = (max if p > 0 else min)(abs(data), axis, keepdims=True)
     limit = float(np.finfo(dtype_of(x)).max) ** (0.5 / builtins.max(p, -p, 1))
     extreme = ((size > limit) & (size < math.inf)) | ((size < 1 / limit) & (size > 0))
     if not isinstance(extreme, Operand) and not np.count_nonzero(extreme):
-        return length(x)
+        return norm(x)
     unit = where(extreme, size, 1)
-    return unit * length(x / unit)
+    return unit * norm(x / unit)
 
 
 def _deviations(x: Any, axis: Axis, dtype: Any, ddof: float) -> tuple[Any, float]:
-    """x less its mean, and the degrees of freedom."""
+    """x minus its mean, and the degrees of freedom."""
     if dtype is not None and np.dtype(dtype).kind != "f":
         raise TypeError(f"a variance needs dtype float32 or float64, got {np.dtype(dtype)}.")
     x = in_dtype(pack(x), dtype)
@@ -52,7 +52,13 @@ def _deviations(x: Any, axis: Axis, dtype: Any, ddof: float) -> tuple[Any, float
 def var(
     x: Any, axis: Axis = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False
 ) -> Any:
-    """The sum of squared deviations from the mean, divided by their number less `ddof`."""
+    """The variance: the sum of squared distances from the mean, divided by `count - ddof`.
+
+    Examples
+    --------
+    >>> ag.var([[1.0, 5.0]], axis=1)
+    array([4.])
+    """
     deviations, freedom = _deviations(x, axis, dtype, ddof)
     return sum(square(deviations), axis, keepdims=keepdims) / freedom
 
@@ -61,7 +67,13 @@ def var(
 def std(
     x: Any, axis: Axis = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False
 ) -> Any:
-    """The square root of `var`. Where all entries are equal its gradient is 0."""
+    """The standard deviation, `sqrt(var(x))`. If all entries are equal, its gradient is 0.
+
+    Examples
+    --------
+    >>> ag.std([[1.0, 5.0]], axis=1)
+    array([2.])
+    """
     if count_of(x, axes_of(x, axis)) == 1:  # always 0, so it has no kink
         return var(x, axis, dtype, ddof=ddof, keepdims=keepdims)
     deviations, freedom = _deviations(x, axis, dtype, ddof)
@@ -73,11 +85,23 @@ def std(
 
 @typed
 def any(x: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
-    """Whether some entry is true."""
+    """Whether at least one entry is true, over the given axes.
+
+    Examples
+    --------
+    >>> ag.any([[0, 1], [0, 0]], axis=1)
+    array([ True, False])
+    """
     return sum(not_equal(x, 0), axis, keepdims=keepdims) > 0
 
 
 @typed
 def all(x: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
-    """Whether every entry is true."""
+    """Whether every entry is true, over the given axes.
+
+    Examples
+    --------
+    >>> ag.all([[1, 1], [0, 1]], axis=1)
+    array([ True, False])
+    """
     return sum(equal(x, 0), axis, keepdims=keepdims) == 0

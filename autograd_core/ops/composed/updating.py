@@ -15,9 +15,20 @@ from ..shapes import broadcast_to, reshape
 
 
 class at:
-    """`at(x)[i].set(v)` is a copy of x with v at the index i; `.add(v)` adds v there.
+    """Assignment that makes a new array, and leaves x as it is.
 
-    On a Tensor this is also spelt `x.at[i]`. `at(x)` takes plain arrays too.
+    `at(x)[index].set(values)` is a copy of x with the values at that index, and `.add(values)`
+    adds them there. The values broadcast to `x[index]`. For a Tensor you can also write `x.at`.
+
+    Parameters
+    ----------
+    x : array of any shape
+        A Tensor or a plain array.
+
+    Examples
+    --------
+    >>> ag.at(np.zeros(3))[1].set(5.0)
+    array([0., 5., 0.])
     """
 
     def __init__(self, x: Any) -> None:
@@ -49,7 +60,7 @@ class _Entries:
         return astype(values, dtype)
 
     def _is_mask_for(self, values: Any) -> bool:
-        """Whether one number goes wherever a mask holds. That needs no look at the mask."""
+        """Whether this sets one number at a mask. `where` can do that, also for a traced mask."""
         key = self.key
         is_mask = isinstance(key, Operand | np.ndarray) and dtype_of(key).kind == "b"
         return is_mask and shape_of(key) == shape_of(self.x) and not shape_of(values)

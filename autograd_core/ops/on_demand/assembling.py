@@ -1,4 +1,4 @@
-"""More ways to cut arrays up, turn them and put them together."""
+"""More ways to split, rotate and join arrays."""
 
 from __future__ import annotations
 
@@ -26,27 +26,83 @@ Sections = int | Sequence[int]
 
 
 def array_split(ary: Any, indices_or_sections: Sections, axis: int = 0) -> list[Any]:
-    """`split`, where the pieces need not be equal."""
+    """Like `split`, but the pieces may have different lengths.
+
+    Parameters
+    ----------
+    indices_or_sections : int or sequence of int
+        The number of pieces, or the positions to cut at.
+
+    Returns
+    -------
+    list of arrays
+
+    Examples
+    --------
+    >>> ag.array_split(np.arange(3), 2)
+    [array([0, 1]), array([2])]
+    """
     return cut(np.array_split, ary, indices_or_sections, axis)
 
 
 def hsplit(ary: Any, indices_or_sections: Sections) -> list[Any]:
-    """`split` between columns, or along a vector."""
+    """`split` along the second axis, or along a vector's only axis.
+
+    Returns
+    -------
+    list of arrays
+
+    Examples
+    --------
+    >>> ag.hsplit(np.ones((2, 4)), 2)[0].shape
+    (2, 2)
+    """
     return ops.split(ary, indices_or_sections, int(len(shape_of(ary)) > 1))
 
 
 def vsplit(ary: Any, indices_or_sections: Sections) -> list[Any]:
-    """`split` between rows."""
+    """`split` along the first axis, for an array with at least two axes.
+
+    Returns
+    -------
+    list of arrays
+
+    Examples
+    --------
+    >>> ag.vsplit(np.ones((2, 4)), 2)[0].shape
+    (1, 4)
+    """
     return ops.split(_with_axes("vsplit", ary, 2), indices_or_sections, 0)
 
 
 def dsplit(ary: Any, indices_or_sections: Sections) -> list[Any]:
-    """`split` along the third axis."""
+    """`split` along the third axis.
+
+    Returns
+    -------
+    list of arrays
+
+    Examples
+    --------
+    >>> ag.dsplit(np.ones((2, 3, 4)), 2)[0].shape
+    (2, 3, 2)
+    """
     return ops.split(ary, indices_or_sections, 2)
 
 
 def unstack(x: Any, *, axis: int = 0) -> tuple[Any, ...]:
-    """The slices along an axis."""
+    """The slices along an axis. This undoes `stack`.
+
+    Returns
+    -------
+    tuple of arrays
+        Each has the shape of x without `axis`.
+
+    Examples
+    --------
+    >>> ag.unstack([[1, 2], [3, 4]])
+    (array([1, 2]), array([3, 4]))
+    """
     return tuple(ops.moveaxis(x, axis, 0))
 
 
@@ -57,7 +113,18 @@ def _with_axes(name: str, x: Any, least: int) -> Any:
 
 
 def atleast_3d(x: Any, *others: Any) -> Any:
-    """x with at least three axes; a vector lies along the second."""
+    """x with at least three axes: (n,) becomes (1, n, 1), and (m, n) becomes (m, n, 1).
+
+    Parameters
+    ----------
+    *others : arrays
+        More inputs. With them, the result is a tuple.
+
+    Examples
+    --------
+    >>> ag.atleast_3d([1, 2]).shape
+    (1, 2, 1)
+    """
     if others:
         return tuple(map(atleast_3d, (x, *others)))
     return ops.reshape(x, np.atleast_3d(np.broadcast_to(False, shape_of(x))).shape)
@@ -65,19 +132,42 @@ def atleast_3d(x: Any, *others: Any) -> Any:
 
 @typed
 def dstack(tup: Sequence[Any]) -> Any:
-    """The arrays one behind the other, along the third axis."""
+    """Join arrays along the third axis.
+
+    Parameters
+    ----------
+    tup : sequence of arrays
+        After `atleast_3d`, their shapes must be equal except along that axis.
+
+    Examples
+    --------
+    >>> ag.dstack([[1, 2], [3, 4]]).shape
+    (1, 2, 2)
+    """
     return ops.concatenate([atleast_3d(x) for x in tup], 2)
 
 
 def block(arrays: Any) -> Any:
-    """One array from nested lists of blocks. The innermost lists join along the last axis."""
+    """Build one array from nested lists of blocks.
+
+    Parameters
+    ----------
+    arrays : nested lists of arrays
+        The innermost lists are joined along the last axis, the next along the axis before it.
+
+    Examples
+    --------
+    >>> ag.block([[np.eye(2), np.ones((2, 1))]])
+    array([[1., 0., 1.],
+           [0., 1., 1.]])
+    """
 
     def depth(x: Any) -> int:
         if isinstance(x, tuple):
             raise TypeError("block: arrange the blocks in lists, not in tuples.")
         depths = {1 + depth(item) for item in x} if isinstance(x, list) else {0}
         if len(depths) != 1:
-            raise ValueError("block: every block must lie equally deep, and no list be empty.")
+            raise ValueError("block: nest all blocks equally deep, and use no empty list.")
         return depths.pop()
 
     def most_axes(x: Any) -> int:
@@ -93,7 +183,22 @@ def block(arrays: Any) -> Any:
 
 
 def broadcast_arrays(*args: Any) -> tuple[Any, ...]:
-    """The arrays, each broadcast to the shape of them all."""
+    """Broadcast several arrays to their common shape.
+
+    Parameters
+    ----------
+    *args : arrays
+        Their shapes must broadcast together.
+
+    Returns
+    -------
+    tuple of read-only arrays
+
+    Examples
+    --------
+    >>> ag.broadcast_arrays([1, 2], 0)
+    (array([1, 2]), array([0, 0]))
+    """
     shape = np.broadcast_shapes(*map(shape_of, args))
     return tuple(ops.broadcast_to(x, shape) for x in args)
 
@@ -101,7 +206,30 @@ def broadcast_arrays(*args: Any) -> tuple[Any, ...]:
 def meshgrid(
     *xi: Any, copy: bool = True, sparse: bool = False, indexing: str = "xy"
 ) -> tuple[Any, ...]:
-    """The coordinates of each point of a grid. Without `copy` they are read-only views."""
+    """The coordinates of every point of a grid.
+
+    Parameters
+    ----------
+    *xi : vectors
+        The coordinates along each axis.
+    copy : bool
+        If false, the results are views of the inputs.
+    sparse : bool
+        If true, each result has length 1 along the other axes.
+    indexing : "xy" or "ij"
+        For vectors of length m and n, "ij" gives the shape (m, n), and "xy" gives (n, m).
+
+    Returns
+    -------
+    tuple of arrays
+        One for each input.
+
+    Examples
+    --------
+    >>> ag.meshgrid([1, 2, 3], [4, 5])[0]
+    array([[1, 2, 3],
+           [1, 2, 3]])
+    """
     blanks = [np.broadcast_to(False, shape_of(x)) for x in xi]
     layout = np.meshgrid(*blanks, sparse=True, indexing=indexing)  # type: ignore[call-overload]
     lines = tuple(ops.reshape(x, line.shape) for x, line in zip(xi, layout, strict=True))
@@ -111,19 +239,45 @@ def meshgrid(
 
 @typed
 def flipud(m: Any) -> Any:
-    """The rows in reverse order."""
+    """Reverse the order of the rows (the first axis).
+
+    Examples
+    --------
+    >>> ag.flipud([[1, 2], [3, 4]])[0]
+    array([3, 4])
+    """
     return ops.flip(m, 0)
 
 
 @typed
 def fliplr(m: Any) -> Any:
-    """The columns in reverse order."""
+    """Reverse the order of the columns (the second axis).
+
+    Examples
+    --------
+    >>> ag.fliplr([[1, 2], [3, 4]])[0]
+    array([2, 1])
+    """
     return ops.flip(m, 1)
 
 
 @typed
 def rot90(m: Any, k: int = 1, axes: Sequence[int] = (0, 1)) -> Any:
-    """m turned by k quarter turns, from the first of the axes towards the second."""
+    """Rotate an array by a multiple of 90 degrees.
+
+    Parameters
+    ----------
+    k : int
+        The number of quarter turns.
+    axes : pair of int
+        The rotation goes from the first of these axes towards the second.
+
+    Examples
+    --------
+    >>> ag.rot90([[1, 2], [3, 4]])
+    array([[2, 4],
+           [1, 3]])
+    """
     first, second = normalize_axis_tuple(axes, len(shape_of(m)))
     for _ in range(k % 4):
         m = ops.swapaxes(ops.flip(m, second), first, second)
@@ -132,26 +286,68 @@ def rot90(m: Any, k: int = 1, axes: Sequence[int] = (0, 1)) -> Any:
 
 @typed
 def rollaxis(a: Any, axis: int, start: int = 0) -> Any:
-    """a with one axis moved to lie before another."""
+    """Move one axis so that it comes before another. `moveaxis` is easier to use.
+
+    Parameters
+    ----------
+    axis, start : int
+        The axis to move, and the axis that it is put before.
+
+    Examples
+    --------
+    >>> ag.rollaxis(np.ones((2, 3, 4)), 2).shape
+    (4, 2, 3)
+    """
     return ops.transpose(a, np.rollaxis(np.empty(range(len(shape_of(a)))), axis, start).shape)
 
 
 @typed
 def diagflat(v: Any, k: int = 0) -> Any:
-    """The matrix with all of v's entries on its kth diagonal."""
+    """A square matrix with all the entries of v on one diagonal.
+
+    Examples
+    --------
+    >>> ag.diagflat([[1], [2]])
+    array([[1, 0],
+           [0, 2]])
+    """
     return ops.diag(ops.ravel(v), k)
 
 
 @typed
 def delete(arr: Any, obj: Any, axis: int | None = None) -> Any:
-    """The array without the slices that `obj` names."""
+    """A new array without some positions along an axis.
+
+    Parameters
+    ----------
+    obj : int, slice or array of int or bool
+        The positions to leave out.
+
+    Examples
+    --------
+    >>> ag.delete([10, 20, 30], 1)
+    array([10, 30])
+    """
     arr, axis = flat_if_none(arr, axis)
     return along(arr, axis, np.delete(np.arange(shape_of(arr)[axis]), obj))
 
 
 @typed
 def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Any:
-    """The array with `values` put in before the positions that `obj` names."""
+    """A new array with `values` put in along an axis.
+
+    Parameters
+    ----------
+    obj : int, slice or array of int
+        The values go before these positions.
+    values : array
+        The new entries. They broadcast to the space that is made for them.
+
+    Examples
+    --------
+    >>> ag.insert([10, 30], 1, 20)
+    array([10, 20, 30])
+    """
     old, new = ops.ravel(arr), ops.astype(ops.ravel(values), dtype_of(arr))
     # NumPy inserts the entries' numbers, and so tells us where each comes from.
     numbers = np.arange(old.size + new.size)
@@ -162,7 +358,18 @@ def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Any:
 
 @typed
 def resize(a: Any, new_shape: Any) -> Any:
-    """An array of the new shape, filled with a's entries over and over."""
+    """An array of a new shape, filled with the entries of a, repeated as often as needed.
+
+    Parameters
+    ----------
+    new_shape : int or tuple of int
+        The shape of the result.
+
+    Examples
+    --------
+    >>> ag.resize([1, 2], 5)
+    array([1, 2, 1, 2, 1])
+    """
     a = ops.ravel(a)
     return a[np.resize(np.arange(a.size), new_shape)]
 
@@ -170,7 +377,20 @@ def resize(a: Any, new_shape: Any) -> Any:
 def apply_along_axis(
     func1d: Callable[..., Any], axis: int, arr: Any, *args: Any, **keywords: Any
 ) -> Any:
-    """A function of each row along an axis, in a Python loop. `vmap` is quicker."""
+    """Call a function on each row along an axis, in a Python loop. `vmap` is faster.
+
+    Parameters
+    ----------
+    func1d : callable
+        It takes a vector. The shape of its result takes the place of `axis`.
+    *args, **keywords
+        More arguments for `func1d`.
+
+    Examples
+    --------
+    >>> ag.apply_along_axis(ag.sum, 1, [[1, 2], [3, 4]])
+    array([3, 7])
+    """
     axis = normalize_axis_index(axis, len(shape_of(arr)))
     rows = ops.moveaxis(arr, axis, -1)
     others = rows.shape[:-1]

@@ -27,7 +27,20 @@ def linspace(
     dtype: Any = None,
     axis: int = 0,
 ) -> Any:
-    """So many evenly spaced points from start to stop."""
+    """Evenly spaced points from `start` to `stop`.
+
+    Parameters
+    ----------
+    retstep : bool
+        If true, return the pair (points, distance between two points).
+    axis : int
+        If the ends are arrays, the position of the new axis.
+
+    Examples
+    --------
+    >>> ag.linspace(0.0, 1.0, 3)
+    array([0. , 0.5, 1. ])
+    """
     start, stop = pack(start), pack(stop)
     span = stop - start
     span = span if dtype_of(span).kind == "f" else ops.astype(span, float)
@@ -53,7 +66,22 @@ def logspace(
     dtype: Any = None,
     axis: int = 0,
 ) -> Any:
-    """`base` to evenly spaced powers."""
+    """`base` raised to evenly spaced powers.
+
+    Parameters
+    ----------
+    start, stop : numbers, or arrays that broadcast together
+        The first and the last exponent.
+    base : number or array
+        The base.
+    axis : int
+        If the ends are arrays, the position of the new axis.
+
+    Examples
+    --------
+    >>> ag.logspace(0.0, 2.0, 3)
+    array([  1.,  10., 100.])
+    """
     start = (
         ops.broadcast_to(start, np.broadcast_shapes(shape_of(start), shape_of(base)))
         if shape_of(base)
@@ -67,7 +95,18 @@ def logspace(
 def geomspace(
     start: Any, stop: Any, num: int = 50, endpoint: bool = True, dtype: Any = None, axis: int = 0
 ) -> Any:
-    """So many points from start to stop, each the same multiple of the one before."""
+    """Points from `start` to `stop`, with the same ratio between all neighbours.
+
+    Parameters
+    ----------
+    axis : int
+        If the ends are arrays, the position of the new axis.
+
+    Examples
+    --------
+    >>> ag.geomspace(1.0, 8.0, 4)
+    array([1., 2., 4., 8.])
+    """
     start, stop = ops.astype(start, float), ops.astype(stop, float)
     ops.require((start != 0) & (stop != 0), 0, message="geomspace: neither end can be {}.")
     sign = ops.sign(start)
@@ -91,7 +130,24 @@ def _last_not_above(knots: Any, x: Any) -> Any:
 def interp(
     x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None
 ) -> Any:
-    """The broken line through the points (xp, fp), at x. A knot has the slope on its right."""
+    """Linear interpolation. At one of the given points, the derivative is the slope on its right.
+
+    Parameters
+    ----------
+    x : array of any shape
+        Where to interpolate. The result has this shape.
+    xp, fp : arrays of shape (n,)
+        The given points and the values there. `xp` must increase, unless there is a `period`.
+    left, right : number or None
+        The result below `xp[0]` and above `xp[-1]`. None means `fp[0]` and `fp[-1]`.
+    period : number or None
+        The period, if the function repeats. Then `left` and `right` are ignored.
+
+    Examples
+    --------
+    >>> ag.interp([0.5, 3.0], [0.0, 1.0], [10.0, 20.0])
+    array([15., 20.])
+    """
     x, xp, fp = (ops.astype(pack(each), float) for each in (x, xp, fp))
     if xp.ndim != 1 or xp.shape != fp.shape or not xp.size:
         raise ValueError(
@@ -119,7 +175,22 @@ def interp(
 
 @typed
 def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
-    """The integral of y along an axis, by the trapezoid rule."""
+    """The integral of y along an axis, by the trapezoid rule.
+
+    Parameters
+    ----------
+    y : array
+        The function's values. The result has this shape without `axis`.
+    x : vector, array of y's shape, or None
+        The points that the values belong to.
+    dx : number
+        The distance between the points, if x is None.
+
+    Examples
+    --------
+    >>> print(ag.trapezoid([0.0, 1.0, 2.0]))
+    2.0
+    """
     if x is not None:
         dx = ops.diff(x, axis=axis if len(shape_of(x)) > 1 else 0)
         if dx.ndim == 1:
@@ -128,7 +199,27 @@ def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
 
 
 def gradient(f: Any, *varargs: Any, axis: Axis = None, edge_order: int = 1) -> Any:
-    """Finite differences along each axis, given its spacing or its coordinates."""
+    """Finite differences of values on a grid. For the derivative of a function, use `grad`.
+
+    Parameters
+    ----------
+    f : array
+        The values.
+    *varargs : numbers or vectors
+        One spacing for all axes, or a spacing or the coordinates for each. The default is 1.
+    edge_order : 1 or 2
+        The order of accuracy at the two ends.
+
+    Returns
+    -------
+    array of f's shape
+        For several axes, a tuple with one such array for each.
+
+    Examples
+    --------
+    >>> ag.gradient([0.0, 1.0, 4.0, 9.0])
+    array([1., 2., 4., 5.])
+    """
     f = ops.astype(f, dtype_of(f) if dtype_of(f).kind == "f" else float)
     axes = normalize_axis_tuple(range(f.ndim) if axis is None else axis, f.ndim)
     if len(varargs) <= 1 and not any(map(shape_of, varargs)):
@@ -146,8 +237,8 @@ def _differences(f: Any, grid: Any, edge_order: int) -> Any:
     n = f.shape[-1]
     if edge_order not in (1, 2) or n <= edge_order or shape_of(grid) not in ((), (n,)):
         raise ValueError(
-            f"gradient: edge_order must be 1 or 2 and below the axis's length, {n}, and the "
-            f"coordinates as many. Got edge_order={edge_order}, and shape {shape_of(grid)}."
+            f"gradient: edge_order must be 1 or 2 and below the axis's length, {n}. Coordinates "
+            f"need that length too. Got edge_order={edge_order}, and shape {shape_of(grid)}."
         )
     grid = grid if is_number(grid) else ops.astype(grid, float)
     widths = ops.diff(grid) if shape_of(grid) else ops.broadcast_to(grid, n - 1)
@@ -166,14 +257,38 @@ def _differences(f: Any, grid: Any, edge_order: int) -> Any:
 
 @typed
 def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Any:
-    """The differences of neighbours among all entries, with more entries at either end."""
+    """The differences between neighbouring entries of the flattened array, as a vector.
+
+    Parameters
+    ----------
+    to_end, to_begin : number, array or None
+        Entries to put after and before the differences.
+
+    Examples
+    --------
+    >>> ag.ediff1d([1, 4, 9], to_begin=0)
+    array([0, 3, 5])
+    """
     pieces = [x for x in (to_begin, ops.diff(ops.ravel(ary)), to_end) if x is not None]
     return ops.astype(ops.concatenate(pieces, None), dtype_of(ary))
 
 
 @typed
 def unwrap(p: Any, *, axis: int = -1, period: Any = 2 * np.pi) -> Any:
-    """Angles with whole periods added, so that no step is longer than half of one."""
+    """Add whole periods to angles, so that neighbours differ by at most half a period.
+
+    Parameters
+    ----------
+    p : array
+        The angles. The result has this shape.
+    period : number
+        The size of a full circle.
+
+    Examples
+    --------
+    >>> ag.unwrap([350.0, 10.0], period=360)
+    array([350., 370.])
+    """
     turns = ops.diff(p, axis=axis, prepend=along(p, axis, slice(1))) / period
     nearest = ops.sign(turns) * ops.ceil(abs(turns) - 0.5)
     return pack(p) - period * ops.cumsum(nearest, axis)

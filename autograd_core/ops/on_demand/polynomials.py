@@ -17,7 +17,18 @@ __all__ = ["polyadd", "polyder", "polyfit", "polyint", "polysub", "polyval", "va
 
 @typed
 def polyval(p: Any, x: Any) -> Any:
-    """The polynomial with the coefficients p, highest power first, at x."""
+    """The value of a polynomial.
+
+    Parameters
+    ----------
+    x : array of any shape
+        Where to evaluate it. The result has this shape.
+
+    Examples
+    --------
+    >>> ag.polyval([1, 0, -1], [2, 3])
+    array([3, 8])
+    """
     x = pack(x)
     value: Any = np.zeros(shape_of(x), dtype_of(x))
     for coefficient in pack(p)[:, None]:  # as arrays, since NumPy lets float64 ones widen x
@@ -27,7 +38,27 @@ def polyval(p: Any, x: Any) -> Any:
 
 @typed
 def vander(x: Any, N: int | None = None, increasing: bool = False) -> Any:
-    """The first N powers of each entry of a vector, in a row."""
+    """The Vandermonde matrix: each row holds the powers of one entry of x.
+
+    Parameters
+    ----------
+    x : array of shape (n,)
+        The entries.
+    N : int or None
+        The number of columns. None means n.
+    increasing : bool
+        Whether the powers go from 0 up, instead of down to 0.
+
+    Returns
+    -------
+    array of shape (n, N)
+
+    Examples
+    --------
+    >>> ag.vander([2, 3], 3)
+    array([[4, 2, 1],
+           [9, 3, 1]])
+    """
     if len(shape_of(x)) != 1:
         raise ValueError(f"vander: expected a vector, got shape {shape_of(x)}.")
     dtype = np.promote_types(dtype_of(x), int)
@@ -37,20 +68,53 @@ def vander(x: Any, N: int | None = None, increasing: bool = False) -> Any:
 
 @typed
 def polyadd(a1: Any, a2: Any) -> Any:
-    """The sum of two polynomials."""
+    """The coefficients of the sum of two polynomials.
+
+    Parameters
+    ----------
+    a1, a2 : vectors
+        The coefficients, with the highest power first.
+
+    Examples
+    --------
+    >>> ag.polyadd([1, 2, 3], [1, 1])
+    array([1, 3, 4])
+    """
     a, b = ops.atleast_1d(a1), ops.atleast_1d(a2)
     return ops.pad(a, (max(len(b) - len(a), 0), 0)) + ops.pad(b, (max(len(a) - len(b), 0), 0))
 
 
 @typed
 def polysub(a1: Any, a2: Any) -> Any:
-    """The difference of two polynomials."""
+    """The coefficients of the difference of two polynomials.
+
+    Parameters
+    ----------
+    a1, a2 : vectors
+        The coefficients, with the highest power first.
+
+    Examples
+    --------
+    >>> ag.polysub([1, 2, 3], [1, 1])
+    array([1, 1, 2])
+    """
     return polyadd(a1, ops.negative(a2))
 
 
 @typed
 def polyder(p: Any, m: int = 1) -> Any:
-    """The mth derivative."""
+    """The coefficients of a polynomial's derivative.
+
+    Parameters
+    ----------
+    m : int
+        How many times to differentiate.
+
+    Examples
+    --------
+    >>> ag.polyder([1, 2, 3])
+    array([2, 2])
+    """
     if m < 0:
         raise ValueError(f"polyder: m must be 0 or more, got {m}. Use polyint to integrate.")
     p = pack(p)
@@ -61,7 +125,18 @@ def polyder(p: Any, m: int = 1) -> Any:
 
 @typed
 def polyint(p: Any, m: int = 1) -> Any:
-    """The mth integral from 0."""
+    """The coefficients of a polynomial's integral from 0.
+
+    Parameters
+    ----------
+    m : int
+        How many times to integrate.
+
+    Examples
+    --------
+    >>> ag.polyint([2, 2])
+    array([1., 2., 0.])
+    """
     if m < 0:
         raise ValueError(f"polyint: m must be 0 or more, got {m}. Use polyder to differentiate.")
     p = pack(p)
@@ -72,7 +147,29 @@ def polyint(p: Any, m: int = 1) -> Any:
 
 @typed
 def polyfit(x: Any, y: Any, deg: int, *, w: Any = None) -> Any:
-    """The polynomial of least squares through the points, with residuals weighted by w."""
+    """Fit a polynomial to points by least squares.
+
+    Parameters
+    ----------
+    x : array of shape (n,)
+        The points.
+    y : array of shape (n,) or (n, k)
+        The values at the points. Each column gets its own polynomial.
+    deg : int
+        The degree, which must be less than n.
+    w : array of shape (n,), or None
+        Weights. They multiply the residuals before these are squared.
+
+    Returns
+    -------
+    array of shape (deg + 1,) or (deg + 1, k)
+        The coefficients, with the highest power first.
+
+    Examples
+    --------
+    >>> ag.polyfit([0, 1, 2], [1, 3, 5], 1)
+    array([2., 1.])
+    """
     x, y = ops.astype(x, float), ops.astype(y, float)
     if x.ndim != 1 or y.ndim not in (1, 2) or len(x) != len(y) or not 0 <= deg < len(x):
         raise ValueError(
@@ -83,7 +180,7 @@ def polyfit(x: Any, y: Any, deg: int, *, w: Any = None) -> Any:
     design = vander(x, deg + 1) * weights
     q, r, _ = qr_factors(qr(design, full=False), design.shape, False)
     pivots = abs(ops.diagonal(r)) / ops.sqrt(ops.sum(r * r, 0))
-    message = f"polyfit: these points do not fix a polynomial of degree {deg}. Lower it."
+    message = f"polyfit: too few distinct points for a polynomial of degree {deg}. Lower it."
     ops.require(pivots > len(x) * 2.0**-52, pivots, message=message)
     fit = solve_triangular(r, q.T @ (ops.reshape(y, (len(y), -1)) * weights), lower=False)
     return ops.reshape(fit, (deg + 1, *y.shape[1:]))

@@ -14,7 +14,18 @@ __all__ = ["convolve", "correlate", "cross", "kron", "matvec", "vdot", "vecdot",
 
 @typed
 def kron(a: Any, b: Any) -> Any:
-    """The Kronecker product: a block for each entry of a, which is that entry times b."""
+    """The Kronecker product: each entry of a becomes a block, which is that entry times b.
+
+    Parameters
+    ----------
+    a, b : arrays
+        For the shapes (m, n) and (p, q), the result has shape (m * p, n * q).
+
+    Examples
+    --------
+    >>> ag.kron([1, 10], [1, 2])
+    array([ 1,  2, 10, 20])
+    """
     ndim = max(len(shape_of(a)), len(shape_of(b)))
     outer, inner = ((1,) * (ndim - len(shape_of(x))) + shape_of(x) for x in (a, b))
     a = ops.reshape(a, [n for length in outer for n in (length, 1)])
@@ -26,7 +37,22 @@ def kron(a: Any, b: Any) -> Any:
 def cross(
     a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None
 ) -> Any:
-    """The cross product of vectors of length 3. One of length 2 lies in the plane."""
+    """The cross product. A vector of length 2 counts as one whose third entry is 0.
+
+    Parameters
+    ----------
+    a, b : arrays of shape (..., 3) or (..., 2)
+        The vectors. If both have length 2, only the third entry of the product is returned.
+    axisa, axisb, axisc : int
+        The axis that holds the vectors in a, in b and in the result.
+    axis : int or None
+        One value for all three of these.
+
+    Examples
+    --------
+    >>> ag.cross([1, 0, 0], [0, 1, 0])
+    array([0, 0, 1])
+    """
     if axis is not None:
         axisa = axisb = axisc = axis
     a, b = ops.moveaxis(a, axisa, -1), ops.moveaxis(b, axisb, -1)
@@ -40,13 +66,35 @@ def cross(
 
 @typed
 def vdot(a: Any, b: Any) -> Any:
-    """The sum of the products of all entries."""
+    """The dot product of two flattened arrays, which is one number.
+
+    Parameters
+    ----------
+    a, b : arrays
+        They must have the same number of entries.
+
+    Examples
+    --------
+    >>> print(ag.vdot([[1, 2], [3, 4]], np.ones((2, 2))))
+    10.0
+    """
     return ops.matmul(ops.ravel(a), ops.ravel(b))
 
 
 @typed
 def vecdot(a: Any, b: Any, *, axis: int = -1) -> Any:
-    """The sum of products along one axis. The others broadcast."""
+    """The dot products of vectors along one axis.
+
+    Parameters
+    ----------
+    a, b : arrays of shape (..., n)
+        The vectors. The other axes broadcast, and make the shape of the result.
+
+    Examples
+    --------
+    >>> ag.vecdot([[1, 2], [3, 4]], [1, 1])
+    array([3, 7])
+    """
     a, b = ops.moveaxis(a, axis, -1), ops.moveaxis(b, axis, -1)
     if a.shape[-1] != b.shape[-1]:
         raise ValueError(f"vecdot: the vectors have {a.shape[-1]} and {b.shape[-1]} entries.")
@@ -55,13 +103,43 @@ def vecdot(a: Any, b: Any, *, axis: int = -1) -> Any:
 
 @typed
 def matvec(a: Any, b: Any) -> Any:
-    """Each matrix of a stack times its vector."""
+    """Multiply each matrix of a stack by its vector.
+
+    Parameters
+    ----------
+    a, b : arrays of shape (..., m, n) and (..., n)
+        The matrices and the vectors.
+
+    Returns
+    -------
+    array of shape (..., m)
+
+    Examples
+    --------
+    >>> ag.matvec([[1, 2], [3, 4]], [1, 1])
+    array([3, 7])
+    """
     return ops.matmul(a, ops.expand_dims(b, -1))[..., 0]
 
 
 @typed
 def vecmat(a: Any, b: Any) -> Any:
-    """Each vector of a stack times its matrix."""
+    """Multiply each vector of a stack by its matrix.
+
+    Parameters
+    ----------
+    a, b : arrays of shape (..., m) and (..., m, n)
+        The vectors and the matrices.
+
+    Returns
+    -------
+    array of shape (..., n)
+
+    Examples
+    --------
+    >>> ag.vecmat([1, 1], [[1, 2], [3, 4]])
+    array([4, 6])
+    """
     return ops.matmul(ops.expand_dims(a, -2), b)[..., 0, :]
 
 

@@ -1,8 +1,7 @@
-"""More statistics: weighted, of order, of several variables, and of data with NaNs."""
+"""More statistics: weighted means, quantiles, and covariances."""
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
@@ -10,14 +9,13 @@ import numpy as np
 from ... import ops
 from ...engine.operand import Operand, dtype_of, is_number, pack, shape_of
 from ..indexing import ARRAY, scatter
-from ..reductions import Axis, axes_of, count_of, in_dtype, restore_axes
+from ..reductions import Axis, axes_of, count_of, restore_axes
 from ..sequences import _argpartition, rows_over
 from ..shapes import flat_if_none
 from ..signatures import typed
 
 __all__ = [
-    "average", "bincount", "corrcoef", "cov", "median", "nancumsum", "nanmax", "nanmean",
-    "nanmin", "nanprod", "nanstd", "nansum", "nanvar", "partition", "percentile", "ptp",
+    "average", "bincount", "corrcoef", "cov", "median", "partition", "percentile", "ptp",
     "quantile",
 ]  # fmt: skip
 
@@ -30,7 +28,20 @@ def average(
     *,
     keepdims: bool = False,
 ) -> Any:
-    """The weighted mean, and if `returned` the sum of the weights too."""
+    """The weighted mean over the given axes.
+
+    Parameters
+    ----------
+    weights : array or None
+        It has the shape of a, or the shape of the given axes. None means equal weights.
+    returned : bool
+        If true, return the pair (mean, sum of the weights).
+
+    Examples
+    --------
+    >>> print(ag.average([0.0, 4.0], weights=[1, 3]))
+    3.0
+    """
     a, axes = pack(a), axes_of(a, axis)
     if weights is None:
         mean = ops.mean(a, axis, keepdims=keepdims)
@@ -44,7 +55,7 @@ def average(
             if axis is None or weights.shape != tuple(shape_of(a)[i] for i in given):
                 raise ValueError(
                     f"average: weights of shape {weights.shape} fit neither shape {shape_of(a)} "
-                    f"nor its axis={axis}. Name the axis that they lie along."
+                    f"nor its axis={axis}. Pass the axis that the weights belong to."
                 )
             weights = ops.transpose(weights, np.argsort(given).tolist())
             weights = weights.reshape([n if i in axes else 1 for i, n in enumerate(a.shape)])
@@ -56,7 +67,26 @@ def average(
 
 @typed
 def bincount(x: Any, weights: Any = None, minlength: int = 0) -> Any:
-    """For each whole number, the sum of the weights where x is that number."""
+    """Count how often each whole number occurs, or add up its weights.
+
+    Parameters
+    ----------
+    x : array of int, of shape (n,)
+        Numbers from 0 up.
+    weights : array of shape (n,), or None
+        What each entry adds to its number's total. None means 1.
+    minlength : int
+        The smallest length of the result.
+
+    Returns
+    -------
+    array of shape (max(x) + 1,), or longer
+
+    Examples
+    --------
+    >>> ag.bincount([0, 2, 2], weights=[1.0, 2.0, 3.0])
+    array([1., 0., 5.])
+    """
     x = np.asarray(x)  # its values decide the result's length
     counts = np.bincount(x, minlength=minlength)
     if weights is None:
@@ -78,7 +108,34 @@ def cov(
     *,
     dtype: Any = None,
 ) -> Any:
-    """The covariance matrix of the rows, or with `rowvar=False` of the columns."""
+    """The covariance matrix of several variables.
+
+    Parameters
+    ----------
+    m, y : arrays of shape (variables, n) or (n,)
+        The n observations of each variable. `y` is optional, and adds more variables.
+    rowvar : bool
+        If false, the variables are the columns.
+    bias : bool
+        If true, divide by n instead of n − 1.
+    ddof : int or None
+        If given, divide by n − ddof.
+    fweights, aweights : arrays of shape (n,), or None
+        How often each observation occurred, and how important it is.
+    dtype : dtype or None
+        The type to compute in. None means float64.
+
+    Returns
+    -------
+    array of shape (variables, variables)
+        For one variable, a single number.
+
+    Examples
+    --------
+    >>> ag.cov([[0, 1, 2], [4, 2, 0]])
+    array([[ 1., -2.],
+           [-2.,  4.]])
+    """
     tables = [ops.astype(pack(x), dtype or float) for x in (m, y) if x is not None]
     if any(x.ndim > 2 for x in tables):
         raise ValueError(f"cov: expected vectors or matrices, got {[x.shape for x in tables]}.")
@@ -106,7 +163,28 @@ def _weights(weights: Any, count: int, dtype: Any) -> Any:
 
 @typed
 def corrcoef(x: Any, y: Any = None, rowvar: bool = True, *, dtype: Any = None) -> Any:
-    """The correlation matrix of the rows, or with `rowvar=False` of the columns."""
+    """The matrix of the correlation coefficients of several variables.
+
+    Parameters
+    ----------
+    x, y : arrays of shape (variables, n) or (n,)
+        The n observations of each variable. `y` is optional, and adds more variables.
+    rowvar : bool
+        If false, the variables are the columns.
+    dtype : dtype or None
+        The type to compute in. None means float64.
+
+    Returns
+    -------
+    array of shape (variables, variables)
+        For one variable, a single number.
+
+    Examples
+    --------
+    >>> ag.corrcoef([0, 1, 2], [4, 2, 0])
+    array([[ 1., -1.],
+           [-1.,  1.]])
+    """
     c = cov(x, y, rowvar, dtype=dtype)
     if not shape_of(c):
         return c / c
@@ -116,7 +194,7 @@ def corrcoef(x: Any, y: Any = None, rowvar: bool = True, *, dtype: Any = None) -
 
 
 def _in_order(a: Any, axis: Axis) -> Any:
-    """Sorted rows, in which a NaN stands for every entry."""
+    """Sorted rows. A row that has a NaN becomes all NaN."""
     rows = ops.sort(rows_over(a, axes_of(a, axis)))
     if not rows.shape[-1]:
         raise ValueError(f"shape {shape_of(a)} has no entries along axis {axis}.")
@@ -125,7 +203,13 @@ def _in_order(a: Any, axis: Axis) -> Any:
 
 @typed
 def median(a: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
-    """The middle entry, or the mean of the middle two."""
+    """The middle entry in sorted order, or the mean of the middle two.
+
+    Examples
+    --------
+    >>> print(ag.median([1.0, 9.0, 2.0]))
+    2.0
+    """
     rows = _in_order(a, axis)
     middle = ops.mean(rows[..., (rows.shape[-1] - 1) // 2 : rows.shape[-1] // 2 + 1], -1)
     return restore_axes(middle, a, axes_of(a, axis)) if keepdims else middle
@@ -138,10 +222,23 @@ _ROUNDED = {"lower": ops.floor, "higher": ops.ceil, "nearest": ops.rint}
 def quantile(
     a: Any, q: Any, axis: Axis = None, *, method: str = "linear", keepdims: bool = False
 ) -> Any:
-    """The value below which a share q of the entries lie, by any of NumPy's methods."""
+    """The value below which a fraction q of the entries lie.
+
+    Parameters
+    ----------
+    q : number or array
+        Fractions from 0 to 1. The axes of q come first in the result.
+    method : str
+        How to choose between two entries: any method of `np.quantile`.
+
+    Examples
+    --------
+    >>> ag.quantile([0.0, 10.0, 20.0], [0.25, 0.5])
+    array([ 5., 10.])
+    """
     q, rows = pack(q), ops.moveaxis(_in_order(a, axis), -1, 0)
     last = len(rows) - 1
-    ops.require((q >= 0) & (q <= 1), q, message="a quantile's share must be in [0, 1], got {}.")
+    ops.require((q >= 0) & (q <= 1), q, message="quantile: q must be from 0 to 1, got {}.")
     place = ops.astype(q, float) * last
     if method in _ROUNDED:
         place = _ROUNDED[method](place)
@@ -151,10 +248,10 @@ def quantile(
         place = np.quantile(np.arange(last + 1.0), np.asarray(q), method=method)  # type: ignore[call-overload]
     below = ops.astype(ops.minimum(ops.floor(place), max(last - 1, 0)), int)
     low, high = ops.index(rows, below), ops.index(rows, ops.minimum(below + 1, last))
-    share = ops.reshape(place - below, shape_of(q) + (1,) * (rows.ndim - 1))
-    result = ops.where(share < 0.5, low + (high - low) * share, high - (high - low) * (1 - share))
+    part = ops.reshape(place - below, shape_of(q) + (1,) * (rows.ndim - 1))
+    result = ops.where(part < 0.5, low + (high - low) * part, high - (high - low) * (1 - part))
     if method in _ROUNDED:
-        result = ops.where(share == 0, low, high)
+        result = ops.where(part == 0, low, high)
     example = 0.5 if _is_number(q) else np.ones(shape_of(q), dtype_of(q)) / 2
     like = np.quantile(np.zeros(2, dtype_of(a)), example, method=method)  # type: ignore[call-overload]
     kept = [1 if i in axes_of(a, axis) else n for i, n in enumerate(shape_of(a))]
@@ -170,13 +267,37 @@ def _is_number(x: Any) -> bool:
 def percentile(
     a: Any, q: Any, axis: Axis = None, *, method: str = "linear", keepdims: bool = False
 ) -> Any:
-    """`quantile`, with q in hundredths."""
+    """The value below which q percent of the entries lie.
+
+    Parameters
+    ----------
+    q : number or array
+        Percentages from 0 to 100. The axes of q come first in the result.
+    method : str
+        How to choose between two entries: any method of `np.quantile`.
+
+    Examples
+    --------
+    >>> ag.percentile([0.0, 10.0, 20.0], [25, 50])
+    array([ 5., 10.])
+    """
     return quantile(a, pack(q) / 100, axis, method=method, keepdims=keepdims)
 
 
 @typed
 def partition(a: Any, kth: Any, axis: int | None = -1) -> Any:
-    """The entries with the kth smallest in its place, smaller ones before it and larger after."""
+    """Put one entry where sorting would, with the smaller entries before it and the larger after.
+
+    Parameters
+    ----------
+    kth : int or sequence of int
+        The position of that entry in sorted order.
+
+    Examples
+    --------
+    >>> ag.partition([30, 10, 20], 1)
+    array([10, 20, 30])
+    """
     a, axis = flat_if_none(a, axis)
     order = _argpartition(a, kth=tuple(np.ravel(kth).tolist()), axis=axis)
     return ops.take_along_axis(a, order, axis)
@@ -184,79 +305,11 @@ def partition(a: Any, kth: Any, axis: int | None = -1) -> Any:
 
 @typed
 def ptp(a: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
-    """The largest entry less the smallest."""
+    """The range ("peak to peak"): the largest entry minus the smallest.
+
+    Examples
+    --------
+    >>> print(ag.ptp([3, 1, 7]))
+    6
+    """
     return ops.max(a, axis, keepdims=keepdims) - ops.min(a, axis, keepdims=keepdims)
-
-
-def _filled(a: Any, value: float) -> Any:
-    return ops.where(ops.isnan(a), value, a) if dtype_of(a).kind == "f" else pack(a)
-
-
-def _per_entry(total: Any, a: Any, axis: Axis, keepdims: bool, ddof: float = 0) -> Any:
-    """A total over the number of entries that are not NaN, less ddof; NaN if that leaves none."""
-    count = ops.sum(~ops.isnan(a), axis, keepdims=keepdims) - ddof
-    count = ops.astype(count, np.result_type(dtype_of(total), 1.0))
-    return ops.where(count > 0, total / ops.sidestep(count, count <= 0), math.nan)
-
-
-@typed
-def nansum(a: Any, axis: Axis = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
-    """`sum` without the NaNs, which pass on no gradient. So it is with all that follow."""
-    return ops.sum(_filled(a, 0), axis, dtype, keepdims=keepdims)
-
-
-@typed
-def nanprod(a: Any, axis: Axis = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
-    """`prod` without the NaNs."""
-    return ops.prod(_filled(a, 1), axis, dtype, keepdims=keepdims)
-
-
-@typed
-def nancumsum(a: Any, axis: int | None = None, dtype: Any = None) -> Any:
-    """`cumsum` without the NaNs."""
-    return ops.cumsum(_filled(a, 0), axis, dtype)
-
-
-@typed
-def nanmean(a: Any, axis: Axis = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
-    """`mean` without the NaNs."""
-    if dtype is not None and np.dtype(dtype).kind != "f":
-        raise TypeError(f"nanmean: dtype must be float32 or float64, got {np.dtype(dtype)}.")
-    return _per_entry(nansum(a, axis, dtype, keepdims=keepdims), a, axis, keepdims)
-
-
-@typed
-def nanvar(
-    a: Any, axis: Axis = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False
-) -> Any:
-    """`var` without the NaNs."""
-    deviations = in_dtype(pack(a), dtype) - nanmean(a, axis, dtype, keepdims=True)
-    total = ops.sum(ops.square(ops.keep(deviations, ~ops.isnan(a))), axis, keepdims=keepdims)
-    return _per_entry(total, a, axis, keepdims, ddof)
-
-
-@typed
-def nanstd(
-    a: Any, axis: Axis = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False
-) -> Any:
-    """`std` without the NaNs."""
-    return ops.root(nanvar(a, axis, dtype, ddof=ddof, keepdims=keepdims))
-
-
-def _unless_all_nan(result: Any, a: Any, axis: Axis, keepdims: bool) -> Any:
-    empty = ops.all(ops.isnan(a), axis, keepdims=keepdims)
-    return ops.where(empty, math.nan, result) if dtype_of(a).kind == "f" else result
-
-
-@typed
-def nanmax(a: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
-    """`max` without the NaNs."""
-    largest = ops.max(_filled(a, -math.inf), axis, keepdims=keepdims)
-    return _unless_all_nan(largest, a, axis, keepdims)
-
-
-@typed
-def nanmin(a: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
-    """`min` without the NaNs."""
-    smallest = ops.min(_filled(a, math.inf), axis, keepdims=keepdims)
-    return _unless_all_nan(smallest, a, axis, keepdims)
