@@ -59,7 +59,7 @@ def document_op(op: Op) -> None:
     kinds = {False: Parameter.POSITIONAL_ONLY, True: Parameter.KEYWORD_ONLY}
     parameters = [Parameter(n.rstrip("="), kinds["=" in n]) for n in names.split(", ")]
     vars(op)["__signature__"] = Signature(parameters)
-    own, prompt, example = body.partition(">>> ")
+    own, prompt, example = body.partition(">>>")
     _complete(op, summary, {"Parameters": own, "Examples": prompt + example})
 
 

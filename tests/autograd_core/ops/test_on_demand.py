@@ -334,7 +334,7 @@ def test_array_builds_from_nested_lists():
         (lambda t: np.quantile(t, 1.5), ValueError, "got 1.5"),
         (lambda t: np.nan_to_num(t, copy=False), TypeError, "in place"),
         (lambda t: np.interp(t, GRID[::-1], GRID), ValueError, "must increase"),
-        (lambda t: np.average(t, weights=GRID), ValueError, "Name the axis"),
+        (lambda t: np.average(t, weights=GRID), ValueError, "Pass the axis"),
         (lambda t: np.convolve(t, t), ValueError, "two vectors"),
         (lambda t: np.block([t, [t]]), ValueError, "equally deep"),
         (lambda t: linalg.eigh(t), linalg.LinAlgError, r"square.*\(3, 4\)"),
