@@ -9,12 +9,14 @@ The reference of the site is made from the same list of names.
 import inspect
 import sys
 from collections import defaultdict
+from dataclasses import is_dataclass
 from functools import cached_property
 from importlib import import_module
 
 from numpydoc.docscrape import NumpyDocString
 
 from autograd_core.engine.op import Op
+from autograd_core.ops import on_demand
 
 MODULES = [
     "autograd_core",
@@ -48,7 +50,8 @@ def is_ours(thing):
 def public(module_name):
     """The functions and classes that a module exports, by name."""
     module = import_module(module_name)
-    things = {name: getattr(module, name) for name in sorted(module.__all__, key=str.lower)}
+    names = {*module.__all__, *(on_demand.FUNCTIONS if module_name == "autograd_core" else ())}
+    things = {name: getattr(module, name) for name in sorted(names, key=lambda x: (x.lower(), x))}
     return {
         name: thing
         for name, thing in things.items()
@@ -72,6 +75,8 @@ def documented(thing):
     """The names in the Parameters sections of a docstring, in order."""
     sections = NumpyDocString(inspect.getdoc(thing) or "")
     entries = sections["Parameters"] + sections["Other Parameters"]
+    if is_dataclass(thing):  # its parameters are its attributes
+        entries += sections["Attributes"]
     return [name.strip(" *\\") for entry in entries for name in entry.name.split(",")]
 
 
@@ -88,10 +93,9 @@ def missing(thing):
     if isinstance(thing, Op):  # its inputs have positions, but no names
         return [] if len(documented(thing)) >= len(thing.rules) else ["its inputs"]
     known = {"self", "cls", *documented(thing)}
-    names = list(inspect.signature(thing).parameters)
-    if inspect.isclass(thing) and not is_ours(thing.__init__):
-        return [name for name in names if name not in known | {"args", "kwargs"}]
-    return [name for name in names if name not in known]
+    if inspect.isclass(thing) and thing.__init__ is object.__init__:
+        known |= {"args", "kwargs"}
+    return [name for name in inspect.signature(thing).parameters if name not in known]
 
 
 def file_of(thing):

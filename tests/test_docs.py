@@ -19,7 +19,12 @@ from docs import public_api
 
 PREDEFINED = {"np": np, "ag": ag, "nn": nn}  # in the examples of docstrings
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "notebooks/README.md"]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
+    *sorted(ROOT.glob("docs/*.md")),
+    ROOT / "notebooks/README.md",
+]
 WITH_EXAMPLES = sorted(
     ".".join(path.relative_to(ROOT).with_suffix("").parts)
     for package in ("autograd_core", "nn")
@@ -88,7 +93,8 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text("utf-8")
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
+    pages = {page.name for page in ROOT.glob("docs/*.md")} - {"index.md", "course.md"}  # menus
+    assert [name for name in pages if f"docs/{name}" not in readme] == []
 
 
 def test_every_public_name_and_parameter_is_documented():

@@ -35,7 +35,7 @@ class MadalineHistory(History):
 class Madaline(Rule):
     """A layer of threshold units under a fixed vote, for two classes.
 
-    On a mistake it looks at the units that voted wrongly, smallest |z| first, and flips some of
+    On a mistake it looks at the units that voted wrongly, smallest `|z|` first, and flips some of
     them. This is greedy and can get stuck, so it tries again from new random weights. `coef_` (one
     row for each unit), `intercept_`, `updates_` and `history_` are those of the attempt with the
     fewest errors. `restarts_` counts the restarts that were used.

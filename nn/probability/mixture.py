@@ -24,8 +24,17 @@ from .draws import Source
 
 
 class Mixture(Distribution):
-    """`weights` picks one of the k distributions that lie along the last axis of `components`.
+    """A distribution that picks one of k components at random, and then draws from that one.
 
+    Parameters
+    ----------
+    weights : Categorical, with logits of shape (..., k)
+        The probability of each component.
+    components : Distribution, shape (..., k)
+        One distribution that holds the k components along its last axis.
+
+    Examples
+    --------
     >>> two_peaks = Mixture(Categorical(probs=[0.5, 0.5]), Gaussian([-2.0, 2.0]))
     >>> two_peaks.log_prob([-2.0, 0.0, 2.0]).round(2)
     array([-1.61, -2.92, -1.61])
@@ -51,7 +60,24 @@ class Mixture(Distribution):
 
     @classmethod
     def from_output(cls, output: Data, **settings: Any) -> Self:
-        """A mixture of k Gaussians, from 3k columns: the logits, the means, the logs of std."""
+        """Make a mixture of k Gaussians from a network's output.
+
+        Parameters
+        ----------
+        output : array, shape (..., 3k)
+            The k logits, then the k means, then the k logarithms of the standard deviations.
+        **settings
+            Passed on to the class.
+
+        Returns
+        -------
+        Mixture, shape (...)
+
+        Examples
+        --------
+        >>> nn.Mixture.from_output(np.zeros((5, 6))).shape
+        (5,)
+        """
         columns = floats(output)
         if not shape_of(columns) or columns.shape[-1] % 3 or columns.shape[-1] < 6:
             raise ValueError(

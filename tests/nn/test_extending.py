@@ -7,13 +7,14 @@ import dask.array as da
 import numpy as np
 import pytest
 
+import autograd_core as ag
 import nn
 from autograd_core.extend import assign, read
 from tests.nn.common import assert_same_weights, network, problem, train
 
 PAGE = (Path(__file__).parents[2] / "docs/extending.md").read_text("utf-8")
-BLOCKS = re.findall(r"^```python\n(.*?)^```", PAGE, re.S | re.M)[:2]
-exec("\n".join(BLOCKS), DOCS := {"__name__": "__main__"})
+BLOCKS = re.findall(r"^```python\n(.*?)^```", PAGE, re.S | re.M)[1:3]  # Centre and Lion
+exec("\n".join(BLOCKS), DOCS := {"__name__": "__main__", "np": np, "ag": ag, "nn": nn})
 X, Y = problem(dtype="float32")
 
 
