@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from .transforms.loops import cond as cond
     from .transforms.loops import scan as scan
     from .transforms.loops import while_loop as while_loop
+    from .transforms.roots import root as root
     from .transforms.vectorizing import vmap as vmap
     from .transforms.whole_trees import flatten as flatten
     from .transforms.whole_trees import stop_gradient as stop_gradient
@@ -59,6 +60,7 @@ __all__ = [
     "no_grad",
     "ones",
     "primitive",
+    "root",
     "scan",
     "stop_gradient",
     "vmap",
@@ -81,6 +83,7 @@ if not TYPE_CHECKING:  # a checker that saw `__getattr__` would accept any missp
         "make_program": ".tracing.trace",
         **dict.fromkeys(["cond", "scan", "while_loop"], ".transforms.loops"),
         **dict.fromkeys(["flatten", "stop_gradient"], ".transforms.whole_trees"),
+        "root": ".transforms.roots",
         "vmap": ".transforms.vectorizing",
     }
 
