@@ -7,7 +7,8 @@ backward rule is linear in the upstream gradient, and differentiating it transpo
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
@@ -61,6 +62,22 @@ def push_forward(tape: Tape, input_tangents: Sequence[Any]) -> list[Any]:
         tangents[y._node] if isinstance(y, Variable) and y._node in tangents else _zeros_like(y)
         for y in tape.outputs
     ]
+
+
+def with_tangent(f: Callable[[Any], Any], x: Any, tangent: Any) -> tuple[Any, Any]:
+    """`f(x)`, and its tangent as a constant. Every tracked value that f uses moves too."""
+    tape = Tape("jvp", f, [x])
+    result = tape.result()
+    others = tape.include_outside()
+    tangents = [generic_tangent(ops.stop_gradient(y.value), i) for i, y in enumerate(others, 1)]
+    return result, ops.stop_gradient(push_forward(tape, [tangent, *tangents])[0])
+
+
+def generic_tangent(x: Any, seed: int = 0) -> Any:
+    """A direction that changes each entry of x by about its size, or by about 1 if it is 0."""
+    # Unequal factors, so that the changes of two entries do not cancel.
+    factors = 1 + np.sin(np.arange(math.prod(shape_of(x))) + 2.4 * seed) / 2
+    return (abs(x) + (x == 0)) * factors.reshape(shape_of(x))
 
 
 def _tangent(node: Node, values: Sequence[Any], moving: Moving, masks: Moving) -> Any:

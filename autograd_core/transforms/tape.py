@@ -82,6 +82,19 @@ class Tape:
                 reached[node] = None
         self.order = list(reached)  # the inputs, then what depends on them
 
+    def include_outside(self) -> list[Node]:
+        """Make inputs of the older tracked nodes that the function used, and return those.
+
+        The tape then has nothing outside it, so its derivatives are plain arrays.
+        """
+        start = self.inputs[0].number
+        made = [x for x in _made_since(self.outputs, start) if x is not self.inputs[0]]
+        used = [x for node in made for x in (node, *node.inputs) if x.requires_grad]
+        outside = list(dict.fromkeys(x for x in used if x.number < start))
+        self.inputs, self.tracked = [*self.inputs, *outside], False
+        self.order = list(dict.fromkeys([*self.inputs, *made]))
+        return outside
+
     def value_of(self, node: Node) -> Any:
         """What a rule gets for a node: a Tensor, if our result may be differentiated in turn."""
         return as_variable(node) if self.tracked else node.value
