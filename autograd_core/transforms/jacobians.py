@@ -75,8 +75,7 @@ def _every_pass(tape: Tape, one_pass: Pass, leaf: Any) -> Sequence[Any]:
         return np.eye(size, count, start, dtype_of(leaf)).reshape(size, *shape)
 
     if count > (1 if current_mode().tracer else FEW_PASSES) and _is_all_ours(tape):
-        # What one pass computes is about as large as what the function did.
-        size = BATCH_BYTES // (2 * sum(8 * getattr(node.value, "size", 1) for node in tape.order))
+        size = BATCH_BYTES // _bytes_of_a_pass(tape)
         if size > 1 and (batched := _batched(tape, one_pass, units(0, 1)[0])):
             runs = [batched(units(i, min(size, count - i))) for i in range(0, count, size)]
             return (
@@ -84,6 +83,12 @@ def _every_pass(tape: Tape, one_pass: Pass, leaf: Any) -> Sequence[Any]:
             )
     passes = [one_pass(units(i, 1)[0]) for i in range(count)]
     return list(map(ops.stack, zip(*passes, strict=True)))
+
+
+def _bytes_of_a_pass(tape: Tape) -> int:
+    """About the memory that one pass needs. Compiled code stores few of the values it computes."""
+    sizes = [8 * getattr(node.value, "size", 1) for node in tape.order]
+    return max(*sizes, sum(sizes) // 32) if current_mode().tracer else 2 * sum(sizes)
 
 
 def _batched(tape: Tape, one_pass: Pass, example: Any) -> Pass | None:

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 import autograd_core as ag
-from autograd_core.extend import Data, as_array, flatten, unflatten
+from autograd_core.extend import Data, as_array, flatten, is_differentiating, shape_of, unflatten
 
 from ..checks import Array, whole
 from .arithmetic import Numbers, numbers
 from .newton import Point, flaw, search
+from .objective import Objective
 
 
 class Estimate:
@@ -106,6 +107,7 @@ def maximum_likelihood(
     log_prior: Callable[[Any], Numbers] | None = None,
     names: Sequence[str] | None = None,
     max_iterations: int = 500,
+    compile: bool = True,
 ) -> Estimate:
     """Find the parameters that maximise a likelihood, and their standard errors.
 
@@ -125,6 +127,9 @@ def maximum_likelihood(
         A name for each parameter, in place of those that `start` gives.
     max_iterations : int, default 500
         The largest number of steps.
+    compile : bool, default True
+        Whether to compile the gradient and the Hessian, if the fit is large enough to gain by
+        it. A function that cannot be compiled then runs eagerly, after one warning.
 
     Returns
     -------
@@ -143,7 +148,17 @@ def maximum_likelihood(
     layout = _Layout(start, names)
 
     def likelihood(theta: Any) -> Any:
-        return log_likelihood(layout.unpack(theta))
+        result = log_likelihood(layout.unpack(theta))
+        if is_differentiating() and not getattr(result, "requires_grad", False):
+            raise TypeError(
+                f"maximum_likelihood: the function returned a {type(result).__name__} that is not "
+                "tracked from the parameters. Compute one Tensor from them, with ag's ops."
+            )
+        if 0 in shape_of(result):
+            raise ValueError(
+                "maximum_likelihood: the function returned no terms. Is the data empty?"
+            )
+        return result
 
     def prior(theta: Any) -> Any:
         return 0.0 if log_prior is None else ag.sum(log_prior(layout.unpack(theta)))
@@ -154,8 +169,12 @@ def maximum_likelihood(
         )
 
     with np.errstate(all="ignore"):  # a trial step may overflow, and is then rejected
-        _check_start(likelihood, prior, layout.start)
-        point, path = search(terms, layout.start, limit)
+        objective = Objective(terms)
+        if compile:
+            objective.compile_if_faster(layout.start)
+        if not math.isfinite(objective.first_order(layout.start)[0]):
+            _refuse_start(likelihood, prior, layout.start)
+        point, path = search(objective, layout.start, limit)
         failure = flaw(point, path, layout.names, out_of_steps=len(path) > limit)
         from_prior = None if log_prior is None else float(numbers(prior(ag.Tensor(point.theta))))
     if failure is not None:
@@ -220,16 +239,9 @@ def _is_pandas(x: object) -> bool:
     return hasattr(type(x), "iloc")
 
 
-def _check_start(terms: Callable[[Any], Any], prior: Callable[[Any], Any], start: Array) -> None:
-    result = terms(ag.Tensor(start, requires_grad=True))
-    if not getattr(result, "requires_grad", False):
-        raise TypeError(
-            f"maximum_likelihood: the function returned a {type(result).__name__} that is not "
-            "tracked from the parameters. Compute one Tensor from them, with ag's ops."
-        )
-    values = numbers(result).ravel()
-    if not len(values):
-        raise ValueError("maximum_likelihood: the function returned no terms. Is the data empty?")
+def _refuse_start(terms: Callable[[Any], Any], prior: Callable[[Any], Any], start: Array) -> None:
+    """Name the term that is not finite at the start."""
+    values = numbers(terms(ag.Tensor(start))).ravel()
     if not np.isfinite(values).all():
         row = np.argmin(np.isfinite(values))
         raise ValueError(

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
-import autograd_core as ag
-
 from ..checks import Array
-from .arithmetic import Numbers, numbers
+from .objective import Objective
 
 FLAT = 1e-13  # an eigenvalue of the scaled Hessian below this is lost in rounding
 
@@ -22,16 +19,11 @@ class Point:
     not depend on the user's units, and small eigenvalues show true dependence between parameters.
     """
 
-    def __init__(self, terms: Callable[[ag.Tensor], Numbers], theta: Array) -> None:
-        def total(theta: ag.Tensor) -> Numbers:
-            return ag.sum(terms(theta))
-
-        self.terms, self.theta = terms, theta
-        with ag.no_grad():
-            values = numbers(terms(ag.Tensor(theta)))
-            gradient, hessian = ag.grad(total)(theta), ag.hessian(total)(theta)
-        self.value = float(values.sum())
-        self.noise = 1e-11 * float(np.abs(values).sum()) + 1e-20  # smaller gains are rounding
+    def __init__(self, objective: Objective, theta: Array) -> None:
+        self.objective, self.theta = objective, theta
+        self.value, size, gradient = objective.first_order(theta)
+        hessian = objective.hessian(theta)
+        self.noise = 1e-11 * size + 1e-20  # smaller gains are rounding error
         diagonal = np.abs(np.diag(hessian))
         self.unit = 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1))
         scaled = -(hessian + hessian.T) / 2 * self.unit * self.unit[:, None]
@@ -63,18 +55,17 @@ class Point:
     def rise(self, step: Array) -> float:
         """How much higher the log-likelihood is a step away: NaN where it is not defined."""
         try:
-            with ag.no_grad():
-                value = float(numbers(self.terms(ag.Tensor(self.theta + step))).sum())
+            value = self.objective.value(self.theta + step)
         except ValueError:  # a distribution refused the parameters, such as a negative deviation
             return math.nan
         return value - self.value if value < math.inf else math.nan
 
-    def slope(self, step: Array, line: Array) -> float:
-        """The slope along a line, a step away: NaN where it is not defined."""
+    def gradient(self, step: Array) -> Array:
+        """The gradient a step away: NaN where it is not defined."""
         try:
-            return float(ag.grad(lambda theta: ag.sum(self.terms(theta)))(self.theta + step) @ line)
+            return self.objective.first_order(self.theta + step)[2]
         except ValueError:
-            return math.nan
+            return np.full(len(step), math.nan)
 
     def covariance(self) -> Array:
         axes = self.unit[:, None] * self.axes
@@ -91,23 +82,21 @@ def _climb(point: Point, damping: float) -> tuple[Array | None, float]:
     return None, damping
 
 
-def search(
-    terms: Callable[[ag.Tensor], Numbers], start: Array, limit: int
-) -> tuple[Point, list[Array]]:
+def search(objective: Objective, start: Array, limit: int) -> tuple[Point, list[Array]]:
     """The highest point found in at most `limit` steps, and the path to it."""
-    point, path, damping = Point(terms, start), [start], 0.0
+    point, path, damping = Point(objective, start), [start], 0.0
     while point.is_finite and not point.is_level() and len(path) <= limit:
         theta, damping = _climb(point, damping)
         if theta is None:
             break
-        point = Point(terms, theta)
+        point = Point(objective, theta)
         path.append(theta)
     # Near the maximum, rounding hides the gain of a step, but the gradient is still accurate.
-    while point.is_finite and 0 < point.gain < 1e-4 + point.noise and len(path) <= limit:
+    while point.is_finite and 1e-22 < point.gain < 1e-4 + point.noise and len(path) <= limit:
         step = point.newton_step()
         if math.isnan(point.rise(step)):
             break
-        closer = Point(terms, point.theta + step)
+        closer = Point(objective, point.theta + step)
         if not (closer.is_finite and closer.gain < point.gain / 10):
             break
         point = closer
@@ -169,11 +158,17 @@ def _endless_line(point: Point, start: Array) -> Array | None:
     axes = point.unit[:, None] * point.axes[:, curved] / np.sqrt(np.abs(curvatures))
     is_alone = (np.abs(point.axes[:, ~curved]) > 0.999).any(1)
     endless = is_alone & (np.abs(point.theta - start) > 1)  # it moved until it had no effect
-    for i in np.flatnonzero(axes.any(1)):
-        mix = axes[i] / np.linalg.norm(axes[i])  # parameter i moves, and the others follow
-        line, along = axes @ mix, axes @ (mix * np.sign(curvatures))
-        for t in (near, -near, 2 * near, -2 * near):  # rounding can hide it at some
-            endless[i] = endless[i] or not 2 / 3 < abs(point.slope(t * line, along) / t) < 3 / 2
+
+    def is_curved(line: Array, along: Array) -> bool:
+        distances = near, -near, 2 * near, -2 * near  # rounding can hide a flat stretch at some
+        slopes = np.abs([point.gradient(t * line) @ along / t for t in distances])
+        return bool(((slopes > 2 / 3) & (slopes < 3 / 2)).all())
+
+    # One line tests all the axes at once. Only if that fails do we look for the parameters.
+    if not is_curved(axes.sum(1), axes):
+        for i in np.flatnonzero(axes.any(1)):
+            mix = axes[i] / np.linalg.norm(axes[i])  # parameter i moves, and the others follow
+            endless[i] |= not is_curved(axes @ mix, axes @ (mix * np.sign(curvatures)))
     return 1.0 * endless if endless.any() else None
 
 

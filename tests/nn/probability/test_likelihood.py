@@ -180,3 +180,82 @@ def test_a_series_as_start_keeps_its_labels():
     found = nn.maximum_likelihood(lambda p: nn.Gaussian(x @ p["b"], p["z"]).log_prob(COINS), start)
     assert found.names == ["z", "b.intercept", "b.slope"]
     assert found.params["b"]["slope"] == pytest.approx(slope)
+
+
+@pytest.fixture
+def compiled(monkeypatch):
+    """The programs that get compiled."""
+    programs, original = [], ag.extend.Jitted._compile
+
+    def noting(self, recording, arguments):
+        programs.append(recording.program)
+        return original(self, recording, arguments)
+
+    monkeypatch.setattr(ag.extend.Jitted, "_compile", noting)
+    return programs
+
+
+def test_a_small_fit_and_an_unrolled_loop_compile_nothing(compiled):
+    assert nn.maximum_likelihood(*logistic([A], COINS)).converged
+    assert nn.maximum_likelihood(lambda m: sum(-((m - y) ** 2) for y in np.tile(Y, 6)), 0).converged
+    assert not compiled
+
+
+SERIES = np.random.default_rng(2).normal(size=2000).cumsum() / 10
+SLOPE = SERIES[1:] @ SERIES[:-1] / (SERIES[:-1] @ SERIES[:-1])
+
+
+def test_a_long_loop_is_compiled_and_may_step_outside_its_domain(compiled):
+    scale = ag.Tensor(2.0, requires_grad=True)
+
+    def log_likelihood(p):
+        def step(before, y):
+            return y, nn.Gaussian(p[0] * before, scale * p[1]).log_prob(y)
+
+        return ag.scan(step, SERIES[0], SERIES[1:])[1]
+
+    found = nn.maximum_likelihood(log_likelihood, [0.9, 0.1])
+    std = np.sqrt(np.mean((SERIES[1:] - SLOPE * SERIES[:-1]) ** 2))
+    np.testing.assert_allclose(found.params, [SLOPE, std / 2])
+    errors = std / np.linalg.norm(SERIES[:-1]), std / 2 / np.sqrt(2 * 1999)
+    np.testing.assert_allclose(found.stderr, errors)
+    assert len(compiled) == 2 and scale.grad is None
+
+
+def test_many_rows_give_the_same_estimate_compiled_and_eagerly(compiled):
+    rng = np.random.default_rng(3)
+    problem = logistic(rng.normal(size=(9, 50_001)), rng.integers(0, 2, 50_001))
+    eager = nn.maximum_likelihood(*problem, compile=False)
+    assert not compiled
+    found = nn.maximum_likelihood(*problem)
+    assert len(compiled) == 2
+    np.testing.assert_allclose(found.params, eager.params)
+    np.testing.assert_allclose(found.covariance, eager.covariance, atol=1e-15)
+
+
+@pytest.mark.slow
+def test_a_large_fit_that_cannot_be_compiled_warns_once():
+    y, calls = np.tile(Y, 60_000), []
+
+    def log_likelihood(mean):
+        calls.append(1)
+        return nn.Gaussian(mean).log_prob(y)
+
+    with pytest.warns(RuntimeWarning, match="(?s)runs eagerly.*calls.*compile=False") as caught:
+        found = nn.maximum_likelihood(log_likelihood, 0.0)
+    assert len(caught) == 1 and found.params == pytest.approx(Y.mean())
+
+
+@pytest.mark.slow
+def test_a_rate_of_a_differential_equation():
+    from autograd_core.scipy.integrate import odeint
+
+    t = np.linspace(0, 4, 50)
+    seen = np.exp(-0.7 * t) + A / 50
+
+    def fit(curve):
+        return nn.maximum_likelihood(lambda k: nn.Gaussian(curve(k), 0.02).log_prob(seen), 0.3)
+
+    found = fit(lambda k: odeint(lambda y, t: -k * y, 1.0, t)[:, 0])
+    expected = fit(lambda k: np.exp(-k * t))
+    assert (found.params, found.stderr) == pytest.approx((expected.params, expected.stderr), 1e-5)
