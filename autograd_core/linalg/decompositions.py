@@ -11,7 +11,7 @@ from ..engine.operand import dtype_of, pack, shape_of
 from ..ops import factors, matrices
 from ..ops.products import matrix_transpose as _t
 from ..ops.promotion import unlabelled
-from ..ops.signatures import typed
+from ..ops.signatures import Data, typed
 
 
 class EighResult(NamedTuple):
@@ -43,7 +43,7 @@ def as_matrices(name: str, a: Any, square: bool = False) -> Any:
 
 
 @typed
-def cholesky(a: Any, *, upper: bool = False) -> Any:
+def cholesky(a: Data, *, upper: bool = False) -> Any:
     """The lower triangular matrix L for which `L @ L.T` is a.
 
     Parameters
@@ -66,7 +66,7 @@ def cholesky(a: Any, *, upper: bool = False) -> Any:
     return _t(matrices.cholesky(_t(a))) if upper else matrices.cholesky(a)
 
 
-def eigh(a: Any, UPLO: str = "L") -> EighResult:
+def eigh(a: Data, UPLO: str = "L") -> EighResult:
     """The eigenvalues and eigenvectors of a symmetric matrix.
 
     Parameters
@@ -96,7 +96,7 @@ def eigh(a: Any, UPLO: str = "L") -> EighResult:
 
 
 @typed
-def eigvalsh(a: Any, UPLO: str = "L") -> Any:
+def eigvalsh(a: Data, UPLO: str = "L") -> Any:
     """The eigenvalues of a symmetric matrix, in ascending order.
 
     Parameters
@@ -125,7 +125,7 @@ def _completed(columns: Any, rest: Any, free: Any = False) -> Any:
     return ops.concatenate([columns, ops.kink(rest, free | (rest.shape[-1] > 1))], -1)
 
 
-def svd(a: Any, full_matrices: bool = True, compute_uv: bool = True) -> Any:
+def svd(a: Data, full_matrices: bool = True, compute_uv: bool = True) -> Any:
     """The singular value decomposition, `a = U @ diag(S) @ Vh`.
 
     Parameters
@@ -156,7 +156,7 @@ def svd(a: Any, full_matrices: bool = True, compute_uv: bool = True) -> Any:
 
 
 @typed
-def svdvals(x: Any) -> Any:
+def svdvals(x: Data) -> Any:
     """The singular values, in descending order.
 
     Parameters
@@ -176,7 +176,7 @@ def svdvals(x: Any) -> Any:
     return svd(x, compute_uv=False)
 
 
-def qr(a: Any, mode: str = "reduced") -> Any:
+def qr(a: Data, mode: str = "reduced") -> Any:
     """The decomposition `a = Q @ R`, where Q has orthonormal columns and R is upper triangular.
 
     Parameters

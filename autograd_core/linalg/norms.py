@@ -13,12 +13,12 @@ from ..ops.composed.statistics import rescaled
 from ..ops.matrices import inv
 from ..ops.reductions import Axis, axes_of, restore_axes
 from ..ops.sequences import rows_over
-from ..ops.signatures import typed
+from ..ops.signatures import Data, typed
 from .decompositions import as_floats, as_matrices, svdvals
 
 
 @typed
-def norm(x: Any, ord: Any = None, axis: Axis = None, keepdims: bool = False) -> Any:
+def norm(x: Data, ord: Any = None, axis: Axis = None, keepdims: bool = False) -> Any:
     """The norm of a vector or of a matrix.
 
     Parameters
@@ -71,7 +71,7 @@ def _p_norm(x: Any, p: float, axes: tuple[int, ...]) -> Any:
 
 
 @typed
-def vector_norm(x: Any, *, axis: Axis = None, keepdims: bool = False, ord: float = 2) -> Any:
+def vector_norm(x: Data, *, axis: Axis = None, keepdims: bool = False, ord: float = 2) -> Any:
     """The p-norm of the entries over the given axes.
 
     Parameters
@@ -89,7 +89,7 @@ def vector_norm(x: Any, *, axis: Axis = None, keepdims: bool = False, ord: float
 
 
 @typed
-def matrix_norm(x: Any, *, keepdims: bool = False, ord: Any = "fro") -> Any:
+def matrix_norm(x: Data, *, keepdims: bool = False, ord: Any = "fro") -> Any:
     """The norm of each matrix.
 
     Parameters
@@ -112,7 +112,7 @@ def matrix_norm(x: Any, *, keepdims: bool = False, ord: Any = "fro") -> Any:
 
 
 @typed
-def cond(x: Any, p: Any = None) -> Any:
+def cond(x: Data, p: Any = None) -> Any:
     """The condition number: the norm of x times that of its inverse. It is inf if x is singular.
 
     Parameters

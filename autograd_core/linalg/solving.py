@@ -15,7 +15,7 @@ from ..engine.operand import Operand, pack, shape_of
 from ..ops import matrices, matrix_functions
 from ..ops.matrices import inv
 from ..ops.products import matrix_transpose as _t
-from ..ops.signatures import typed
+from ..ops.signatures import Data, typed
 from .decompositions import as_floats, as_matrices, svd, svdvals
 
 
@@ -25,7 +25,7 @@ class SlogdetResult(NamedTuple):
 
 
 @typed
-def solve(a: Any, b: Any) -> Any:
+def solve(a: Data, b: Data) -> Any:
     """Solve the linear system `a @ x = b` for x.
 
     Parameters
@@ -49,7 +49,7 @@ def solve(a: Any, b: Any) -> Any:
     return matrices.solve(a, b)
 
 
-def slogdet(a: Any) -> SlogdetResult:
+def slogdet(a: Data) -> SlogdetResult:
     """The determinant as a sign and a logarithm, which does not overflow.
 
     Parameters
@@ -75,7 +75,7 @@ def _rounding(a: Any) -> float:
 
 
 @typed
-def pinv(a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = False) -> Any:
+def pinv(a: Data, rcond: Any = None, hermitian: bool = False, *, rtol: Any = False) -> Any:
     """The Moore-Penrose pseudo-inverse.
 
     Parameters
@@ -121,7 +121,7 @@ def pinv(a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = Fals
     )
 
 
-def lstsq(a: Any, b: Any, rcond: Any = None) -> tuple[Any, Any, Any, Any]:
+def lstsq(a: Data, b: Data, rcond: Any = None) -> tuple[Any, Any, Any, Any]:
     """The least-squares solution of `a @ x = b`. If there are many, the one of smallest norm.
 
     Parameters
@@ -167,7 +167,7 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> tuple[Any, Any, Any, Any]:
 
 
 @typed
-def matrix_rank(A: Any, tol: Any = None) -> Any:
+def matrix_rank(A: Data, tol: Any = None) -> Any:
     """The number of singular values that are not 0. It has no derivative.
 
     Parameters
@@ -192,7 +192,7 @@ def matrix_rank(A: Any, tol: Any = None) -> Any:
 
 
 @typed
-def matrix_power(a: Any, n: int) -> Any:
+def matrix_power(a: Data, n: int) -> Any:
     """A square matrix raised to a whole power.
 
     Parameters
@@ -219,7 +219,7 @@ def matrix_power(a: Any, n: int) -> Any:
 
 
 @typed
-def multi_dot(arrays: Sequence[Any]) -> Any:
+def multi_dot(arrays: Sequence[Data]) -> Any:
     """The product of several matrices, multiplied in the order that needs the least work.
 
     Parameters

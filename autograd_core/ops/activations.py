@@ -13,7 +13,7 @@ from .defining import define, elementwise
 from .elementary import exp
 from .logic import isinf, keep, logical_and, sidestep
 from .reductions import Axis, _sum, add_up, axes_of, restore_axes
-from .signatures import TypedOp, typed
+from .signatures import Data, TypedOp, typed
 
 
 def _decay(x: Any) -> Any:
@@ -134,7 +134,7 @@ def _floats(x: Any) -> Any:
 
 
 @typed
-def softmax(x: Any, axis: Axis = -1) -> Any:
+def softmax(x: Data, axis: Axis = -1) -> Any:
     """`exp(x)`, scaled so that it sums to 1 along `axis`. The shape stays the same.
 
     Examples
@@ -146,7 +146,7 @@ def softmax(x: Any, axis: Axis = -1) -> Any:
 
 
 @typed
-def log_softmax(x: Any, axis: Axis = -1) -> Any:
+def log_softmax(x: Data, axis: Axis = -1) -> Any:
     """`log(softmax(x))`. It is finite even where the softmax underflows to 0.
 
     Examples
@@ -158,7 +158,7 @@ def log_softmax(x: Any, axis: Axis = -1) -> Any:
 
 
 @typed
-def logsumexp(x: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
+def logsumexp(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Any:
     """`log(sum(exp(x)))` over the given axes, computed without overflow.
 
     Examples

@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..engine.operand import Operand, dtype_of
 from .defining import define, elementwise
-from .signatures import typed
+from .signatures import Data, typed
 
 identity = elementwise("identity", lambda x: x, lambda x: x, lambda g, y, x: g, doc="x itself.")
 stop_gradient = elementwise(
@@ -36,7 +37,7 @@ truncate = define(
 
 
 @typed
-def astype(x: Any, dtype: Any) -> Any:
+def astype(x: Data, dtype: DTypeLike) -> Any:
     """Convert the entries to another type. Integers and booleans have no gradient.
 
     Parameters

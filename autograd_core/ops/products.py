@@ -11,12 +11,12 @@ import numpy as np
 from ..engine.operand import shape_of
 from .defining import define
 from .shapes import _reshape, _transpose
-from .signatures import typed
+from .signatures import Data, typed
 from .views import Cut, view
 
 
 @typed
-def matrix_transpose(x: Any) -> Any:
+def matrix_transpose(x: Data) -> Any:
     """Swap the last two axes.
 
     Parameters

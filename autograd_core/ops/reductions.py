@@ -12,7 +12,7 @@ from ..engine.operand import FLOAT32, FLOAT64, dtype_of, shape_of
 from .casting import astype
 from .defining import define
 from .shapes import _broadcast_to, _reshape
-from .signatures import typed
+from .signatures import Data, DType, typed
 
 Axis = int | tuple[int, ...] | None
 
@@ -89,7 +89,7 @@ def in_dtype(x: Any, dtype: Any) -> Any:
 
 
 @typed
-def sum(x: Any, axis: Axis = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+def sum(x: Data, axis: Axis = None, dtype: DType = None, *, keepdims: bool = False) -> Any:
     """The sum of the entries over the given axes.
 
     Examples
@@ -101,7 +101,7 @@ def sum(x: Any, axis: Axis = None, dtype: Any = None, *, keepdims: bool = False)
 
 
 @typed
-def mean(x: Any, axis: Axis = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+def mean(x: Data, axis: Axis = None, dtype: DType = None, *, keepdims: bool = False) -> Any:
     """The mean over the given axes. The mean of no entries raises `ValueError`.
 
     Examples
@@ -115,7 +115,7 @@ def mean(x: Any, axis: Axis = None, dtype: Any = None, *, keepdims: bool = False
 
 
 @typed
-def max(x: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
+def max(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Any:
     """The largest entry. If several are equal, the gradient is split evenly between them.
 
     Examples
@@ -127,7 +127,7 @@ def max(x: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
 
 
 @typed
-def min(x: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
+def min(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Any:
     """The smallest entry. If several are equal, the gradient is split evenly between them.
 
     Examples

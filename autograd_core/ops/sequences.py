@@ -13,7 +13,7 @@ from .defining import define
 from .indexing import along
 from .reductions import LONGEST_SUM, Axis, axes_of, count_of, in_dtype, restore_axes
 from .shapes import concatenate, flat_if_none, reshape, transpose
-from .signatures import TypedOp, typed
+from .signatures import Data, DType, TypedOp, typed
 
 _REVERSED = slice(None, None, -1)
 
@@ -33,7 +33,7 @@ _cumsum: TypedOp = define(
 
 
 @typed
-def cumsum(x: Any, axis: int | None = None, dtype: Any = None) -> Any:
+def cumsum(x: Data, axis: int | None = None, dtype: DType = None) -> Any:
     """The running sum along an axis.
 
     Examples
@@ -83,7 +83,7 @@ _prod = define("prod", "general", np.multiply.reduce, _prod_rule, by_rows=True)
 
 
 @typed
-def prod(x: Any, axis: Axis = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+def prod(x: Data, axis: Axis = None, dtype: DType = None, *, keepdims: bool = False) -> Any:
     """The product over the given axes. Its derivatives are also right where an entry is 0.
 
     Examples
@@ -107,7 +107,7 @@ def _position(op: Op, x: Any, axis: int | None, keepdims: bool) -> Any:
 
 
 @typed
-def argmax(x: Any, axis: int | None = None, *, keepdims: bool = False) -> Any:
+def argmax(x: Data, axis: int | None = None, *, keepdims: bool = False) -> Any:
     """The index of the first largest entry. It has no derivative.
 
     Examples
@@ -119,7 +119,7 @@ def argmax(x: Any, axis: int | None = None, *, keepdims: bool = False) -> Any:
 
 
 @typed
-def argmin(x: Any, axis: int | None = None, *, keepdims: bool = False) -> Any:
+def argmin(x: Data, axis: int | None = None, *, keepdims: bool = False) -> Any:
     """The index of the first smallest entry. It has no derivative.
 
     Examples
@@ -131,7 +131,7 @@ def argmin(x: Any, axis: int | None = None, *, keepdims: bool = False) -> Any:
 
 
 @typed
-def argsort(x: Any, axis: int | None = -1, kind: str | None = None) -> Any:
+def argsort(x: Data, axis: int | None = -1, kind: str | None = None) -> Any:
     """The indices that would sort x. It has no derivative.
 
     Examples

@@ -14,7 +14,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from ..engine.op import Op, Rule
 from ..engine.operand import dtype_of, pack, shape_of
 from .defining import define
-from .signatures import TypedOp, typed
+from .signatures import Data, TypedOp, typed
 from .views import Cut, view
 
 
@@ -31,7 +31,7 @@ _reshape: TypedOp = define(
 
 
 @typed
-def reshape(x: Any, shape: Any, order: str = "C") -> Any:
+def reshape(x: Data, shape: int | Sequence[int], order: str = "C") -> Any:
     """The same entries in another shape.
 
     Parameters
@@ -68,7 +68,7 @@ _transpose: TypedOp = define(
 
 
 @typed
-def transpose(x: Any, axes: Sequence[int] | None = None) -> Any:
+def transpose(x: Data, axes: Sequence[int] | None = None) -> Any:
     """Put the axes in another order.
 
     Parameters
@@ -99,7 +99,7 @@ _broadcast_to = define("broadcast_to", "linear", _spread, lambda g, y, x, shape:
 
 
 @typed
-def broadcast_to(x: Any, shape: Any) -> Any:
+def broadcast_to(x: Data, shape: int | Sequence[int]) -> Any:
     """Repeat x along new first axes and along axes of length 1. The result is read-only.
 
     Parameters
@@ -150,7 +150,7 @@ def _join(op: Op, arrays: Sequence[Any], axis: int) -> Any:
 
 
 @typed
-def concatenate(arrays: Sequence[Any], axis: int | None = 0) -> Any:
+def concatenate(arrays: Sequence[Data], axis: int | None = 0) -> Any:
     """Join arrays along an axis that they already have.
 
     Parameters
@@ -176,7 +176,7 @@ _stack = define("stack", "linear", lambda *pieces, axis: np.stack(pieces, axis),
 
 
 @typed
-def stack(arrays: Sequence[Any], axis: int = 0) -> Any:
+def stack(arrays: Sequence[Data], axis: int = 0) -> Any:
     """Join arrays along a new axis.
 
     Parameters

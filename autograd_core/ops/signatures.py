@@ -9,7 +9,7 @@ from typing import Any
 from ..engine.op import Op
 from .views import VIEWS, separate
 
-Data, TypedOp = Any, Op
+Data, DType, TypedOp = Any, Any, Op
 
 _TORCH = {
     "dim": "axis=",

@@ -7,7 +7,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeAlias, overload
 
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ..engine.op import Op
 from ..engine.operand import Operand
@@ -18,6 +18,7 @@ if TYPE_CHECKING:  # here it tells mypy to check the ops before the Tensors
 
 P = ParamSpec("P")
 Data: TypeAlias = ArrayLike | Operand | Sequence[Any]  # whatever an op takes
+DType: TypeAlias = DTypeLike | None
 Variable: TypeAlias = Tensor | Value
 Opaque: TypeAlias = Operand | Sequence[Any]  # what these give depends on what they hold
 

@@ -16,7 +16,7 @@ from ..indexing import along, index, scatter, split_index
 from ..logic import keep, not_equal
 from ..reductions import Axis, axes_of
 from ..shapes import as_shape, broadcast_to, concatenate, flat_if_none, reshape, transpose
-from ..signatures import typed
+from ..signatures import Data, typed
 from ..views import Cut, view
 from ..windowing import windows
 
@@ -27,7 +27,7 @@ def _blank(x: Any) -> np.ndarray[Any, Any]:
 
 
 @typed
-def ravel(x: Any, order: str = "C") -> Any:
+def ravel(x: Data, order: str = "C") -> Any:
     """All entries as one vector.
 
     Examples
@@ -39,7 +39,7 @@ def ravel(x: Any, order: str = "C") -> Any:
 
 
 @typed
-def squeeze(x: Any, axis: Axis = None) -> Any:
+def squeeze(x: Data, axis: Axis = None) -> Any:
     """Remove axes of length 1.
 
     Parameters
@@ -56,7 +56,7 @@ def squeeze(x: Any, axis: Axis = None) -> Any:
 
 
 @typed
-def expand_dims(x: Any, axis: int | tuple[int, ...]) -> Any:
+def expand_dims(x: Data, axis: int | tuple[int, ...]) -> Any:
     """Add axes of length 1.
 
     Parameters
@@ -73,7 +73,7 @@ def expand_dims(x: Any, axis: int | tuple[int, ...]) -> Any:
 
 
 @typed
-def atleast_1d(x: Any) -> Any:
+def atleast_1d(x: Data) -> Any:
     """x with at least one axis: a number becomes a vector of length 1.
 
     Examples
@@ -85,7 +85,7 @@ def atleast_1d(x: Any) -> Any:
 
 
 @typed
-def atleast_2d(x: Any) -> Any:
+def atleast_2d(x: Data) -> Any:
     """x with at least two axes: a vector becomes a row.
 
     Examples
@@ -97,7 +97,7 @@ def atleast_2d(x: Any) -> Any:
 
 
 @typed
-def swapaxes(x: Any, axis1: int, axis2: int) -> Any:
+def swapaxes(x: Data, axis1: int, axis2: int) -> Any:
     """Exchange two axes.
 
     Parameters
@@ -117,7 +117,7 @@ def swapaxes(x: Any, axis1: int, axis2: int) -> Any:
 
 
 @typed
-def moveaxis(x: Any, source: int | Sequence[int], destination: int | Sequence[int]) -> Any:
+def moveaxis(x: Data, source: int | Sequence[int], destination: int | Sequence[int]) -> Any:
     """Move some axes to new positions. The other axes keep their order.
 
     Parameters
@@ -135,7 +135,7 @@ def moveaxis(x: Any, source: int | Sequence[int], destination: int | Sequence[in
 
 
 @typed
-def flip(x: Any, axis: Axis = None) -> Any:
+def flip(x: Data, axis: Axis = None) -> Any:
     """Reverse the order of the entries along the given axes.
 
     Examples
@@ -149,7 +149,7 @@ def flip(x: Any, axis: Axis = None) -> Any:
 
 
 @typed
-def roll(x: Any, shift: int | Sequence[int], axis: Axis = None) -> Any:
+def roll(x: Data, shift: int | Sequence[int], axis: Axis = None) -> Any:
     """Shift the entries along an axis. Those that leave at one end come in at the other.
 
     Parameters
@@ -174,7 +174,7 @@ def roll(x: Any, shift: int | Sequence[int], axis: Axis = None) -> Any:
 
 
 @typed
-def tile(x: Any, reps: int | Sequence[int]) -> Any:
+def tile(x: Data, reps: int | Sequence[int]) -> Any:
     """Repeat the whole array.
 
     Parameters
@@ -188,10 +188,8 @@ def tile(x: Any, reps: int | Sequence[int]) -> Any:
     array([1, 2, 1, 2])
     """
     shape, counts = shape_of(x), as_shape(reps)
-    shape, counts = (
-        (1,) * (len(counts) - len(shape)) + shape,
-        (1,) * (len(shape) - len(counts)) + counts,
-    )
+    shape = (1,) * (len(counts) - len(shape)) + shape
+    counts = (1,) * (len(shape) - len(counts)) + counts
     pairs = list(zip(counts, shape, strict=True))
     x = reshape(x, [length for n in shape for length in (1, n)])
     x = broadcast_to(x, [length for pair in pairs for length in pair])
@@ -199,7 +197,7 @@ def tile(x: Any, reps: int | Sequence[int]) -> Any:
 
 
 @typed
-def repeat(x: Any, repeats: int | Sequence[int], axis: int | None = None) -> Any:
+def repeat(x: Data, repeats: int | Sequence[int], axis: int | None = None) -> Any:
     """Repeat each entry.
 
     Parameters
@@ -217,7 +215,7 @@ def repeat(x: Any, repeats: int | Sequence[int], axis: int | None = None) -> Any
 
 
 @typed
-def take(x: Any, indices: Any, axis: int | None = None) -> Any:
+def take(x: Data, indices: Data, axis: int | None = None) -> Any:
     """The entries at the given indices along an axis.
 
     Parameters
@@ -235,7 +233,7 @@ def take(x: Any, indices: Any, axis: int | None = None) -> Any:
 
 
 @typed
-def take_along_axis(x: Any, indices: Any, axis: int | None = -1) -> Any:
+def take_along_axis(x: Data, indices: Data, axis: int | None = -1) -> Any:
     """From each row along `axis`, the entries that the same row of `indices` names.
 
     Parameters
@@ -255,14 +253,14 @@ def take_along_axis(x: Any, indices: Any, axis: int | None = -1) -> Any:
             f"take_along_axis: expected integer indices with {len(shape_of(x))} axes, got "
             f"{dtype_of(indices)} of shape {shape_of(indices)}. Add axes with expand_dims."
         )
-    key = list(np.indices(shape_of(x), sparse=True))
+    key: list[Any] = list(np.indices(shape_of(x), sparse=True))
     key[axis] = indices
     return index(x, tuple(key))
 
 
 @typed
 def sliding_window_view(
-    x: Any,
+    x: Data,
     window_shape: int | Sequence[int],
     axis: int | Sequence[int] | None = None,
     *,
@@ -314,7 +312,7 @@ def sliding_window_view(
 
 
 @typed
-def diagonal(x: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
+def diagonal(x: Data, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
     """The entries `[i, i + offset]` of two axes, as a new last axis. The result is read-only.
 
     Parameters
@@ -335,7 +333,7 @@ def diagonal(x: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
 
 
 @typed
-def diag(x: Any, k: int = 0) -> Any:
+def diag(x: Data, k: int = 0) -> Any:
     """A diagonal of a matrix, or a matrix with a given vector on its diagonal.
 
     Parameters
@@ -366,7 +364,7 @@ def _triangle(x: Any, k: int, lower: bool) -> Any:
 
 
 @typed
-def tril(x: Any, k: int = 0) -> Any:
+def tril(x: Data, k: int = 0) -> Any:
     """The lower triangle: x with zeros above a diagonal.
 
     Parameters
@@ -384,7 +382,7 @@ def tril(x: Any, k: int = 0) -> Any:
 
 
 @typed
-def triu(x: Any, k: int = 0) -> Any:
+def triu(x: Data, k: int = 0) -> Any:
     """The upper triangle: x with zeros below a diagonal.
 
     Parameters

@@ -14,14 +14,14 @@ from ..arithmetic import multiply
 from ..products import matmul
 from ..reductions import sum
 from ..shapes import reshape, transpose
-from ..signatures import typed
+from ..signatures import Data, typed
 from .arranging import diagonal, ravel, squeeze
 
 Labels = list[Any]  # a name for each axis of an operand
 
 
 @typed
-def dot(a: Any, b: Any) -> Any:
+def dot(a: Data, b: Data) -> Any:
     """The sum of products over the last axis of a and the second to last axis of b.
 
     Parameters
@@ -43,7 +43,7 @@ def dot(a: Any, b: Any) -> Any:
 
 
 @typed
-def inner(a: Any, b: Any) -> Any:
+def inner(a: Data, b: Data) -> Any:
     """The sum of products over the last axes of a and b.
 
     Parameters
@@ -60,7 +60,7 @@ def inner(a: Any, b: Any) -> Any:
 
 
 @typed
-def outer(a: Any, b: Any) -> Any:
+def outer(a: Data, b: Data) -> Any:
     """The product of each entry of a with each entry of b.
 
     Parameters
@@ -82,7 +82,7 @@ def outer(a: Any, b: Any) -> Any:
 
 
 @typed
-def trace(x: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
+def trace(x: Data, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
     """The sum of a diagonal.
 
     Parameters
@@ -99,7 +99,7 @@ def trace(x: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
 
 
 @typed
-def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
+def tensordot(a: Data, b: Data, axes: Any = 2) -> Any:
     """The sum of products over chosen axes of a and b.
 
     Parameters
@@ -130,7 +130,7 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
 
 
 @typed
-def einsum(subscripts: Any, *operands: Any, optimize: Any = False) -> Any:
+def einsum(subscripts: Any, *operands: Data, optimize: bool | str = False) -> Any:
     """A sum of products in Einstein's notation.
 
     Parameters

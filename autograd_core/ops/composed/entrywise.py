@@ -9,11 +9,11 @@ from ..arithmetic import divide
 from ..casting import astype
 from ..logic import logical_not, not_equal
 from ..piecewise import maximum, minimum, rint
-from ..signatures import typed
+from ..signatures import Data, typed
 
 
 @typed
-def reciprocal(x: Any) -> Any:
+def reciprocal(x: Data) -> Any:
     """`1 / x`, for each entry.
 
     Examples
@@ -25,7 +25,14 @@ def reciprocal(x: Any) -> Any:
 
 
 @typed
-def clip(x: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
+def clip(
+    x: Data,
+    a_min: Data | None = None,
+    a_max: Data | None = None,
+    *,
+    min: Data | None = None,
+    max: Data | None = None,
+) -> Any:
     """Limit the entries to a range. Exactly on a bound, x and the bound each get half the gradient.
 
     Parameters
@@ -47,7 +54,7 @@ def clip(x: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: 
 
 
 @typed
-def round(x: Any, decimals: int = 0) -> Any:
+def round(x: Data, decimals: int = 0) -> Any:
     """Round each entry. A half goes to the even neighbour. The derivative is 0.
 
     Parameters
@@ -68,7 +75,7 @@ def round(x: Any, decimals: int = 0) -> Any:
 
 
 @typed
-def logical_xor(a: Any, b: Any) -> Any:
+def logical_xor(a: Data, b: Data) -> Any:
     """Whether exactly one of a and b is true, for each entry.
 
     Examples

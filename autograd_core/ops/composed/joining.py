@@ -12,12 +12,12 @@ from ...engine.operand import Operand, dtype_of, is_weak, pack, shape_of
 from ..casting import astype
 from ..indexing import along
 from ..shapes import broadcast_to, concatenate
-from ..signatures import typed
+from ..signatures import Data, DType, typed
 from ..views import separate
 from .arranging import atleast_1d, atleast_2d, expand_dims, ravel
 
 
-def array(object: Any, dtype: Any = None) -> Any:
+def array(object: Data, dtype: DType = None) -> Any:
     """Like `np.array`, but the nested lists may hold Tensors and Values.
 
     Parameters
@@ -49,7 +49,7 @@ def _widths(x: Any) -> set[int]:
 
 
 @typed
-def hstack(arrays: Sequence[Any]) -> Any:
+def hstack(arrays: Sequence[Data]) -> Any:
     """Join arrays side by side: vectors end to end, and others along their second axis.
 
     Examples
@@ -62,7 +62,7 @@ def hstack(arrays: Sequence[Any]) -> Any:
 
 
 @typed
-def vstack(arrays: Sequence[Any]) -> Any:
+def vstack(arrays: Sequence[Data]) -> Any:
     """Join arrays along their first axis. A vector counts as a row.
 
     Examples
@@ -75,7 +75,7 @@ def vstack(arrays: Sequence[Any]) -> Any:
 
 
 @typed
-def column_stack(arrays: Sequence[Any]) -> Any:
+def column_stack(arrays: Sequence[Data]) -> Any:
     """Join arrays along their second axis. A vector counts as a column.
 
     Examples
@@ -88,7 +88,7 @@ def column_stack(arrays: Sequence[Any]) -> Any:
 
 
 @typed
-def append(x: Any, values: Any, axis: int | None = None) -> Any:
+def append(x: Data, values: Data, axis: int | None = None) -> Any:
     """A new array with `values` after the entries of x.
 
     Parameters
@@ -104,7 +104,7 @@ def append(x: Any, values: Any, axis: int | None = None) -> Any:
     return concatenate([x, values], axis)
 
 
-def split(x: Any, indices_or_sections: int | Sequence[int], axis: int = 0) -> list[Any]:
+def split(x: Data, indices_or_sections: int | Sequence[int], axis: int = 0) -> list[Any]:
     """Cut an array into pieces along an axis.
 
     Returns
@@ -131,7 +131,7 @@ def cut(splitter: Callable[..., Any], x: Any, indices_or_sections: Any, axis: in
 
 
 @typed
-def pad(x: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = 0) -> Any:
+def pad(x: Data, pad_width: Any, mode: Any = "constant", *, constant_values: Data = 0) -> Any:
     """Add a border around an array.
 
     Parameters

@@ -11,12 +11,12 @@ from ..logic import not_equal
 from ..reductions import _sum, in_dtype
 from ..sequences import _argsort, running
 from ..shapes import broadcast_to, concatenate, flat_if_none
-from ..signatures import typed
+from ..signatures import Data, DType, typed
 from .arranging import take_along_axis
 
 
 @typed
-def cumprod(x: Any, axis: int | None = None, dtype: Any = None) -> Any:
+def cumprod(x: Data, axis: int | None = None, dtype: DType = None) -> Any:
     """The running product along an axis.
 
     Examples
@@ -31,7 +31,9 @@ def cumprod(x: Any, axis: int | None = None, dtype: Any = None) -> Any:
 
 
 @typed
-def diff(x: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
+def diff(
+    x: Data, n: int = 1, axis: int = -1, prepend: Data | None = None, append: Data | None = None
+) -> Any:
     """The differences between neighbouring entries along an axis.
 
     Parameters
@@ -60,7 +62,7 @@ def diff(x: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = 
 
 
 @typed
-def sort(x: Any, axis: int | None = -1, kind: str | None = None) -> Any:
+def sort(x: Data, axis: int | None = -1, kind: str | None = None) -> Any:
     """The entries in ascending order.
 
     Examples

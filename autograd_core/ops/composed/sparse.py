@@ -10,12 +10,12 @@ from ...engine.operand import Operand, as_array, pack, shape_of
 from .. import products
 from ..indexing import ARRAY, scatter
 from ..reductions import sum
-from ..signatures import typed
+from ..signatures import Data, typed
 from .arranging import moveaxis
 
 
 @typed
-def matmul(a: Any, b: Any) -> Any:
+def matmul(a: Data, b: Data) -> Any:
     """The matrix product `a @ b`. One side may be a constant SciPy sparse matrix.
 
     Parameters

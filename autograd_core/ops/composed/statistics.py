@@ -14,7 +14,7 @@ from ..casting import stop_gradient
 from ..elementary import root, square
 from ..logic import equal, not_equal, where
 from ..reductions import Axis, axes_of, count_of, in_dtype, max, mean, min, sum
-from ..signatures import typed
+from ..signatures import Data, DType, typed
 
 
 def rescaled(norm: Callable[[Any], Any], x: Any, axis: Axis, p: float = 2) -> Any:
@@ -50,7 +50,7 @@ def _deviations(x: Any, axis: Axis, dtype: Any, ddof: float) -> tuple[Any, float
 
 @typed
 def var(
-    x: Any, axis: Axis = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False
+    x: Data, axis: Axis = None, dtype: DType = None, *, ddof: float = 0, keepdims: bool = False
 ) -> Any:
     """The variance: the sum of squared distances from the mean, divided by `count - ddof`.
 
@@ -65,7 +65,7 @@ def var(
 
 @typed
 def std(
-    x: Any, axis: Axis = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False
+    x: Data, axis: Axis = None, dtype: DType = None, *, ddof: float = 0, keepdims: bool = False
 ) -> Any:
     """The standard deviation, `sqrt(var(x))`. If all entries are equal, its gradient is 0.
 
@@ -84,7 +84,7 @@ def std(
 
 
 @typed
-def any(x: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
+def any(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Any:
     """Whether at least one entry is true, over the given axes.
 
     Examples
@@ -96,7 +96,7 @@ def any(x: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
 
 
 @typed
-def all(x: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
+def all(x: Data, axis: Axis = None, *, keepdims: bool = False) -> Any:
     """Whether every entry is true, over the given axes.
 
     Examples

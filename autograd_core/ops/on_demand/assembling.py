@@ -13,7 +13,7 @@ from ...engine.operand import dtype_of, pack, shape_of
 from ..composed.joining import cut
 from ..indexing import along
 from ..shapes import flat_if_none
-from ..signatures import typed
+from ..signatures import Data, typed
 from ..views import separate
 
 __all__ = [
@@ -25,7 +25,7 @@ __all__ = [
 Sections = int | Sequence[int]
 
 
-def array_split(ary: Any, indices_or_sections: Sections, axis: int = 0) -> list[Any]:
+def array_split(ary: Data, indices_or_sections: Sections, axis: int = 0) -> list[Any]:
     """Like `split`, but the pieces may have different lengths.
 
     Parameters
@@ -45,7 +45,7 @@ def array_split(ary: Any, indices_or_sections: Sections, axis: int = 0) -> list[
     return cut(np.array_split, ary, indices_or_sections, axis)
 
 
-def hsplit(ary: Any, indices_or_sections: Sections) -> list[Any]:
+def hsplit(ary: Data, indices_or_sections: Sections) -> list[Any]:
     """`split` along the second axis, or along a vector's only axis.
 
     Returns
@@ -60,7 +60,7 @@ def hsplit(ary: Any, indices_or_sections: Sections) -> list[Any]:
     return ops.split(ary, indices_or_sections, int(len(shape_of(ary)) > 1))
 
 
-def vsplit(ary: Any, indices_or_sections: Sections) -> list[Any]:
+def vsplit(ary: Data, indices_or_sections: Sections) -> list[Any]:
     """`split` along the first axis, for an array with at least two axes.
 
     Returns
@@ -75,7 +75,7 @@ def vsplit(ary: Any, indices_or_sections: Sections) -> list[Any]:
     return ops.split(_with_axes("vsplit", ary, 2), indices_or_sections, 0)
 
 
-def dsplit(ary: Any, indices_or_sections: Sections) -> list[Any]:
+def dsplit(ary: Data, indices_or_sections: Sections) -> list[Any]:
     """`split` along the third axis.
 
     Returns
@@ -90,7 +90,7 @@ def dsplit(ary: Any, indices_or_sections: Sections) -> list[Any]:
     return ops.split(ary, indices_or_sections, 2)
 
 
-def unstack(x: Any, *, axis: int = 0) -> tuple[Any, ...]:
+def unstack(x: Data, *, axis: int = 0) -> tuple[Any, ...]:
     """The slices along an axis. This undoes `stack`.
 
     Returns
@@ -112,7 +112,7 @@ def _with_axes(name: str, x: Any, least: int) -> Any:
     return pack(x)
 
 
-def atleast_3d(x: Any, *others: Any) -> Any:
+def atleast_3d(x: Data, *others: Data) -> Any:
     """x with at least three axes: (n,) becomes (1, n, 1), and (m, n) becomes (m, n, 1).
 
     Parameters
@@ -131,7 +131,7 @@ def atleast_3d(x: Any, *others: Any) -> Any:
 
 
 @typed
-def dstack(tup: Sequence[Any]) -> Any:
+def dstack(tup: Sequence[Data]) -> Any:
     """Join arrays along the third axis.
 
     Parameters
@@ -147,7 +147,7 @@ def dstack(tup: Sequence[Any]) -> Any:
     return ops.concatenate([atleast_3d(x) for x in tup], 2)
 
 
-def block(arrays: Any) -> Any:
+def block(arrays: Data) -> Any:
     """Build one array from nested lists of blocks.
 
     Parameters
@@ -204,7 +204,7 @@ def broadcast_arrays(*args: Any) -> tuple[Any, ...]:
 
 
 def meshgrid(
-    *xi: Any, copy: bool = True, sparse: bool = False, indexing: str = "xy"
+    *xi: Data, copy: bool = True, sparse: bool = False, indexing: str = "xy"
 ) -> tuple[Any, ...]:
     """The coordinates of every point of a grid.
 
@@ -238,7 +238,7 @@ def meshgrid(
 
 
 @typed
-def flipud(m: Any) -> Any:
+def flipud(m: Data) -> Any:
     """Reverse the order of the rows (the first axis).
 
     Examples
@@ -250,7 +250,7 @@ def flipud(m: Any) -> Any:
 
 
 @typed
-def fliplr(m: Any) -> Any:
+def fliplr(m: Data) -> Any:
     """Reverse the order of the columns (the second axis).
 
     Examples
@@ -262,7 +262,7 @@ def fliplr(m: Any) -> Any:
 
 
 @typed
-def rot90(m: Any, k: int = 1, axes: Sequence[int] = (0, 1)) -> Any:
+def rot90(m: Data, k: int = 1, axes: Sequence[int] = (0, 1)) -> Any:
     """Rotate an array by a multiple of 90 degrees.
 
     Parameters
@@ -285,7 +285,7 @@ def rot90(m: Any, k: int = 1, axes: Sequence[int] = (0, 1)) -> Any:
 
 
 @typed
-def rollaxis(a: Any, axis: int, start: int = 0) -> Any:
+def rollaxis(a: Data, axis: int, start: int = 0) -> Any:
     """Move one axis so that it comes before another. `moveaxis` is easier to use.
 
     Parameters
@@ -302,7 +302,7 @@ def rollaxis(a: Any, axis: int, start: int = 0) -> Any:
 
 
 @typed
-def diagflat(v: Any, k: int = 0) -> Any:
+def diagflat(v: Data, k: int = 0) -> Any:
     """A square matrix with all the entries of v on one diagonal.
 
     Examples
@@ -315,7 +315,7 @@ def diagflat(v: Any, k: int = 0) -> Any:
 
 
 @typed
-def delete(arr: Any, obj: Any, axis: int | None = None) -> Any:
+def delete(arr: Data, obj: Any, axis: int | None = None) -> Any:
     """A new array without some positions along an axis.
 
     Parameters
@@ -333,7 +333,7 @@ def delete(arr: Any, obj: Any, axis: int | None = None) -> Any:
 
 
 @typed
-def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Any:
+def insert(arr: Data, obj: Any, values: Data, axis: int | None = None) -> Any:
     """A new array with `values` put in along an axis.
 
     Parameters
@@ -357,7 +357,7 @@ def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Any:
 
 
 @typed
-def resize(a: Any, new_shape: Any) -> Any:
+def resize(a: Data, new_shape: int | Sequence[int]) -> Any:
     """An array of a new shape, filled with the entries of a, repeated as often as needed.
 
     Parameters
@@ -375,7 +375,7 @@ def resize(a: Any, new_shape: Any) -> Any:
 
 
 def apply_along_axis(
-    func1d: Callable[..., Any], axis: int, arr: Any, *args: Any, **keywords: Any
+    func1d: Callable[..., Any], axis: int, arr: Data, *args: Any, **keywords: Any
 ) -> Any:
     """Call a function on each row along an axis, in a Python loop. `vmap` is faster.
 

@@ -11,7 +11,7 @@ import numpy as np
 from ... import ops
 from ...engine.operand import dtype_of, pack
 from ..bessel import i0
-from ..signatures import typed
+from ..signatures import Data, typed
 
 __all__ = [
     "choose", "copysign", "fix", "float_power", "fmax", "fmin", "fmod", "heaviside", "i0",
@@ -20,7 +20,7 @@ __all__ = [
 
 
 @typed
-def fmax(a: Any, b: Any) -> Any:
+def fmax(a: Data, b: Data) -> Any:
     """The larger of a and b, for each entry. If one of them is NaN, the other.
 
     Examples
@@ -32,7 +32,7 @@ def fmax(a: Any, b: Any) -> Any:
 
 
 @typed
-def fmin(a: Any, b: Any) -> Any:
+def fmin(a: Data, b: Data) -> Any:
     """The smaller of a and b, for each entry. If one of them is NaN, the other.
 
     Examples
@@ -44,7 +44,7 @@ def fmin(a: Any, b: Any) -> Any:
 
 
 @typed
-def sinc(x: Any) -> Any:
+def sinc(x: Data) -> Any:
     """`sin(πx) / (πx)` for each entry, and 1 at 0.
 
     Examples
@@ -63,7 +63,11 @@ def sinc(x: Any) -> Any:
 
 @typed
 def nan_to_num(
-    x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
+    x: Data,
+    copy: bool = True,
+    nan: Data = 0.0,
+    posinf: Data | None = None,
+    neginf: Data | None = None,
 ) -> Any:
     """Replace NaN and infinity by numbers. The replaced entries get no gradient.
 
@@ -92,7 +96,7 @@ def nan_to_num(
     return ops.astype(ops.where(ops.isnan(x), nan, result), dtype)
 
 
-def select(condlist: Sequence[Any], choicelist: Sequence[Any], default: Any = 0) -> Any:
+def select(condlist: Sequence[Data], choicelist: Sequence[Data], default: Data = 0) -> Any:
     """For each entry, the choice of the first condition that is true. Only it gets a gradient.
 
     Parameters
@@ -117,7 +121,7 @@ def select(condlist: Sequence[Any], choicelist: Sequence[Any], default: Any = 0)
     return default
 
 
-def choose(a: Any, choices: Sequence[Any]) -> Any:
+def choose(a: Data, choices: Sequence[Data]) -> Any:
     """For each entry, take the value from the choice that `a` names.
 
     Parameters
@@ -138,7 +142,7 @@ def choose(a: Any, choices: Sequence[Any]) -> Any:
 
 
 @typed
-def logaddexp2(a: Any, b: Any) -> Any:
+def logaddexp2(a: Data, b: Data) -> Any:
     """`log2(2**a + 2**b)` for each entry, computed without overflow.
 
     Examples
@@ -150,7 +154,7 @@ def logaddexp2(a: Any, b: Any) -> Any:
 
 
 @typed
-def float_power(a: Any, b: Any) -> Any:
+def float_power(a: Data, b: Data) -> Any:
     """`a ** b` for each entry, computed in float64.
 
     Examples
@@ -162,7 +166,7 @@ def float_power(a: Any, b: Any) -> Any:
 
 
 @typed
-def signbit(x: Any) -> Any:
+def signbit(x: Data) -> Any:
     """Whether each entry is negative or −0.0.
 
     Examples
@@ -174,7 +178,7 @@ def signbit(x: Any) -> Any:
 
 
 @typed
-def copysign(a: Any, b: Any) -> Any:
+def copysign(a: Data, b: Data) -> Any:
     """The absolute value of a with the sign of b, for each entry.
 
     Examples
@@ -187,7 +191,7 @@ def copysign(a: Any, b: Any) -> Any:
 
 
 @typed
-def trunc(x: Any) -> Any:
+def trunc(x: Data) -> Any:
     """Round each entry towards 0. `fix` is another name for it.
 
     Examples
@@ -202,7 +206,7 @@ fix = trunc
 
 
 @typed
-def fmod(a: Any, b: Any) -> Any:
+def fmod(a: Data, b: Data) -> Any:
     """The remainder of `a / b` for each entry, with the sign of a.
 
     Examples
@@ -214,7 +218,7 @@ def fmod(a: Any, b: Any) -> Any:
 
 
 @typed
-def heaviside(x: Any, at_zero: Any) -> Any:
+def heaviside(x: Data, at_zero: Data) -> Any:
     """The step function: 0 where x is negative, and 1 where it is positive.
 
     Parameters
@@ -231,7 +235,7 @@ def heaviside(x: Any, at_zero: Any) -> Any:
 
 
 @typed
-def isposinf(x: Any) -> Any:
+def isposinf(x: Data) -> Any:
     """Whether each entry is inf.
 
     Examples
@@ -243,7 +247,7 @@ def isposinf(x: Any) -> Any:
 
 
 @typed
-def isneginf(x: Any) -> Any:
+def isneginf(x: Data) -> Any:
     """Whether each entry is −inf.
 
     Examples

@@ -10,7 +10,7 @@ import numpy as np
 from ... import ops
 from ...engine.operand import dtype_of, pack
 from ..reductions import Axis, in_dtype
-from ..signatures import typed
+from ..signatures import Data, DType, typed
 
 __all__ = ["nancumsum", "nanmax", "nanmean", "nanmin", "nanprod", "nanstd", "nansum", "nanvar"]
 
@@ -27,7 +27,7 @@ def _per_entry(total: Any, a: Any, axis: Axis, keepdims: bool, ddof: float = 0) 
 
 
 @typed
-def nansum(a: Any, axis: Axis = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+def nansum(a: Data, axis: Axis = None, dtype: DType = None, *, keepdims: bool = False) -> Any:
     """Like `sum`, but NaN entries are left out, and get no gradient.
 
     Examples
@@ -39,7 +39,7 @@ def nansum(a: Any, axis: Axis = None, dtype: Any = None, *, keepdims: bool = Fal
 
 
 @typed
-def nanprod(a: Any, axis: Axis = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+def nanprod(a: Data, axis: Axis = None, dtype: DType = None, *, keepdims: bool = False) -> Any:
     """Like `prod`, but NaN entries are left out, and get no gradient.
 
     Examples
@@ -51,7 +51,7 @@ def nanprod(a: Any, axis: Axis = None, dtype: Any = None, *, keepdims: bool = Fa
 
 
 @typed
-def nancumsum(a: Any, axis: int | None = None, dtype: Any = None) -> Any:
+def nancumsum(a: Data, axis: int | None = None, dtype: DType = None) -> Any:
     """Like `cumsum`, but NaN entries count as 0, and get no gradient.
 
     Examples
@@ -63,7 +63,7 @@ def nancumsum(a: Any, axis: int | None = None, dtype: Any = None) -> Any:
 
 
 @typed
-def nanmean(a: Any, axis: Axis = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+def nanmean(a: Data, axis: Axis = None, dtype: DType = None, *, keepdims: bool = False) -> Any:
     """Like `mean`, but NaN entries are left out, and get no gradient.
 
     Examples
@@ -78,7 +78,7 @@ def nanmean(a: Any, axis: Axis = None, dtype: Any = None, *, keepdims: bool = Fa
 
 @typed
 def nanvar(
-    a: Any, axis: Axis = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False
+    a: Data, axis: Axis = None, dtype: DType = None, *, ddof: float = 0, keepdims: bool = False
 ) -> Any:
     """Like `var`, but NaN entries are left out, and get no gradient.
 
@@ -94,7 +94,7 @@ def nanvar(
 
 @typed
 def nanstd(
-    a: Any, axis: Axis = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False
+    a: Data, axis: Axis = None, dtype: DType = None, *, ddof: float = 0, keepdims: bool = False
 ) -> Any:
     """Like `std`, but NaN entries are left out, and get no gradient.
 
@@ -112,7 +112,7 @@ def _unless_all_nan(result: Any, a: Any, axis: Axis, keepdims: bool) -> Any:
 
 
 @typed
-def nanmax(a: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
+def nanmax(a: Data, axis: Axis = None, *, keepdims: bool = False) -> Any:
     """Like `max`, but NaN entries are left out, and get no gradient.
 
     Examples
@@ -125,7 +125,7 @@ def nanmax(a: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
 
 
 @typed
-def nanmin(a: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
+def nanmin(a: Data, axis: Axis = None, *, keepdims: bool = False) -> Any:
     """Like `min`, but NaN entries are left out, and get no gradient.
 
     Examples

@@ -11,7 +11,7 @@ from ... import ops
 from ...engine.operand import dtype_of, is_number, pack, shape_of
 from ..indexing import along
 from ..reductions import Axis, in_dtype
-from ..signatures import typed
+from ..signatures import Data, DType, typed
 
 __all__ = [
     "ediff1d", "geomspace", "gradient", "interp", "linspace", "logspace", "trapezoid", "unwrap",
@@ -19,12 +19,12 @@ __all__ = [
 
 
 def linspace(
-    start: Any,
-    stop: Any,
+    start: Data,
+    stop: Data,
     num: int = 50,
     endpoint: bool = True,
     retstep: bool = False,
-    dtype: Any = None,
+    dtype: DType = None,
     axis: int = 0,
 ) -> Any:
     """Evenly spaced points from `start` to `stop`.
@@ -58,12 +58,12 @@ def linspace(
 
 @typed
 def logspace(
-    start: Any,
-    stop: Any,
+    start: Data,
+    stop: Data,
     num: int = 50,
     endpoint: bool = True,
-    base: Any = 10.0,
-    dtype: Any = None,
+    base: Data = 10.0,
+    dtype: DType = None,
     axis: int = 0,
 ) -> Any:
     """`base` raised to evenly spaced powers.
@@ -93,7 +93,12 @@ def logspace(
 
 @typed
 def geomspace(
-    start: Any, stop: Any, num: int = 50, endpoint: bool = True, dtype: Any = None, axis: int = 0
+    start: Data,
+    stop: Data,
+    num: int = 50,
+    endpoint: bool = True,
+    dtype: DType = None,
+    axis: int = 0,
 ) -> Any:
     """Points from `start` to `stop`, with the same ratio between all neighbours.
 
@@ -128,7 +133,12 @@ def _last_not_above(knots: Any, x: Any) -> Any:
 
 @typed
 def interp(
-    x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None
+    x: Data,
+    xp: Data,
+    fp: Data,
+    left: Data | None = None,
+    right: Data | None = None,
+    period: Data | None = None,
 ) -> Any:
     """Linear interpolation. At one of the given points, the derivative is the slope on its right.
 
@@ -155,7 +165,7 @@ def interp(
         )
     if period is not None:
         ops.require(period != 0, period, message="interp: the period cannot be {}.")
-        period, left, right = abs(period), None, None
+        period, left, right = ops.abs(period), None, None
         x, order = x % period, ops.argsort(xp % period)
         xp, fp = ops.index(xp % period, order), ops.index(fp, order)
         xp = ops.concatenate([xp[-1:] - period, xp, xp[:1] + period])
@@ -174,7 +184,7 @@ def interp(
 
 
 @typed
-def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
+def trapezoid(y: Data, x: Data | None = None, dx: Data = 1.0, axis: int = -1) -> Any:
     """The integral of y along an axis, by the trapezoid rule.
 
     Parameters
@@ -198,7 +208,7 @@ def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
     return ops.sum(dx * (along(y, axis, slice(1, None)) + along(y, axis, slice(-1))) / 2.0, axis)
 
 
-def gradient(f: Any, *varargs: Any, axis: Axis = None, edge_order: int = 1) -> Any:
+def gradient(f: Data, *varargs: Data, axis: Axis = None, edge_order: int = 1) -> Any:
     """Finite differences of values on a grid. For the derivative of a function, use `grad`.
 
     Parameters
@@ -210,7 +220,7 @@ def gradient(f: Any, *varargs: Any, axis: Axis = None, edge_order: int = 1) -> A
     edge_order : 1 or 2
         The order of accuracy at the two ends.
 
-    Returns
+    Recycles
     -------
     array of f's shape
         For several axes, a tuple with one such array for each.
@@ -256,7 +266,7 @@ def _differences(f: Any, grid: Any, edge_order: int) -> Any:
 
 
 @typed
-def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Any:
+def ediff1d(ary: Data, to_end: Data | None = None, to_begin: Data | None = None) -> Any:
     """The differences between neighbouring entries of the flattened array, as a vector.
 
     Parameters
@@ -274,7 +284,7 @@ def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Any:
 
 
 @typed
-def unwrap(p: Any, *, axis: int = -1, period: Any = 2 * np.pi) -> Any:
+def unwrap(p: Data, *, axis: int = -1, period: Data = 2 * np.pi) -> Any:
     """Add whole periods to angles, so that neighbours differ by at most half a period.
 
     Parameters
@@ -289,6 +299,6 @@ def unwrap(p: Any, *, axis: int = -1, period: Any = 2 * np.pi) -> Any:
     >>> ag.unwrap([350.0, 10.0], period=360)
     array([350., 370.])
     """
-    turns = ops.diff(p, axis=axis, prepend=along(p, axis, slice(1))) / period
-    nearest = ops.sign(turns) * ops.ceil(abs(turns) - 0.5)
+    cycles = ops.diff(p, axis=axis, prepend=along(p, axis, slice(1))) / period
+    nearest = ops.sign(cycles) * ops.ceil(abs(cycles) - 0.5)
     return pack(p) - period * ops.cumsum(nearest, axis)

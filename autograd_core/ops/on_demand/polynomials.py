@@ -10,13 +10,13 @@ from ... import ops
 from ...engine.operand import dtype_of, pack, shape_of
 from ..factors import qr, qr_factors
 from ..matrices import solve_triangular
-from ..signatures import typed
+from ..signatures import Data, typed
 
 __all__ = ["polyadd", "polyder", "polyfit", "polyint", "polysub", "polyval", "vander"]
 
 
 @typed
-def polyval(p: Any, x: Any) -> Any:
+def polyval(p: Data, x: Data) -> Any:
     """The value of a polynomial.
 
     Parameters
@@ -37,7 +37,7 @@ def polyval(p: Any, x: Any) -> Any:
 
 
 @typed
-def vander(x: Any, N: int | None = None, increasing: bool = False) -> Any:
+def vander(x: Data, N: int | None = None, increasing: bool = False) -> Any:
     """The Vandermonde matrix: each row holds the powers of one entry of x.
 
     Parameters
@@ -62,12 +62,12 @@ def vander(x: Any, N: int | None = None, increasing: bool = False) -> Any:
     if len(shape_of(x)) != 1:
         raise ValueError(f"vander: expected a vector, got shape {shape_of(x)}.")
     dtype = np.promote_types(dtype_of(x), int)
-    exponents = np.arange(len(x) if N is None else N, dtype=dtype)
+    exponents = np.arange(shape_of(x)[0] if N is None else N, dtype=dtype)
     return ops.astype(x, dtype)[:, None] ** (exponents if increasing else exponents[::-1])
 
 
 @typed
-def polyadd(a1: Any, a2: Any) -> Any:
+def polyadd(a1: Data, a2: Data) -> Any:
     """The coefficients of the sum of two polynomials.
 
     Parameters
@@ -85,7 +85,7 @@ def polyadd(a1: Any, a2: Any) -> Any:
 
 
 @typed
-def polysub(a1: Any, a2: Any) -> Any:
+def polysub(a1: Data, a2: Data) -> Any:
     """The coefficients of the difference of two polynomials.
 
     Parameters
@@ -102,7 +102,7 @@ def polysub(a1: Any, a2: Any) -> Any:
 
 
 @typed
-def polyder(p: Any, m: int = 1) -> Any:
+def polyder(p: Data, m: int = 1) -> Any:
     """The coefficients of a polynomial's derivative.
 
     Parameters
@@ -124,7 +124,7 @@ def polyder(p: Any, m: int = 1) -> Any:
 
 
 @typed
-def polyint(p: Any, m: int = 1) -> Any:
+def polyint(p: Data, m: int = 1) -> Any:
     """The coefficients of a polynomial's integral from 0.
 
     Parameters
@@ -146,7 +146,7 @@ def polyint(p: Any, m: int = 1) -> Any:
 
 
 @typed
-def polyfit(x: Any, y: Any, deg: int, *, w: Any = None) -> Any:
+def polyfit(x: Data, y: Data, deg: int, *, w: Data | None = None) -> Any:
     """Fit a polynomial to points by least squares.
 
     Parameters

@@ -7,13 +7,13 @@ from typing import Any
 from ... import ops
 from ...engine.operand import shape_of
 from .. import windowing
-from ..signatures import typed
+from ..signatures import Data, typed
 
 __all__ = ["convolve", "correlate", "cross", "kron", "matvec", "vdot", "vecdot", "vecmat"]
 
 
 @typed
-def kron(a: Any, b: Any) -> Any:
+def kron(a: Data, b: Data) -> Any:
     """The Kronecker product: each entry of a becomes a block, which is that entry times b.
 
     Parameters
@@ -35,7 +35,7 @@ def kron(a: Any, b: Any) -> Any:
 
 @typed
 def cross(
-    a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None
+    a: Data, b: Data, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None
 ) -> Any:
     """The cross product. A vector of length 2 counts as one whose third entry is 0.
 
@@ -65,7 +65,7 @@ def cross(
 
 
 @typed
-def vdot(a: Any, b: Any) -> Any:
+def vdot(a: Data, b: Data) -> Any:
     """The dot product of two flattened arrays, which is one number.
 
     Parameters
@@ -82,7 +82,7 @@ def vdot(a: Any, b: Any) -> Any:
 
 
 @typed
-def vecdot(a: Any, b: Any, *, axis: int = -1) -> Any:
+def vecdot(a: Data, b: Data, *, axis: int = -1) -> Any:
     """The dot products of vectors along one axis.
 
     Parameters
@@ -102,7 +102,7 @@ def vecdot(a: Any, b: Any, *, axis: int = -1) -> Any:
 
 
 @typed
-def matvec(a: Any, b: Any) -> Any:
+def matvec(a: Data, b: Data) -> Any:
     """Multiply each matrix of a stack by its vector.
 
     Parameters
@@ -123,7 +123,7 @@ def matvec(a: Any, b: Any) -> Any:
 
 
 @typed
-def vecmat(a: Any, b: Any) -> Any:
+def vecmat(a: Data, b: Data) -> Any:
     """Multiply each vector of a stack by its matrix.
 
     Parameters
@@ -151,7 +151,7 @@ def _sequences(a: Any, v: Any) -> tuple[Any, Any]:
 
 
 @typed
-def correlate(a: Any, v: Any, mode: str = "valid") -> Any:
+def correlate(a: Data, v: Data, mode: str = "valid") -> Any:
     """Sums of products as v slides along a.
 
     Parameters
@@ -181,7 +181,7 @@ def correlate(a: Any, v: Any, mode: str = "valid") -> Any:
 
 
 @typed
-def convolve(a: Any, v: Any, mode: str = "full") -> Any:
+def convolve(a: Data, v: Data, mode: str = "full") -> Any:
     """`correlate` with one sequence reversed: the product of two polynomials.
 
     Parameters

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..indexing import ARRAY, scatter
 from ..reductions import Axis, axes_of, count_of, restore_axes
 from ..sequences import _argpartition, rows_over
 from ..shapes import flat_if_none
-from ..signatures import typed
+from ..signatures import Data, DType, typed
 
 __all__ = [
     "average", "bincount", "corrcoef", "cov", "median", "partition", "percentile", "ptp",
@@ -21,9 +22,9 @@ __all__ = [
 
 
 def average(
-    a: Any,
+    a: Data,
     axis: Axis = None,
-    weights: Any = None,
+    weights: Data | None = None,
     returned: bool = False,
     *,
     keepdims: bool = False,
@@ -66,7 +67,7 @@ def average(
 
 
 @typed
-def bincount(x: Any, weights: Any = None, minlength: int = 0) -> Any:
+def bincount(x: Data, weights: Data | None = None, minlength: int = 0) -> Any:
     """Count how often each whole number occurs, or add up its weights.
 
     Parameters
@@ -98,15 +99,15 @@ def bincount(x: Any, weights: Any = None, minlength: int = 0) -> Any:
 
 @typed
 def cov(
-    m: Any,
-    y: Any = None,
+    m: Data,
+    y: Data | None = None,
     rowvar: bool = True,
     bias: bool = False,
     ddof: int | None = None,
-    fweights: Any = None,
-    aweights: Any = None,
+    fweights: Data | None = None,
+    aweights: Data | None = None,
     *,
-    dtype: Any = None,
+    dtype: DType = None,
 ) -> Any:
     """The covariance matrix of several variables.
 
@@ -162,7 +163,7 @@ def _weights(weights: Any, count: int, dtype: Any) -> Any:
 
 
 @typed
-def corrcoef(x: Any, y: Any = None, rowvar: bool = True, *, dtype: Any = None) -> Any:
+def corrcoef(x: Data, y: Data | None = None, rowvar: bool = True, *, dtype: DType = None) -> Any:
     """The matrix of the correlation coefficients of several variables.
 
     Parameters
@@ -202,7 +203,7 @@ def _in_order(a: Any, axis: Axis) -> Any:
 
 
 @typed
-def median(a: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
+def median(a: Data, axis: Axis = None, *, keepdims: bool = False) -> Any:
     """The middle entry in sorted order, or the mean of the middle two.
 
     Examples
@@ -220,7 +221,7 @@ _ROUNDED = {"lower": ops.floor, "higher": ops.ceil, "nearest": ops.rint}
 
 @typed
 def quantile(
-    a: Any, q: Any, axis: Axis = None, *, method: str = "linear", keepdims: bool = False
+    a: Data, q: Data, axis: Axis = None, *, method: str = "linear", keepdims: bool = False
 ) -> Any:
     """The value below which a fraction q of the entries lie.
 
@@ -265,7 +266,7 @@ def _is_number(x: Any) -> bool:
 
 @typed
 def percentile(
-    a: Any, q: Any, axis: Axis = None, *, method: str = "linear", keepdims: bool = False
+    a: Data, q: Data, axis: Axis = None, *, method: str = "linear", keepdims: bool = False
 ) -> Any:
     """The value below which q percent of the entries lie.
 
@@ -285,7 +286,7 @@ def percentile(
 
 
 @typed
-def partition(a: Any, kth: Any, axis: int | None = -1) -> Any:
+def partition(a: Data, kth: int | Sequence[int], axis: int | None = -1) -> Any:
     """Put one entry where sorting would, with the smaller entries before it and the larger after.
 
     Parameters
@@ -304,7 +305,7 @@ def partition(a: Any, kth: Any, axis: int | None = -1) -> Any:
 
 
 @typed
-def ptp(a: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
+def ptp(a: Data, axis: Axis = None, *, keepdims: bool = False) -> Any:
     """The range ("peak to peak"): the largest entry minus the smallest.
 
     Examples
