@@ -23,6 +23,7 @@ from .ops.logic import require
 from .ops.random import random_bits
 from .ops.shapes import as_shape
 from .ops.signatures import Data
+from .tensors.variable import untracked
 
 __all__ = [
     "Key",
@@ -205,7 +206,7 @@ def bernoulli(key: Key, p: Data = 0.5, shape: Shape | None = None) -> NDArray[np
     shape, p = _fitted("bernoulli", shape, p)
     message = "bernoulli: p must be from 0 to 1, got {}. For a logit, pass ag.sigmoid(logit)."
     require(ops.logical_and(ops.greater_equal(p, 0), ops.less_equal(p, 1)), p, message=message)
-    return ops.less(uniform(_key("bernoulli", key), shape), _plain(p))
+    return ops.less(uniform(_key("bernoulli", key), shape), untracked(p))
 
 
 def categorical(
@@ -231,7 +232,7 @@ def categorical(
     >>> ag.random.categorical(ag.random.key(0), np.array([-np.inf, 0.0]), shape=3)
     array([1, 1, 1])
     """
-    rows = _plain(ops.moveaxis(pack(logits), axis, -1))
+    rows = untracked(ops.moveaxis(pack(logits), axis, -1))
     top = ops.max(rows, -1, keepdims=True)
     message = "categorical: the largest logit of a row must be finite, got {}."
     require(ops.isfinite(top), top, message=message)
@@ -260,7 +261,7 @@ def randint(key: Key, shape: Shape, minval: Data, maxval: Data) -> NDArray[np.in
     _, low, high = _fitted("randint", shape, minval, maxval)
     if dtype_of(low).kind not in "iu" or dtype_of(high).kind not in "iu":
         raise TypeError("randint: the bounds must be integers. For floats, use uniform.")
-    low, high = (ops.astype(_plain(x), np.int64) for x in (low, high))
+    low, high = (ops.astype(untracked(x), np.int64) for x in (low, high))
     span, message = high - low, "randint: maxval − minval must be from 1 to 2**48, got {}."
     require(ops.logical_and(span > 0, span <= 2**48), span, message=message)
     return low + _draw("randint", key, shape, 63) % span
@@ -344,11 +345,7 @@ def _integer(caller: str, what: str, x: Any) -> Any:
         return np.int64((x + 2**63) % 2**64 - 2**63)
     if not hasattr(x, "dtype") or x.dtype.kind not in "iu" or x.shape:
         raise TypeError(f"{caller}: {what} must be one integer, got {x!r}.")
-    return ops.astype(_plain(x), np.int64)
-
-
-def _plain(x: Any) -> Any:
-    return x._read() if hasattr(x, "_read") else x
+    return ops.astype(untracked(x), np.int64)
 
 
 def _float_type(caller: str, dtype: Any) -> np.dtype[Any]:

@@ -99,8 +99,8 @@ class ThresholdNetwork:
         ones = np.ones(n)
         if name in ("xor", "xnor"):
             # Unit k fires on at least k ones, so adding and subtracting them in turn gives parity.
-            counters, in_turn = (np.ones((n, n)), np.arange(1, n + 1)), (-1.0) ** np.arange(n)
-            return cls([counters, (in_turn, 1) if name == "xor" else (-in_turn, 0)], bits=True)
+            counters, signs = (np.ones((n, n)), np.arange(1, n + 1)), (-1.0) ** np.arange(n)
+            return cls([counters, (signs, 1) if name == "xor" else (-signs, 0)], bits=True)
         units = {
             "and": (ones, n),
             "or": (ones, 1),
@@ -308,9 +308,9 @@ class ThresholdNetwork:
                 is_whole = (weights == weights.round()).all(axis=1)
                 thresholds = np.where(is_whole, np.ceil(thresholds) - 0.5, thresholds)
             else:  # make z the distance from the boundary, so that all edges are equally soft
-                lengths = np.linalg.norm(weights, axis=1)
-                lengths[lengths == 0] = 1
-                weights, thresholds = weights / lengths[:, None], thresholds / lengths
+                norms = np.linalg.norm(weights, axis=1)
+                norms[norms == 0] = 1
+                weights, thresholds = weights / norms[:, None], thresholds / norms
             state[f"{2 * k}.weight"] = steepness * weights
             state[f"{2 * k}.bias"] = -steepness * thresholds
         model = MLP(self.sizes, activation="sigmoid", dtype=dtype)

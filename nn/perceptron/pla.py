@@ -32,7 +32,7 @@ def pla(
 def mistakes(
     x: np.ndarray, y: np.ndarray, weights: np.ndarray, order: np.ndarray | None = None
 ) -> Iterator[int]:
-    """Each row with y(w·x + b) <= 0 under the weights as they are when its turn comes.
+    """Each row with y(w·x + b) <= 0 under the weights as they are when the loop reaches it.
 
     The weights stand still between mistakes, so a block of rows can be scored at once. Scores
     after the first mistake are thrown away. The result is that of taking one row at a time.

@@ -228,8 +228,8 @@ class StudentT(Distribution):
         exponential = like(-ag.log1p(-rng.random(leading + self.shape)), self.loc)
         df = ag.minimum(self.df, 1e20)
         radius = ag.sqrt(df * ag.expm1(2 * exponential / df))
-        turn = like(ag.cos(2 * math.pi * rng.random(leading + self.shape)), self.loc)
-        return self.loc + self.scale * radius * turn
+        cosine = like(ag.cos(2 * math.pi * rng.random(leading + self.shape)), self.loc)
+        return self.loc + self.scale * radius * cosine
 
 
 def _spread(x: Numbers, location: Numbers, shape: Shape) -> Numbers:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ... import ops
-from ...engine.operand import Operand, dtype_of, is_number, pack, shape_of
+from ...engine.operand import dtype_of, is_weak, pack, shape_of
 from ..indexing import ARRAY, scatter
 from ..reductions import Axis, axes_of, count_of, restore_axes
 from ..sequences import _argpartition, rows_over
@@ -253,15 +253,11 @@ def quantile(
     result = ops.where(part < 0.5, low + (high - low) * part, high - (high - low) * (1 - part))
     if method in _ROUNDED:
         result = ops.where(part == 0, low, high)
-    example = 0.5 if _is_number(q) else np.ones(shape_of(q), dtype_of(q)) / 2
+    example = 0.5 if is_weak(q) else np.ones(shape_of(q), dtype_of(q)) / 2
     like = np.quantile(np.zeros(2, dtype_of(a)), example, method=method)  # type: ignore[call-overload]
     kept = [1 if i in axes_of(a, axis) else n for i, n in enumerate(shape_of(a))]
     result = ops.astype(result, like.dtype)
     return ops.reshape(result, (*shape_of(q), *kept)) if keepdims else result
-
-
-def _is_number(x: Any) -> bool:
-    return is_number(getattr(x, "_data", x) if isinstance(x, Operand) else x)
 
 
 @typed
