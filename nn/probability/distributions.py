@@ -117,7 +117,8 @@ class Distribution:
         """
         with no_grad():
             draws = values(self._draw(source(seed, key), _leading(shape)))
-        return draws if isinstance(draws, Operand) else np.array(draws)[()]
+        result: Any = draws if isinstance(draws, Operand) else np.array(draws)[()]
+        return result  # in a trace, a tracer of that array
 
     def rsample(
         self, shape: int | Shape = (), seed: Seed = None, *, key: Data | None = None
