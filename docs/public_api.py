@@ -22,6 +22,7 @@ MODULES = [
     "autograd_core",
     "autograd_core.linalg",
     "autograd_core.random",
+    "autograd_core.scipy.integrate",
     "autograd_core.scipy.linalg",
     "autograd_core.scipy.special",
     "autograd_core.extend",
@@ -68,7 +69,7 @@ def members(cls):
                 found[name] = member
             elif inspect.isroutine(member) and is_ours(getattr(cls, name)):
                 found[name] = getattr(cls, name)
-    return {name: found[name] for name in sorted(found) if not name.startswith("_")}
+    return {name: found[name] for name in dir(cls) if name in found and name[0] != "_"}
 
 
 def documented(thing):
