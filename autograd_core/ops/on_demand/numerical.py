@@ -220,7 +220,7 @@ def gradient(f: Data, *varargs: Data, axis: Axis = None, edge_order: int = 1) ->
     edge_order : 1 or 2
         The order of accuracy at the two ends.
 
-    Recycles
+    Returns
     -------
     array of f's shape
         For several axes, a tuple with one such array for each.
