@@ -15,7 +15,19 @@ from . import (
     scalars,
     tensors,
     thresholds,
+    transformers,
 )
 
-_FAMILIES = thresholds, gradients, losses, classifiers, scalars, tensors, library, practice, beyond
+_FAMILIES = (
+    thresholds,
+    gradients,
+    losses,
+    classifiers,
+    scalars,
+    tensors,
+    library,
+    practice,
+    beyond,
+    transformers,
+)
 CHECKS = {number: test for family in _FAMILIES for number, test in family.CHECKS.items()}
