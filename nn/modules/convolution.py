@@ -152,7 +152,7 @@ class Conv2d(_Convolution):
     Parameters
     ----------
     in_channels, out_channels : int
-        `weight` has shape (out_channels, in_channels, *kernel_size).
+        `weight` has shape `(out_channels, in_channels, *kernel_size)`.
     kernel_size : int or pair of int
         A filter's height and width.
     stride : int or pair of int
@@ -187,7 +187,7 @@ class ConvTranspose2d(_Convolution):
     Parameters
     ----------
     in_channels, out_channels : int
-        `weight` has shape (in_channels, out_channels, *kernel_size).
+        `weight` has shape `(in_channels, out_channels, *kernel_size)`.
     kernel_size : int or pair of int
         A filter's height and width.
     stride : int or pair of int

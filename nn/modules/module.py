@@ -64,7 +64,17 @@ class Module(Holder):
     else:
 
         def forward(self, x: Tensor) -> Tensor:
-            """The output for a batch x, which has one example in each row."""
+            """Compute the output. Call the module itself, as in `model(x)`, to run this.
+
+            Parameters
+            ----------
+            x : array_like or Tensor, shape (batch, ...)
+                The input, with one example in each row. Each layer's class gives its shape.
+
+            Returns
+            -------
+            Tensor
+            """
             raise NotImplementedError(f"{type(self).__name__} needs a method forward(self, x).")
 
     def __call__(self, *inputs: object, **options: object) -> Tensor:

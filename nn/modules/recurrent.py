@@ -87,6 +87,20 @@ class GRU(_Recurrent):
     _gates = 3  # reset gate, update gate, candidate
 
     def forward(self, x: Data, state: Data | None = None) -> tuple[Tensor, Tensor]:
+        """Read the sequences step by step.
+
+        Parameters
+        ----------
+        x : array_like, shape (batch, time, in_features)
+            The sequences.
+        state : array_like, shape (batch, width), optional
+            The state before the first step. By default zeros.
+
+        Returns
+        -------
+        outputs : Tensor, shape (batch, time, width)
+        last : Tensor, shape (batch, width)
+        """
         from_inputs = self._from_inputs(x)
         last, outputs = ag.scan(self._step, self._start(state, from_inputs.shape[1]), from_inputs)
         return ag.swapaxes(outputs, 0, 1), last
@@ -128,6 +142,20 @@ class LSTM(_Recurrent):
     _gates = 4  # input gate, forget gate, candidate, output gate
 
     def forward(self, x: Data, state: tuple[Data, Data] | None = None) -> tuple[Tensor, Pair]:
+        """Read the sequences step by step.
+
+        Parameters
+        ----------
+        x : array_like, shape (batch, time, in_features)
+            The sequences.
+        state : pair of array_like, each of shape (batch, width), optional
+            h and c before the first step. By default zeros.
+
+        Returns
+        -------
+        outputs : Tensor, shape (batch, time, width)
+        last : pair of Tensor, each of shape (batch, width)
+        """
         if state is not None and not (isinstance(state, tuple | list) and len(state) == 2):
             raise TypeError(
                 f"{self!r} takes its state as a pair (h, c), got a {type(state).__name__}. Pass "

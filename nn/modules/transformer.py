@@ -290,6 +290,19 @@ class TransformerBlock(Module):
         self.dropout = Dropout(dropout, seed=rng)
 
     def forward(self, x: Data, mask: Data | None = None, causal: bool = False) -> Tensor:
+        """Apply the block to a batch of sequences.
+
+        Parameters
+        ----------
+        x : array_like, shape (batch, time, width)
+            The sequences.
+        mask, causal
+            Which positions may attend to which, as in `MultiheadAttention.forward`.
+
+        Returns
+        -------
+        Tensor, shape (batch, time, width)
+        """
         x = like(x, self.self_attn.in_proj_weight)
         require_shape(self, x, "batch", "time", self.self_attn.width)
         y = self.dropout(self.self_attn(self.norm1(x), mask=mask, causal=causal)) + x
