@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -30,7 +31,8 @@ def attention(
     weights : array_like, shape (queries, keys)
         Numbers from 0 to 1, such as `layer.attention_weights(x)[example, head]`.
     tokens : sequence or str, optional
-        A label for each query. A space is drawn as ␣. Over 64 labels give way to positions.
+        A label for each query. A space at either end is drawn as ␣. With more than 64 labels,
+        the axis shows positions instead.
     ax : matplotlib Axes, optional
         Where to draw. By default, on a new figure, with a colour bar.
     keys : sequence or str, optional
@@ -71,7 +73,7 @@ def attention(
     ax.locator_params(integer=True, min_n_ticks=1)
     for axis, given in zip((ax.yaxis, ax.xaxis), labels, strict=True):
         if given is not None and len(given) <= MOST_LABELS:
-            texts = [literal(x).replace(" ", "␣").replace("\n", "↵") for x in given]
+            texts = [re.sub("^ | $", "␣", literal(x)).replace("\n", "↵") for x in given]
             angle = 90 if axis is ax.xaxis and max(map(len, texts)) > 2 else 0
             size = min(10, 250 / len(texts))
             axis.set_ticks(range(len(texts)), texts, rotation=angle, fontsize=size)
