@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -92,6 +92,12 @@ class Vector:
     def __rsub__(self, other: float) -> Vector:
         return self.like(other) - self
 
+    def __rtruediv__(self, other: float) -> Vector:
+        return self.like(other) / self
+
+    def __abs__(self) -> Vector:
+        return self.intrinsic("fabs") if self.dtype.kind == "f" else (self < 0).choose(-self, self)
+
     def __neg__(self) -> Vector:
         if self.dtype.kind != "f":
             return 0 - self
@@ -156,6 +162,14 @@ class Vector:
     def spread(self, lanes: int) -> Vector:
         """This scalar in every lane."""
         return self.f.literal(0, self.dtype, 1).with_lane(0, self).shuffle([0] * lanes)
+
+    def fold(self, combine: Callable[..., Vector]) -> Vector:
+        """Combine the lanes into one scalar, half against half."""
+        x = self
+        while x.lanes > 1:
+            half = x.lanes // 2
+            x = combine(x.shuffle(range(half)), x.shuffle(range(half, x.lanes)))
+        return x.lane(0) if x.lanes else x
 
     def padded(self, lanes: Lanes, filler: float) -> Vector:
         """With `filler` in the lanes that are not active."""

@@ -109,7 +109,7 @@ class Body:
                 value = values[member]
                 if member in self.kernel.flushed:
                     tiny = float(np.finfo(member.dtype).tiny)
-                    value = (value.intrinsic("fabs") < tiny).choose(0, value)
+                    value = (abs(value) < tiny).choose(0, value)
                 self.address(member, index).store(value, lanes, self.strides[member][-1])
         root = self.kernel.root
         return value_of(root.args[0] if root.kind in ("reduce", "check") else root)
@@ -132,7 +132,7 @@ def emit_loops(f: Function, body: Body, target: Target) -> int:
     def step(outer: list[Index], start: Index, lanes: Lanes) -> None:
         result = body.run([*outer, start], lanes)
         if kernel.root.kind == "check":
-            f.fail_unless(fold(result.padded(lanes, True), MAPS["logical_and"]), kernel.root.detail)
+            f.fail_unless(result.padded(lanes, True).fold(MAPS["logical_and"]), kernel.root.detail)
 
     # Threads cannot report a failure, so a check is never shared.
     tasks = tasks_for(kernel.root.size * (kernel.root.kind != "check"), shape)
@@ -147,14 +147,6 @@ def emit_loops(f: Function, body: Body, target: Target) -> int:
         with f.when(f.task.equals(tasks - 1)):
             step([], vectors * count, Lanes(count, rest))
     return tasks
-
-
-def fold(x: Vector, combine: Callable[..., Vector]) -> Vector:
-    """Combine a vector's lanes into one scalar, half against half."""
-    while x.lanes > 1:
-        half = x.lanes // 2
-        x = combine(x.shuffle(range(half)), x.shuffle(range(half, x.lanes)))
-    return x.lane(0)
 
 
 def _neutral(root: Expr) -> float:
@@ -201,7 +193,7 @@ def _emit_reduction(f: Function, body: Body, shape: Shape, count: int) -> int:
             total = Variable(f.literal(neutral, dtype, count))
             with loops_over(reduced):
                 each_vector(f, shape[last], count, lambda *where: add_to(total, *where))
-            body.address(root, index).write(fold(total.get(), combine).cast(root.dtype))
+            body.address(root, index).write(total.get().fold(combine).cast(root.dtype))
         else:
             each_vector(f, shape[last], count, one_total_a_lane)
     return tasks

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from ...ops.random import MIXING_ROUNDS, WIDE_ROUNDS
 from ..passes.ir import COMPARISONS
-from . import vector_math
+from . import special, vector_math
 from .assembly import Vector
 
 Map = Callable[..., Vector]
@@ -53,10 +53,6 @@ def _divmod(a: Vector, b: Vector) -> tuple[Vector, Vector]:
     return times, rest.intrinsic("copysign", b)
 
 
-def _abs(x: Vector) -> Vector:
-    return x.intrinsic("fabs") if x.dtype.kind == "f" else (x < 0).choose(-x, x)
-
-
 # For floats and integers. A NaN in either argument of maximum and minimum wins, as in NumPy.
 NUMBER_FUNCTIONS: dict[str, Map] = {
     "add": operator.add,
@@ -67,16 +63,16 @@ NUMBER_FUNCTIONS: dict[str, Map] = {
     "maximum": lambda a, b: a.differs(a).choose(a, (a > b).choose(a, b)),
     "minimum": lambda a, b: a.differs(a).choose(a, (a < b).choose(a, b)),
     "relu": lambda x: (x < 0).choose(0, x),
-    "abs": _abs,
-    "sign": lambda x: (x > 0).choose(1, (x < 0).choose(-1, _abs(x))),
+    "abs": abs,
+    "sign": lambda x: (x > 0).choose(1, (x < 0).choose(-1, abs(x))),
     "floor_divide": lambda a, b: _divmod(a, b)[0],
     "mod": lambda a, b: _divmod(a, b)[1],
 }
 
 C_FUNCTIONS = {
-    **{name: name for name in ("sin", "cos", "tan", "sinh", "cosh", "log2", "log10", "erf")},
+    **{name: name for name in ("sin", "cos", "tan", "sinh", "cosh", "log2", "log10")},
     **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")},
-    **{name: name for name in ("erfc", "exp2", "cbrt", "hypot")},
+    **{name: name for name in ("exp2", "cbrt", "hypot")},
     "power": "pow",
 }
 
@@ -96,6 +92,7 @@ FLOAT_FUNCTIONS: dict[str, Map] = {
     "sigmoid": vector_math.sigmoid,
     "softplus": vector_math.softplus,
     "log_sigmoid": lambda x: -vector_math.softplus(-x),
+    **special.FUNCTIONS,
     **{name: _c_library(symbol) for name, symbol in C_FUNCTIONS.items()},
 }
 
@@ -103,8 +100,8 @@ MAPS: dict[str, Map] = {
     **NUMBER_FUNCTIONS,
     **FLOAT_FUNCTIONS,
     "isnan": lambda x: x.differs(x),
-    "isinf": lambda x: x.intrinsic("fabs").equals(math.inf),
-    "isfinite": lambda x: x.intrinsic("fabs") < math.inf,
+    "isinf": lambda x: abs(x).equals(math.inf),
+    "isfinite": lambda x: abs(x) < math.inf,
     "copy": lambda x: x,
     "where": Vector.choose,
     "less": operator.lt,
@@ -123,4 +120,5 @@ MAPS: dict[str, Map] = {
 OF_TWO = {
     *("add", "subtract", "multiply", "divide", "quotient", "floor_divide", "mod", "power"),
     *("maximum", "minimum", "hypot", "arctan2", "logical_and", "logical_or", *COMPARISONS),
+    *("betaln", "xlogy", "xlog1py"),
 }

@@ -14,7 +14,7 @@ import operator
 
 from ..passes.ir import SHUFFLES, Expr
 from .assembly import Function, Index, Lanes, Pointer, Variable, Vector
-from .loops import Body, each_vector, fold, vector_length
+from .loops import Body, each_vector, vector_length
 from .moves import emit_copy, emit_transpose
 from .target import Target
 
@@ -218,4 +218,4 @@ class Product:
 
             each_vector(f, self.depth, self.long_lanes, add)
             for j, i in itertools.product(range(count), range(height)):
-                (tile + left + (i * padded + j)).write(fold(totals[j][i].get(), operator.add))
+                (tile + left + (i * padded + j)).write(totals[j][i].get().fold(operator.add))

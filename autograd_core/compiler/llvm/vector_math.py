@@ -22,14 +22,14 @@ def _integers(x: Vector) -> np.dtype[Any]:
     return np.dtype(f"i{x.dtype.itemsize}")
 
 
-def _polynomial(x: Vector, coefficients: Sequence[float]) -> Vector:
+def polynomial(x: Vector, coefficients: Sequence[float]) -> Vector:
     result = x.like(coefficients[-1])
     for coefficient in reversed(coefficients[:-1]):
         result = result.times_plus(x, coefficient)
     return result
 
 
-def _clamp(x: Vector, low: float, high: float) -> Vector:
+def clamp(x: Vector, low: float, high: float) -> Vector:
     x = (x < low).choose(low, x)  # a NaN fails both comparisons, and stays
     return (x > high).choose(high, x)
 
@@ -47,7 +47,7 @@ def _split_exp(x: Vector) -> tuple[Vector, Vector]:
     n = shifted - large
     r = n.times_plus(-LN2_LOW, n.times_plus(-LN2_HIGH, x))  # |r| ≤ ln 2 / 2
     degree = 7 if x.dtype.itemsize == 4 else 13
-    series = _polynomial(r, [1 / math.factorial(k) for k in range(2, degree + 1)])
+    series = polynomial(r, [1 / math.factorial(k) for k in range(2, degree + 1)])
     exponent = shifted.reinterpret(_integers(x)) - large.reinterpret(_integers(x))
     return exponent, (r * r).times_plus(series, r)
 
@@ -60,11 +60,11 @@ def _scale(x: Vector, n: Vector) -> Vector:
 
 def exp(x: Vector) -> Vector:
     limit = -math.log(np.finfo(x.dtype).smallest_subnormal) + 2
-    n, p = _split_exp(_clamp(x, -limit, limit))
+    n, p = _split_exp(clamp(x, -limit, limit))
     return _scale(p + 1, n)
 
 
-def _moderate_expm1(x: Vector) -> Vector:
+def moderate_expm1(x: Vector) -> Vector:
     n, p = _split_exp(x)
     scale = _power_of_two(n, x.dtype)
     return scale.times_plus(p, scale - 1)
@@ -72,12 +72,12 @@ def _moderate_expm1(x: Vector) -> Vector:
 
 def expm1(x: Vector) -> Vector:
     # Past ±40 either the 1 or the exponential is lost in rounding.
-    return (x > 40).choose(exp(x), _moderate_expm1(_clamp(x, -40, 40)))
+    return (x > 40).choose(exp(x), moderate_expm1(clamp(x, -40, 40)))
 
 
 def tanh(x: Vector) -> Vector:
-    doubled = x.intrinsic("fabs") * 2
-    t = _moderate_expm1((doubled > 40).choose(40, doubled))
+    doubled = abs(x) * 2
+    t = moderate_expm1((doubled > 40).choose(40, doubled))
     return (t / (t + 2)).intrinsic("copysign", x)
 
 
@@ -93,7 +93,7 @@ def log(x: Vector) -> Vector:
     # log(1 + f) = 2 artanh(s) = 2s + 2s³/3 + …, and 2s = f − sf.
     s = f / (f + 2)
     terms = 4 if x.dtype.itemsize == 4 else 10
-    rest = s * s * _polynomial(s * s, [2 / (2 * k + 3) for k in range(terms)])
+    rest = s * s * polynomial(s * s, [2 / (2 * k + 3) for k in range(terms)])
     result = exponent.times_plus(LN2_HIGH, exponent.times_plus(LN2_LOW, s.times_plus(rest - f, f)))
     result = (x < math.inf).choose(result, x)
     return (x <= 0).choose(x.equals(0).choose(x.like(-math.inf), math.nan), result)
@@ -106,9 +106,9 @@ def log1p(x: Vector) -> Vector:
 
 
 def sigmoid(x: Vector) -> Vector:
-    small = exp(-x.intrinsic("fabs"))
+    small = exp(-abs(x))
     return (x >= 0).choose(1, small) / (small + 1)
 
 
 def softplus(x: Vector) -> Vector:
-    return (x < 0).choose(0, x) + log1p(exp(-x.intrinsic("fabs")))
+    return (x < 0).choose(0, x) + log1p(exp(-abs(x)))

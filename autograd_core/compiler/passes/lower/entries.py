@@ -27,7 +27,7 @@ GROWING = ("add", "subtract", "multiply", "negative", "square", "abs", "floor_di
 
 @lowers("any other map")
 def _arithmetic(b: Builder, call: Call) -> Expr | None:
-    name = call.op.name
+    name = f"{call.op.name} {call.params['n']}" if "n" in call.params else call.op.name
     if call.dtype.kind not in b.functions.get(name, ""):
         return None
     if call.dtype == INT64 and name in GROWING and all(x.form == "number" for x in call.inputs):
