@@ -7,7 +7,9 @@ import math
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate
 from threading import RLock
 from types import MethodType
 from typing import Any
@@ -32,9 +34,10 @@ from .passes.listing import listing
 from .runtime.support import obstacle
 from .shortcuts import Guard
 
+MAX_WAITING = 10_000  # signatures whose eager calls are counted
 PATIENCE = 10  # calls in a row that may each find the snapshot changed
 # Costs are counted as the bytes that could be compared in the same time.
-BYTES_AN_EAGER_OP, BYTES_TO_SPARE = 10_000, 1 << 18
+BYTES_AN_EAGER_OP, BYTES_TO_COMPILE_AN_OP, BYTES_TO_SPARE = 10_000, 3_000_000, 1 << 18
 
 NOT_RECORDING = Mode(recording=False)
 
@@ -71,6 +74,9 @@ class Jitted:
     explains : bool
         Whether a check that fails in compiled code is repeated eagerly, to raise the usual error.
         Otherwise the call raises TraceError at once.
+    waits : bool
+        Whether arguments of a second or later shape run eagerly at first. They are compiled once
+        their eager calls have cost about as much as compiling does, counted in ops.
 
     Examples
     --------
@@ -90,6 +96,7 @@ class Jitted:
         falls_back: bool = False,
         on_eager: Callable[[str], None] = _warn,
         explains: bool = True,
+        waits: bool = False,
     ) -> None:
         functools.update_wrapper(self, function, updated=())
         self._function, self._static, self._check = function, static_argnums, check
@@ -97,6 +104,8 @@ class Jitted:
         self._flush_subnormals, self._falls_back = flush_subnormals, falls_back
         self._on_eager, self._explains = on_eager, explains
         self._cache = Cache()
+        self._waits, self._calls_to_wait = waits, 0
+        self._eager_calls: Counter[Any] = Counter()  # by signature
         self._is_eager = False
         self._misses = 0  # calls in a row that were recorded
         self._changed: set[Any] = set()  # the signatures whose last recording changed its snapshot
@@ -121,6 +130,12 @@ class Jitted:
             return _plain(self._function(*args, **keywords))
 
         arguments, recording = Arguments(args, keywords, self._static), None
+        if self._calls_to_wait and not self._cache.find(arguments.signature):
+            if len(self._eager_calls) > MAX_WAITING:
+                self._eager_calls.clear()
+            self._eager_calls[arguments.signature] += 1
+            if self._eager_calls[arguments.signature] <= self._calls_to_wait:
+                return _plain(self._function(*args, **keywords))
         with self._lock():
             executable = self._find(arguments)
             if executable is None or self._check:
@@ -167,6 +182,9 @@ class Jitted:
     def _compile(self, recording: Recording, arguments: Arguments) -> Executable:
         others = self._cache.find(arguments.signature)
         executable = Executable(recording, self._flush_subnormals, others)
+        if self._waits:
+            costs = list(_eager_costs(recording.program))
+            self._calls_to_wait = BYTES_TO_COMPILE_AN_OP * len(costs) // max(sum(costs), 1)
         if not self._check:
             executable.lighten()
         self._cache.add(arguments.signature, executable)
@@ -188,7 +206,7 @@ class Jitted:
         stale = self._cache.find(arguments.signature)
         if self._misses > (PATIENCE if stale else MAX_EXECUTABLES):
             self._go_eager(f"each of the last {self._misses} calls {_why_recorded(stale)}")
-        elif not _exceeds(recording.program, Guard(recording.checks).nbytes - BYTES_TO_SPARE):
+        elif not _is_worth_comparing(recording):
             self._go_eager(_too_much_to_compare(recording))
         return not self._is_eager
 
@@ -231,7 +249,13 @@ class Jitted:
         return None, _finished(recording, arguments)
 
     def program(self, /, *args: Any, **keywords: Any) -> str:
-        """Return the fused program for these arguments, as text. The program is not run."""
+        """Return the compiled program for these arguments, as text. The program is not run.
+
+        Parameters
+        ----------
+        *args, **keywords
+            The function's arguments.
+        """
         if problem := obstacle():
             raise RuntimeError(f"jit: there is no compiled program to show: {problem}")
         arguments = Arguments(args, keywords, self._static)
@@ -270,14 +294,18 @@ def _plain(result: Any) -> Any:
     return map_leaves(plain, result)
 
 
-def _exceeds(program: Program, cost: int) -> bool:
-    """Whether running the program's ops eagerly costs more than this."""
+def _eager_costs(program: Program) -> Iterator[int]:
+    """About what each op of the program costs in eager code."""
     for _, inputs, _, outputs in program.equations:
-        if cost < 0:
-            break
         sizes = (math.prod(x.shape) * x.dtype.itemsize for x in (*inputs, *outputs))
-        cost -= BYTES_AN_EAGER_OP + 2 * sum(sizes)
-    return cost < 0
+        yield BYTES_AN_EAGER_OP + 2 * sum(sizes)
+
+
+def _is_worth_comparing(recording: Recording) -> bool:
+    """Whether comparing the snapshot costs less than running the ops eagerly."""
+    cost = Guard(recording.checks).nbytes
+    totals = accumulate(_eager_costs(recording.program), initial=BYTES_TO_SPARE)
+    return any(total > cost for total in totals)
 
 
 def _too_much_to_compare(recording: Recording) -> str:

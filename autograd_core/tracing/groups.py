@@ -1,7 +1,8 @@
-"""Saying which call made which nodes, so that a picture can fold them into one box.
+"""Records which call made which nodes, so that a picture can show them as one box.
 
-Nodes are numbered as they are made. So a call notes the number at which it began on its results,
-and the nodes between that number and theirs are its own. The ops inside pay nothing.
+Nodes are numbered in the order in which they are made. A call writes the number at which it began
+on its results. The nodes between that number and the result's own belong to the call, so the ops
+inside the call have no extra work.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ from ..tensors.variable import Variable
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# What ran: a layer, a loss, or a user's function or block. A loop gives the number of its rounds.
+# What ran: a layer, a loss, or a user's function or block. A loop gives the number of its steps.
 # A "series" tests its input only to switch to a more accurate form, which formulas leave out.
 Kind = Literal["module", "loss", "function", "series"] | int
 
@@ -33,7 +34,16 @@ def begin_group() -> int:
 def end_group(start: int, result: R, name: str, kind: Kind = "function") -> R:
     """Make a group of all that went into `result` since `start`, and return `result`.
 
-    `result` is a Tensor or a Value, or a tree of them. For a loop, `kind` counts its rounds.
+    Parameters
+    ----------
+    start : int
+        What `begin_group` returned.
+    result : Tensor, Value, or a tree of them
+        The last nodes of the group.
+    name : str
+        The label of the group's box.
+    kind : str or int
+        "module", "loss", "function" or "series"; or for a loop, the number of its steps.
     """
     if isinstance(result, Variable):
         _mark(result._current_node(), start, name, kind)
@@ -57,8 +67,24 @@ def groups_of(node: Node) -> list[tuple[int, str, Kind]]:
 class group:
     """Name a function or a block, so that `draw` and `explain` can show it as one box.
 
-    Write `@ag.group("name")` above a function, or `with ag.group("name"):` round a block.
+    Write `@ag.group("name")` above a function, or `with ag.group("name"):` around a block.
     Inside such a block, compiled functions run eagerly, so that their ops can be drawn.
+
+    Parameters
+    ----------
+    name : str
+        The label of the box.
+    kind : str or int
+        What the code is: "function", "module", "loss" or "series"; or for a loop, the number of
+        its steps.
+
+    Examples
+    --------
+    >>> @ag.group("square")
+    ... def square(x):
+    ...     return x * x
+    >>> square(ag.Value(3.0)).data
+    9.0
     """
 
     def __init__(self, name: str, *, kind: Kind = "function") -> None:
@@ -89,7 +115,7 @@ class group:
 
 
 class _Marker:
-    """A block returns nothing, so this watcher takes each node that it makes for a result."""
+    """A block returns nothing, so this watcher treats every new node as a result."""
 
     def __init__(self, name: str, kind: Kind, outer: Watcher | None) -> None:
         self.start, self.name, self.kind, self.outer = next_number(), name, kind, outer

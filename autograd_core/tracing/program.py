@@ -24,7 +24,17 @@ NUMBER_DTYPES = {kind: np.dtype(kind) for kind in NUMBERS}
 
 
 class Var:
-    """One value of a program: an input, a constant or the output of an equation."""
+    """One value of a program: an input, a constant or the output of an equation.
+
+    Parameters
+    ----------
+    like : array or number
+        Gives the shape and the type.
+    name : str, optional
+        The name to print.
+    value : array or number, optional
+        The value of a constant.
+    """
 
     __slots__ = ("dtype", "form", "name", "shape", "value")
     shape: tuple[int, ...]
@@ -54,11 +64,23 @@ class Var:
 
 
 class Equation(NamedTuple):
-    """`outputs = op(*inputs, **settings)`. An op with several outputs returns a tuple."""
+    """One line of a program: `outputs = op(*inputs, **settings)`.
+
+    Parameters
+    ----------
+    op : Op
+        The op to apply.
+    inputs : tuple of Var
+        Its inputs.
+    settings : dict
+        Its keywords. One may be a Program, such as the body of a loop.
+    outputs : tuple of Var
+        Its results. Only a loop or a branch has several.
+    """
 
     op: Op
     inputs: tuple[Var, ...]
-    settings: dict[str, Any]  # a setting may be a Program, such as the body of a loop
+    settings: dict[str, Any]
     outputs: tuple[Var, ...]
 
 
@@ -66,17 +88,31 @@ class Equation(NamedTuple):
 class Program:
     """A function as a list of ops on values of fixed shapes and types. See `make_program`.
 
-    State makes it no less a function: its last inputs are what it `reads`, and its last outputs
-    are the new data of the tensors that it `writes`.
+    Parameters
+    ----------
+    inputs : tuple of Var
+        The arguments, and then one for each of `reads`.
+    equations : tuple of Equation
+        The ops, in the order in which they run.
+    outputs : tuple of Var
+        The results, and then the new array for each of `writes`.
+    reads : tuple
+        The Tensors, the Values and the outer tracers that the function reads.
+    writes : tuple
+        The Tensors that the function assigns to.
+    structure : tuple, optional
+        How the results nest, as `flatten` gives it.
+    layout : tuple, optional
+        How the arguments nest, if `make_program` made this program.
     """
 
     inputs: tuple[Var, ...]
     equations: tuple[Equation, ...]
     outputs: tuple[Var, ...]
-    reads: tuple[Any, ...] = ()  # Tensors and Values, and tracers of an enclosing trace
+    reads: tuple[Any, ...] = ()
     writes: tuple[Any, ...] = ()
-    structure: Structure = None  # of the result
-    layout: Any = None  # of the arguments, if `make_program` made this
+    structure: Structure = None
+    layout: Any = None
 
     @property
     def arguments(self) -> tuple[Var, ...]:
@@ -89,7 +125,13 @@ class Program:
         return self.outputs[: len(self.outputs) - len(self.writes)]
 
     def run(self, *inputs: Any) -> list[Any]:
-        """Every output from every input, op by op. They may be arrays, Tensors or tracers."""
+        """Apply the ops one by one, and return a list of all the outputs.
+
+        Parameters
+        ----------
+        *inputs : array, Tensor or tracer
+            One for each of the program's inputs, with its shape.
+        """
         known = dict(zip(self.inputs, inputs, strict=True))
         for op, sources, settings, targets in self.equations:
             made = op(*[known.get(x, x.value) for x in sources], **settings)
@@ -119,7 +161,13 @@ class Program:
         return given.write_back(unflatten(self.structure, results))
 
     def pruned(self, drops: Callable[[Op], bool] = lambda op: False) -> Program:
-        """The same without the equations that no output needs. Checks stay, unless `drops` them."""
+        """Return this program without the equations that no output needs.
+
+        Parameters
+        ----------
+        drops : callable
+            An op that may raise an error is kept, unless `drops(op)` is true.
+        """
         needed, kept = set(self.outputs), []
         for equation in reversed(self.equations):
             if not needed.isdisjoint(equation.outputs) or (

@@ -49,11 +49,21 @@ def too_long() -> TraceError:
 
 
 def make_program(f: Callable[..., Any]) -> Callable[..., Program]:
-    """`make_program(f)(*args)` is the list of ops that `f` applies to arguments like these.
+    """Show the list of ops that a function applies.
 
-    Print it, compare it with `==`, or call it to run the ops again. Tensors that `f` reaches are
-    read at each call; whatever else it reaches is a constant.
+    Parameters
+    ----------
+    f : callable
+        The function. The program reads its Tensors at each call. All else is a constant.
 
+    Returns
+    -------
+    callable
+        Takes arguments like those of `f`, and returns a `Program`. Print it, compare it with `==`,
+        or call it to run the ops again.
+
+    Examples
+    --------
     >>> make_program(lambda x: 2 * x + 1)(np.ones(3))
     program(x: float64[3]):
         v1: float64[3] = multiply(2, x)

@@ -228,11 +228,23 @@ class Optimizer(OptimizerState):
         return new if new.dtype == weight.dtype else ops.astype(new, weight.dtype)
 
     def schedule_factor(self, steps: int) -> float:
-        """Return the schedule's factor on the learning rate after `steps` steps, or else 1."""
+        """Return the schedule's factor on the learning rate after some steps, or else 1.
+
+        Parameters
+        ----------
+        steps : int
+            The number of steps taken.
+        """
         return 1.0 if self.schedule is None else float(self.schedule(steps))
 
     def schedule_factors(self, count: int) -> Array:
-        """Return the schedule's factors for the next `count` steps, as an array."""
+        """Return the schedule's factors for the next steps, as an array of shape (count,).
+
+        Parameters
+        ----------
+        count : int
+            The number of steps.
+        """
         if self.schedule is None:
             return np.ones(count)
         return np.array([self.schedule_factor(self.steps + i) for i in range(count)])

@@ -83,7 +83,7 @@ class SGD(Optimizer):
     def update(
         self, weight: Array, gradient: Array, lr: float, count: float, velocity: Buffer
     ) -> Array:
-        """Step against the gradient, or against the velocity. See `Optimizer.update`."""
+        # Step against the gradient, or against the velocity.
         if not self.momentum:
             return weight - lr * gradient
         v = self.momentum * read(velocity) + gradient
@@ -135,7 +135,7 @@ class RMSprop(Optimizer):
     def update(
         self, weight: Array, gradient: Array, lr: float, count: float, mean_square: Buffer
     ) -> Array:
-        """Step against the gradient over its root mean square. See `Optimizer.update`."""
+        # Step against the gradient over its root mean square.
         v = self.alpha * read(mean_square) + (1 - self.alpha) * (gradient * gradient)
         assign(mean_square, v)
         return weight - lr * gradient / (np.sqrt(v) + self.eps)
@@ -191,7 +191,7 @@ class Adam(Optimizer):
         mean: Buffer,
         mean_square: Buffer,
     ) -> Array:
-        """Step against the mean gradient over its root mean square. See `Optimizer.update`."""
+        # Step against the mean gradient over its root mean square.
         beta1, beta2 = self.betas
         m = beta1 * read(mean) + (1 - beta1) * gradient
         v = beta2 * read(mean_square) + (1 - beta2) * (gradient * gradient)

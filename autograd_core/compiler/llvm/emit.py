@@ -30,19 +30,21 @@ def emit(kernel: Kernel, target: Target) -> Source:
         emit_table(f, kernel)
         return Source(f.text(), f.declarations)
     buffers = {expr: f.buffer(i, expr.dtype) for i, expr in enumerate(kernel.buffers)}
-    tasks, shared_work, scratch_bytes = 1, 0, 0
     if isinstance(kernel, WholeLoop):
-        emit_whole_loop(f, kernel, buffers)
-    elif isinstance(kernel, Head):
+        emit_whole_loop(f, kernel, buffers, target)
+        return Source(f.text(), f.declarations)
+    if isinstance(kernel, Head):
         emit_head(f, kernel, buffers)
-    elif kernel.product is not None:
+        return Source(f.text(), f.declarations)
+
+    offsets = {x: (f.arguments + i).read() for i, x in enumerate(kernel.shifted, len(buffers))}
+    buffers |= {x: buffers[x.source] + offsets.get(x, 0) for x in kernel.reads}
+    tasks, shared_work, scratch_bytes = 1, 0, 0
+    if kernel.product is not None:
         product = Product(f, Body(kernel, buffers), buffers, target)
         product.emit()
-        tasks, shared_work, scratch_bytes = (
-            product.tasks,
-            product.shared_work,
-            product.scratch_bytes,
-        )
+        tasks, shared_work = product.tasks, product.shared_work
+        scratch_bytes = product.scratch_bytes
     elif kernel.root.kind in ENTRYWISE:
         tasks = emit_loops(f, Body(kernel, buffers), target)
         shared_work = int(tasks > 1)  # too little to start a thread, but one may help

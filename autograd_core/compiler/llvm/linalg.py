@@ -18,8 +18,7 @@ def emit_linalg(f: Function, root: Expr, buffers: dict[Expr, Pointer], target: T
     width, work = target.vector_bytes // 8, f.scratch(FLOAT64)
     with f.loop(0, root.shape[0]) as i:
         a, b = (
-            (buffers[x.source] + (i * x.strides[0] + x.offset), x.strides[1:])
-            for x in (root.args[0], root.args[-1])
+            (buffers[x] + i * x.strides[0], x.strides[1:]) for x in (root.args[0], root.args[-1])
         )
         result = buffers[root] + i * root.strides[0]
         if n > LARGEST_DIRECT:

@@ -66,7 +66,7 @@ class Body:
         self.reads = [arg for arg in args if arg.source not in kernel.members]
 
         operands = [*self.reads, *kernel.stored]
-        self.starts = {x: buffers[x.source] + x.offset for x in operands}
+        self.starts = buffers
         self.strides = {x: self._strides(x) for x in operands}
         # A number that is the same for every entry is read once, before the loops.
         self.uniform = {x: self.starts[x].read() for x in self.reads if not any(x.strides)}

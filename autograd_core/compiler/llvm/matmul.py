@@ -14,7 +14,7 @@ import operator
 
 from ..passes.ir import SHUFFLES, Expr
 from .assembly import Function, Index, Lanes, Pointer, Variable, Vector
-from .loops import Body, each_vector, vector_length
+from .loops import Body, each_vector, position, vector_length
 from .moves import emit_copy, emit_transpose
 from .target import Target
 
@@ -40,7 +40,7 @@ class Product:
         assert body.kernel.product is not None
         self.f, self.body, self.target = f, body, target
         self.a, self.b = a, b = body.kernel.product.args
-        self.a_start, self.b_start = buffers[a.source] + a.offset, buffers[b.source] + b.offset
+        self.a_start, self.b_start = buffers[a], buffers[b]
         (*stack, self.rows, self.depth), self.columns, self.dtype = a.shape, b.shape[-1], a.dtype
         self.a_strides, self.b_strides = a.strides[-2:], b.strides[-2:]
         self.matrix: list[Index] = []  # which of the stack, if there is one
@@ -86,10 +86,12 @@ class Product:
         f = self.f
         left: Index = job % self.panels * self.panel_width if self.panels > 1 else 0
         top: Index = job // self.panels % self.bands * self.band_height if self.bands > 1 else 0
-        if len(self.a.shape) == 3:
-            self.matrix = [job // (self.panels * self.bands)]
-            self.a_start += self.matrix[0] * self.a.strides[0]
-            self.b_start += self.matrix[0] * self.b.strides[0]
+        matrix = job // (self.panels * self.bands)
+        for length in reversed(self.a.shape[:-2]):
+            self.matrix.insert(0, matrix % length)
+            matrix = matrix // length
+        self.a_start += position(self.matrix, self.a.strides[:-2])
+        self.b_start += position(self.matrix, self.b.strides[:-2])
         remainder = self.columns % self.panel_width
         if self.panels == 1 or not remainder:
             self._emit_panel(top, left, remainder or self.panel_width)

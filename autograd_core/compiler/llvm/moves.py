@@ -68,7 +68,7 @@ def emit_move(f: Function, root: Expr, buffers: dict[Expr, Pointer], target: Tar
     """A take, a scatter, a paste, a pack or a running sum."""
     width = target.vector_bytes // max(root.dtype.itemsize, 4)
     result = buffers[root]
-    starts = [buffers[arg.source] + arg.offset for arg in root.args]
+    starts = [buffers[arg] for arg in root.args]
 
     if root.kind == "pack":
         (matrix,) = root.args

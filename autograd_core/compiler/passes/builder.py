@@ -203,6 +203,13 @@ class Builder:
         shape = tuple(1 if i in axes else n for i, n in enumerate(x.shape))
         if shape == x.shape:
             return x
+        source = x.source
+        if source.kind == "map" and x.is_dense and x.size == source.size and not x.is_whole:
+            # Undo a reshape of x, if the result can follow, so that the map and the sum fuse.
+            result = self.view(source, x.shape, 0, dense_strides(shape))
+            if strides := reshaped_strides(result, source.shape):
+                axes = [axis for axis, stride in enumerate(strides) if not stride]
+                return self.reshape(self.reduce(name, source, axes), shape)
         if (order := memory_order([x])) is None:
             return self.make("reduce", name, [x], shape, x.dtype)
         result = self.reduce(name, self.transpose(x, order), [order.index(i) for i in axes])

@@ -9,14 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .fuse import Kernel
-from .ir import Expr, Loop, needed_in
+from .ir import COMPARISONS, Expr, Loop, needed_in
 from .table import Table
 
 STEP_COST = 30  # what it costs to call a kernel, in scalar operations
 CALL_COST = 1 << 20  # scalar operations after which a whole loop returns, to be called again
 MOST_UNROLLED = 4000  # scalar operations in one function: past this LLVM takes too long
 LARGEST_UNROLLED = 6  # rows of a matrix that is factored without loops
+# The maps that are one quick instruction.
 SIMPLE = {"add", "subtract", "multiply", "negative", "where", "cast", "square", "relu", "abs"}
+SIMPLE |= {"copy", "logical_and", "logical_or", "logical_not", *COMPARISONS}
 
 
 class Head(Kernel):
@@ -37,6 +39,10 @@ class Head(Kernel):
         loop = self.loop
         rows = [x.source for row in (*loop.reads, *loop.writes) for x in row]
         return list(dict.fromkeys([loop.turn, loop.limit.source, *rows]))
+
+    @property
+    def shifted(self) -> list[Expr]:
+        return []
 
     @property
     def cost(self) -> float:
@@ -64,6 +70,8 @@ class WholeLoop(Head):
         needed = needed_in(loop.scope, results)
         self.members = [x for x in needed if x.kind not in ("input", "view")]
         self.operations = sum(map(_operations, self.members))
+        products = sum(_operations(x) for x in self.members if x.kind == "matmul")
+        self.is_packed = 4 * products >= self.operations  # whether entries share vectors
 
     @property
     def turns(self) -> int:
@@ -91,7 +99,7 @@ class WholeLoop(Head):
 
     def repays(self, kernels: int) -> bool:
         """Whether this beats a body of so many kernels, which have vectors but cost a call."""
-        return self.operations <= STEP_COST * (kernels + 1)
+        return self.operations <= STEP_COST * (kernels + 1) * (3 if self.is_packed else 1)
 
 
 def _operations(x: Expr) -> float:

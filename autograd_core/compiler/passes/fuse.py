@@ -42,6 +42,11 @@ class Kernel:
         """Everything that the kernel reads or writes, in the order that its code expects."""
         return list(dict.fromkeys([*(arg.source for arg in self.reads), *self.stored]))
 
+    @property
+    def shifted(self) -> list[Expr]:
+        """The views whose offset is given at run time, so that slices share their machine code."""
+        return [x for x in self.reads if x.offset]
+
     def signature(self) -> Hashable:
         """Equal for two kernels that do the same work, whichever buffers they do it on."""
         numbers = self._numbers()
@@ -49,7 +54,10 @@ class Kernel:
             (
                 (member.kind, member.name, member.shape, member.dtype, member.detail),
                 (numbers[member], member in self.flushed),
-                *((numbers[x.source], x.dtype, x.offset, x.strides) for x in member.args),
+                *(
+                    (numbers[x.source], numbers.get(x, (x.offset,)), x.dtype, x.strides)
+                    for x in member.args
+                ),
                 # A take's code is the same however many rows it has to choose from.
                 tuple(x.shape for x in member.args if member.kind != "take"),
             )
@@ -57,11 +65,12 @@ class Kernel:
         )
 
     def _numbers(self) -> dict[Expr, int]:
-        return {expr: i for i, expr in enumerate([*self.members, *self.buffers])}
+        return {expr: i for i, expr in enumerate([*self.members, *self.buffers, *self.shifted])}
 
     def arguments(self, slots: Mapping[Expr, int]) -> NDArray[np.int64]:
-        """What the kernel's code is handed: the slot of each of its buffers."""
-        return np.array([slots[x] for x in self.buffers], np.int64)
+        """What the kernel's code is given: the slot of each buffer, and then the offsets."""
+        offsets = [x.offset for x in self.shifted]
+        return np.array([slots[x] for x in self.buffers] + offsets, np.int64)
 
     def can_take(self, expr: Expr, uses: list[tuple[Expr, Expr]]) -> bool:
         if len(self.members) >= MAX_FUSED or squeezed(expr.shape) != self.shape:

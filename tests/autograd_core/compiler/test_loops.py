@@ -171,3 +171,39 @@ def test_ctrl_c_stops_an_endless_loop_and_changes_nothing():
         compiled(np.inf)
     assert weight.tolist() == [-1] * 3
     assert compiled(1.0) == 1 and weight.tolist() == [1] * 3
+
+
+STEPS_WITH_FREE_WORK = {
+    "both sides": lambda c, x: (0.5 * c + np.exp(x[:2]), np.log(c) / x[2]),
+    "no carry is read": lambda c, x: (np.tanh(x[1::-1]), np.sqrt(x)),
+    "shared with the carry": lambda c, x: ((s := np.sqrt(c)) + x[0], (np.exp(s[::-1]), s, x, c[1])),
+    "a check": lambda c, x: (c + 1 / x[(c[0] > 9) * 1], np.exp(c.sum())),
+}
+
+
+@pytest.mark.parametrize("step", STEPS_WITH_FREE_WORK.values(), ids=STEPS_WITH_FREE_WORK)
+@pytest.mark.parametrize("reverse", [False, True])
+def test_work_that_needs_no_carry_is_done_for_all_steps(step, reverse):
+    def f(xs):
+        return ag.scan(step, np.ones(2), xs.T, reverse=reverse)
+
+    xs, compiled = np.random.default_rng(0).uniform(1, 2, (3, 37)), ag.jit(f)
+    assert "loop over [37" in compiled.program(xs)
+    for found, expected in zip(*(ag.extend.flatten(g(xs))[0] for g in (compiled, f)), strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-13)
+
+
+@pytest.mark.parametrize("n", [2, 3, 4, 5])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_loop_of_small_matrices_in_registers(n, dtype):
+    def f(a, xs):
+        def step(m, x):
+            m = a @ m @ a.T
+            return np.where(m > 0, m, m * x), m[::-1].sum(0)
+
+        last, ys = ag.scan(step, a, xs)
+        return (last * a).sum() + (ys * xs).sum()
+
+    rng = np.random.default_rng(0)
+    args = [(rng.normal(size=(rows, n)) / 2).astype(dtype) for rows in (n, 5)]
+    np.testing.assert_allclose(ag.jit(ag.grad(f))(*args), ag.grad(f)(*args), 1e-4, 1e-6)

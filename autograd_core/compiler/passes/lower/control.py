@@ -12,6 +12,7 @@ from ....tracing.program import Equation, Program, Var
 from ..builder import Builder
 from ..ir import BOOL, INT64, NEEDS_ROOM, Carry, Expr, Loop, Row, Scope, dense_strides, needed_in
 from .calls import copy, own_buffer
+from .stacking import Stacker
 
 # Here a value that nothing needs is None.
 Lower = Callable[[Program, Sequence[Any]], list[Any]]
@@ -107,23 +108,28 @@ def _loop(
         # A carry that is also saved as a row is copied first, so that it can be updated in place.
         saved: dict[Any, Any] = {x: copy(b, x) for x in currents if x}
         nexts, ys = turn(currents, rows)
+
+    stacker = Stacker(b, scope, length * (room is None), reads)
+    outputs = stacker.to_save([y for y in ys if y], [x for x in nexts if x])
+    stacker.hoist([x for x in (*nexts, *outputs) if x])
+    with b.inside(scope):
         taken: set[Expr] = set()
-        parts = [y and own_buffer(b, saved.get(y) or y, taken) for y in ys]
+        parts = {y: own_buffer(b, saved.get(y) or y, taken) for y in dict.fromkeys(outputs)}
         pairs = zip(currents, nexts, strict=True)
         nexts = [x and (x if new is x else own_buffer(b, new, taken)) for x, new in pairs]
 
     finals = [x and b.new("result", "carry", (), x.shape, x.dtype) for x in starts]
-    stacked = [y and b.new("result", "rows", (), (length, *y.shape), y.dtype) for y in ys]
+    stacked = {y: b.new("result", "rows", (), (length, *y.shape), y.dtype) for y in parts}
     together = zip(starts, currents, nexts, finals, strict=True)
     carries = [Carry(copy(b, start), *others) for start, *others in together if start]
-    writes = [Row(part, whole) for part, whole in zip(parts, stacked, strict=True) if part]
+    writes = [Row(part, stacked[y]) for y, part in parts.items()]
     counter = copy(b, b.constant(0, INT64))
     loop = Loop(scope, counter, limit or carries[0].current, reverse, carries, reads, writes, room)
 
     around = [x for expr in needed_in(scope, taken) for x in expr.args if x.scope is not scope]
     around += [counter, *(carry.start for carry in carries), *(row.whole for row in reads)]
     b.new("loop", "", list(dict.fromkeys([*around, *filter(None, [limit])])), (), BOOL, loop)
-    return [*finals, *stacked]
+    return [*finals, *stacker.ys_from(stacked, ys)]
 
 
 def _row_of(b: Builder, x: Expr, reads: list[Row]) -> Expr:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import lapack
 from ..builder import Builder
-from ..ir import FLOAT64, SHUFFLES, Expr, Shape
+from ..ir import FLOAT64, SHUFFLES, Expr, Shape, squeezed
 from .calls import Call, Lowering, as_result_type, lowers
 
 MAX_DEPTH = 2048  # of a product that is summed in one go; longer sums drift, and leave the cache
@@ -32,7 +32,11 @@ def _matmul(b: Builder, call: Call) -> Expr | None:
     if len(left.shape) == 1:
         left = b.reshape(left, (1, depth))
     stack = np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
-    return product(b, _stacked(b, left, stack), _stacked(b, right, stack))
+    left, right = (
+        b.reshape(b.broadcast(x, stack + x.shape[-2:]), squeezed(stack) + x.shape[-2:])
+        for x in (left, right)
+    )
+    return product(b, left, right)
 
 
 @lowers("correlate")
@@ -53,7 +57,7 @@ def _stacked(b: Builder, x: Expr, stack: Shape) -> Expr:
 
 
 def product(b: Builder, left: Expr, right: Expr) -> Expr:
-    """Of two matrices, or of two stacks of equal length."""
+    """Of two matrices, or of two stacks of the same shape."""
     (*stack, rows, depth), columns = left.shape, right.shape[-1]
     if 1 in (rows, depth, columns):  # too thin for a register tile: multiply, then add up
         terms = b.reshape(left, (*left.shape, 1)), b.reshape(right, (*stack, 1, depth, columns))

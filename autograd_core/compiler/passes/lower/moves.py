@@ -17,7 +17,8 @@ MAX_PIECES = 256  # of one concatenation: each is a loop of its own to compile
 @lowers("transpose")
 def _transpose(b: Builder, call: Call) -> Expr:
     x, axes = call.args[0], call.params["axes"]
-    if x.kind == "matmul" and axes == (1, 0):  # (ab)ᵀ = bᵀaᵀ comes out in the order we want
+    if x.kind == "matmul" and axes == (*range(len(axes) - 2), len(axes) - 1, len(axes) - 2):
+        # (ab)ᵀ = bᵀaᵀ comes out in the order that we want.
         return b.make("matmul", "", [*map(b.swap, x.args[::-1])], call.shape, x.dtype)
     return b.transpose(x, axes)
 
