@@ -1,4 +1,4 @@
-"""The executables of one function. When they are too many, the least recently used go."""
+"""The executables of one function. If there are too many, the least recently used are dropped."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Cache:
         if self.recent[:1] != [executable]:
             others = [x for x in self.recent if x is not executable]
             self.recent = [executable, *others][:MAX_RECENT]
-            for x in [*reversed(others), executable]:  # shortcuts were used with no word to us
+            for x in [*reversed(others), executable]:  # a shortcut does not report its use
                 with suppress(KeyError):  # dropped by another thread
                     self._kept[x] = self._kept.pop(x)
 

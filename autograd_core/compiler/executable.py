@@ -1,4 +1,4 @@
-"""One function, compiled for one signature and one state: checking those, and running it."""
+"""One function, compiled for one signature and one state: it checks those, and runs."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ BYTES_AN_EQUATION = 1000  # roughly: the program, its plan and its machine code
 
 
 class Executable:
-    """A traced program as native code. One of `others` lends its code if the program is equal."""
+    """A traced program as native code. It reuses the code of an equal program in `others`."""
 
     def __init__(
         self, recording: Recording, flush_subnormals: bool, others: Sequence[Executable] = ()
@@ -94,7 +94,7 @@ class Executable:
         self.shortcut = matching.matcher(matching.all_of(*parts), count)
 
     def _check_not_captured(self, argument: Any) -> None:
-        """Refuse an edited argument that the function can also reach, since it would look old."""
+        """Refuse an edited argument that the function can also read by another name."""
         for read, x, _, _, name in self.guard.checks:
             if x is argument or (
                 read is contents and type(argument) is np.ndarray and np.shares_memory(x, argument)

@@ -75,8 +75,11 @@ class Jitted:
         Whether a check that fails in compiled code is repeated eagerly, to raise the usual error.
         Otherwise the call raises TraceError at once.
     waits : bool
-        Whether arguments of a second or later shape run eagerly at first. They are compiled once
-        their eager calls have cost about as much as compiling does, counted in ops.
+        Whether further shapes of arguments run eagerly at first. Each is compiled once its eager
+        calls have cost about as much as compiling does, counted in ops.
+    exact : bool
+        Whether a recorded call computes every value. Without that it is faster on large arrays,
+        but an op's error comes at the end of the call, where the function cannot catch it.
 
     Examples
     --------
@@ -97,12 +100,13 @@ class Jitted:
         on_eager: Callable[[str], None] = _warn,
         explains: bool = True,
         waits: bool = False,
+        exact: bool = True,
     ) -> None:
         functools.update_wrapper(self, function, updated=())
         self._function, self._static, self._check = function, static_argnums, check
         self._constants, self._ignored = tuple(assume_constant), ignored
         self._flush_subnormals, self._falls_back = flush_subnormals, falls_back
-        self._on_eager, self._explains = on_eager, explains
+        self._on_eager, self._explains, self._exact = on_eager, explains, exact
         self._cache = Cache()
         self._waits, self._calls_to_wait = waits, 0
         self._eager_calls: Counter[Any] = Counter()  # by signature
@@ -130,12 +134,8 @@ class Jitted:
             return _plain(self._function(*args, **keywords))
 
         arguments, recording = Arguments(args, keywords, self._static), None
-        if self._calls_to_wait and not self._cache.find(arguments.signature):
-            if len(self._eager_calls) > MAX_WAITING:
-                self._eager_calls.clear()
-            self._eager_calls[arguments.signature] += 1
-            if self._eager_calls[arguments.signature] <= self._calls_to_wait:
-                return _plain(self._function(*args, **keywords))
+        if self._calls_to_wait and self._must_wait(arguments.signature):
+            return _plain(self._function(*args, **keywords))
         with self._lock():
             executable = self._find(arguments)
             if executable is None or self._check:
@@ -160,6 +160,18 @@ class Jitted:
         # A recording computes with the real values, so it raises the error that eager code would.
         return _finished(recording or self._record(arguments, self._falls_back), arguments)
 
+    def _must_wait(self, signature: Any) -> bool:
+        """Count a call with a shape that is not compiled, and say whether to run it eagerly."""
+        counts = self._eager_calls
+        # One shape again and again, and then another, is an epoch with a short last batch.
+        is_second = len(self._cache.recent) == 1 and not self._misses and not counts
+        if is_second or self._cache.find(signature):
+            return False
+        if len(counts) > MAX_WAITING:
+            counts.clear()
+        counts[signature] += 1
+        return counts[signature] <= self._calls_to_wait
+
     def _lock(self) -> Any:
         """Held while recording, so that threads that call together compile only once."""
         return self._locks.get(os.getpid()) or self._locks.setdefault(os.getpid(), RLock())
@@ -176,7 +188,8 @@ class Jitted:
 
     @collector_paused()
     def _record(self, arguments: Arguments, falls_back: bool = False) -> Recording:
-        return Recording(self._function, arguments, falls_back, self._constants, self._ignored)
+        settings = falls_back, self._constants, self._ignored, self._exact
+        return Recording(self._function, arguments, *settings)
 
     @collector_paused()
     def _compile(self, recording: Recording, arguments: Arguments) -> Executable:
@@ -231,7 +244,7 @@ class Jitted:
         *args
             The function's arguments.
         ahead : bool
-            Whether the call's turn has not come yet. It then raises TraceError where it would
+            Whether the call is recorded before it is due. It then raises TraceError where it would
             otherwise be finished eagerly.
 
         Returns

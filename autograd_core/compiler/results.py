@@ -1,4 +1,4 @@
-"""Where a program's outputs go, and how they become what eager code would have returned."""
+"""Where a program's outputs go, and how they get the form of eager code's result."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class Output:
 
 
 def builder(tree: Any) -> Builder:
-    """From the objects of a run to this tree, with each `Output` in it replaced."""
+    """A function that builds this tree from the objects of a run, by filling in each `Output`."""
     if type(tree) is Output:
         return tree.get if tree.finish else itemgetter(tree.position)
     if type(tree) is dict:

@@ -1,7 +1,7 @@
 """A call's checks as patterns, which run natively.
 
-tracing/checks.py and tracing/arguments.py are the definition. A pattern may be stricter than they
-are, and then Python decides; it is never more lenient.
+tracing/checks.py and tracing/arguments.py define the checks. A pattern may reject a call that they
+accept, and then Python checks it again. A pattern never accepts a call that they reject.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from ..tracing.checks import ABSENT, Check
 from ..tracing.tracer import Traced, value_of
 from .runtime import matching as m
 
-BYTES_A_CHECK, BYTES_AN_ITEM = 200, 30  # that could be compared in the same time
+BYTES_A_CHECK, BYTES_AN_ITEM = 200, 30  # their cost, in bytes compared in the same time
 
 
 def native_form(x: Any) -> Any:

@@ -37,6 +37,7 @@ class Recording:
         falls_back: bool = False,
         constants: Iterable[Any] = (),
         ignored: Iterable[tuple[Any, str]] = (),
+        exact: bool = True,
     ) -> None:
         def of_leaves(*leaves: Any) -> Any:
             given = args, keywords = arguments.rebuild(leaves)
@@ -54,7 +55,7 @@ class Recording:
         def noting(*leaves: Any) -> Any:
             return noting_edits(of_leaves, leaves)
 
-        self.trace = Trace(is_real=True, falls_back=falls_back)
+        self.trace = Trace(exact, is_real=True, falls_back=falls_back)
         self.snapshot = Snapshot([function, *arguments.fixed], constants, ignored)
         with self.snapshot.watching():
             self.program = self.trace.run(noting, arguments.dynamic, arguments.names(function))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import math
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from itertools import chain, repeat
@@ -34,6 +35,7 @@ from .refusals import outside_edit, refusal, users_line
 from .tracer import Traced, value_of
 
 MAX_OPS = 20_000  # on arrays, each of which takes LLVM a moment
+LARGE = 1 << 14  # entries of an array
 MAX_SCALAR_OPS = 8_000_000  # enough for 2,000,000 and their derivatives
 
 # `hook(op, inputs, compute)` gives each op's example, in inner traces too: see export/sizes.py.
@@ -91,7 +93,7 @@ class Trace:
     """
 
     def __init__(self, exact: bool = True, is_real: bool = False, falls_back: bool = False) -> None:
-        self.exact, self._is_body = exact, not exact
+        self.exact, self._is_body = exact, not (exact or is_real)
         self.is_real, self.falls_back = is_real, falls_back
         self.equations: list[Equation] = []
         self.finished = False
@@ -287,6 +289,12 @@ class Trace:
 
     def example(self, op: Op, args: list[Traced], settings: dict[str, Any]) -> Any:
         """The op's result on the examples."""
+        is_plain_map = not self.exact and op.kind == "elementwise" and not op.may_raise
+        if is_plain_map and is_our_op(op) and any(map(_is_large, args)):
+            # Only the type matters, and one entry is enough to find that.
+            corners = [x.example[(slice(1),) * x.ndim] if x.shape else x.example for x in args]
+            shape = np.broadcast_shapes(*(x.shape for x in args))
+            return np.broadcast_to(op(*corners, **settings), shape)
         try:
             return op(*[x.example for x in args], **settings)
         except (ValueError, IndexError) as error:
@@ -389,6 +397,10 @@ def example_of(x: Any) -> Any:
     if type(x) is Traced:
         return value_of(x) if x.owner.has_values else x.example
     return x if type(x) in NUMBERS or isinstance(x, np.generic) else as_array(x)
+
+
+def _is_large(x: Traced) -> bool:
+    return x.variable.value is None and math.prod(x.shape) > LARGE
 
 
 def _on_floats(op: Op, examples: list[Any], settings: dict[str, Any]) -> Any:

@@ -83,7 +83,15 @@ class SGD(Optimizer):
     def update(
         self, weight: Array, gradient: Array, lr: float, count: float, velocity: Buffer
     ) -> Array:
-        # Step against the gradient, or against the velocity.
+        """Step against the gradient, or against the velocity.
+
+        Parameters
+        ----------
+        weight, gradient, lr, count
+            As in `Optimizer.update`.
+        velocity : Buffer
+            The running sum of the gradients, of the weight's shape.
+        """
         if not self.momentum:
             return weight - lr * gradient
         v = self.momentum * read(velocity) + gradient
@@ -135,7 +143,15 @@ class RMSprop(Optimizer):
     def update(
         self, weight: Array, gradient: Array, lr: float, count: float, mean_square: Buffer
     ) -> Array:
-        # Step against the gradient over its root mean square.
+        """Step against the gradient over its root mean square.
+
+        Parameters
+        ----------
+        weight, gradient, lr, count
+            As in `Optimizer.update`.
+        mean_square : Buffer
+            The running average of the squared gradient, of the weight's shape.
+        """
         v = self.alpha * read(mean_square) + (1 - self.alpha) * (gradient * gradient)
         assign(mean_square, v)
         return weight - lr * gradient / (np.sqrt(v) + self.eps)
@@ -191,7 +207,15 @@ class Adam(Optimizer):
         mean: Buffer,
         mean_square: Buffer,
     ) -> Array:
-        # Step against the mean gradient over its root mean square.
+        """Step against the mean gradient over its root mean square.
+
+        Parameters
+        ----------
+        weight, gradient, lr, count
+            As in `Optimizer.update`.
+        mean, mean_square : Buffer
+            The running averages of the gradient and of its square, of the weight's shape.
+        """
         beta1, beta2 = self.betas
         m = beta1 * read(mean) + (1 - beta1) * gradient
         v = beta2 * read(mean_square) + (1 - beta2) * (gradient * gradient)

@@ -154,8 +154,8 @@ def train_step(
     The forward pass, the backward pass and the update are one native call, which leaves `.grad` as
     it was. The step follows later changes to the learning rate, the weights, freezing and the
     training mode. If the model or the loss cannot be compiled, the step runs eagerly after one
-    warning that says why. The first shape of batch is compiled at once. Any other shape runs
-    eagerly until it has come often enough to pay for compiling, at most 300 times.
+    warning that says why. The first shape of batch is compiled at once, and so is a short last
+    batch. If the shapes vary more, each runs eagerly until compiling it pays, at most 300 times.
 
     Parameters
     ----------

@@ -14,7 +14,7 @@ from ..passes.ir import BOOL, INT64
 
 INT8, INT32 = np.dtype("int8"), np.dtype("int32")
 DONE, FAILED, LEAVE = range(3)  # what a kernel returns. Only a loop's head can LEAVE
-SHORT_STRIDE = 4  # entries; up to this, a plain load and a shuffle beat a gather
+SHORT_STRIDE = 4  # entries; up to this, a load and a shuffle are faster than a gather
 
 
 class Lanes(NamedTuple):
@@ -33,7 +33,7 @@ def type_name(dtype: np.dtype[Any], lanes: int = 0) -> str:
 
 
 def _suffix(dtype: np.dtype[Any], lanes: int) -> str:
-    """How a type is spelt in the name of an intrinsic."""
+    """How a type is spelled in the name of an intrinsic."""
     scalar = f"f{8 * dtype.itemsize}" if dtype.kind == "f" else type_name(dtype)
     return f"v{lanes}{scalar}" if lanes else scalar
 
@@ -261,7 +261,7 @@ class Pointer:
 
 
 class Variable:
-    """A vector that changes as a loop goes round. LLVM moves it into a register."""
+    """A vector that changes inside a loop. LLVM moves it into a register."""
 
     def __init__(self, start: Vector) -> None:
         self._place, self._lanes = start.f.allocate(start.dtype, start.lanes), start.lanes
@@ -349,7 +349,7 @@ class Function:
         return Pointer(self, "%scratch", dtype)
 
     def allocate(self, dtype: np.dtype[Any], lanes: int) -> Pointer:
-        """Room for one vector."""
+        """Memory for one vector."""
         return self._local(type_name(INT8 if dtype == BOOL else dtype, lanes), dtype)
 
     def array(self, dtype: np.dtype[Any], entries: int) -> Pointer:

@@ -11,21 +11,24 @@ from .assembly import INT8, INT32, LEAVE, Function, Index, Pointer, Vector
 from .maps import MAPS, OF_TWO
 
 
-def goes_on(loop: Loop, turn: Vector, limit: Vector) -> Vector:
-    return limit if loop.limit.dtype == BOOL else turn < limit
+def goes_on(loop: Loop, iteration: Vector, limit: Vector) -> Vector:
+    return limit if loop.limit.dtype == BOOL else iteration < limit
 
 
-def row_of(loop: Loop, turn: Vector, limit: Vector) -> Vector:
-    return limit - 1 - turn if loop.reverse else turn
+def row_of(loop: Loop, iteration: Vector, limit: Vector) -> Vector:
+    return limit - 1 - iteration if loop.reverse else iteration
 
 
 def emit_head(f: Function, head: Head, buffers: dict[Expr, Pointer]) -> None:
     loop, positions = head.loop, {expr: i for i, expr in enumerate(buffers)}
-    turn, limit = buffers[loop.turn].read(), (buffers[loop.limit.source] + loop.limit.offset).read()
-    with f.when(~goes_on(loop, turn, limit)):
+    iteration, limit = (
+        buffers[loop.iteration].read(),
+        (buffers[loop.limit.source] + loop.limit.offset).read(),
+    )
+    with f.when(~goes_on(loop, iteration, limit)):
         f.exit(LEAVE)
-    buffers[loop.turn].write(turn + 1)
-    row = row_of(loop, turn, limit)
+    buffers[loop.iteration].write(iteration + 1)
+    row = row_of(loop, iteration, limit)
     for part, whole in (*loop.reads, *loop.writes):
         entry = row * whole.strides[0] + whole.offset
         start = buffers[whole.source].to(INT8) + entry * whole.dtype.itemsize

@@ -1,4 +1,4 @@
-"""Emits Gaussian elimination and Cholesky's method, for matrices too small to repay LAPACK."""
+"""Emits Gaussian elimination and Cholesky's method, for matrices too small for LAPACK."""
 
 from __future__ import annotations
 

@@ -68,8 +68,8 @@ class _Lapack:
             with f.loop(0, n) as i:
                 f.fail_unless((work + i * (n + 1)).read().differs(0))
             self._copy(b, result, n, m)
-            half, turn = "UL"[(name == "solve_lower") == by_columns], "NT"[by_columns]
-            self._call("dtrsm", "R", half, turn, "N", m, n, 1.0, work, n, result, m)
+            half, transposes = "UL"[(name == "solve_lower") == by_columns], "NT"[by_columns]
+            self._call("dtrsm", "R", half, transposes, "N", m, n, 1.0, work, n, result, m)
 
     def _row_stayed(self, i: Vector) -> Vector:
         return (self.swaps + i).read().equals((i + 1).cast(INT32))

@@ -15,9 +15,9 @@ from .assembly import SHORT_STRIDE, Function, Index, Lanes, Pointer, Variable, V
 from .maps import C_FUNCTIONS, MAPS
 from .target import Target
 
-SHARED_ENTRIES = 1 << 16  # fewer are over before a thread could help
+SHARED_ENTRIES = 1 << 16  # a smaller loop ends before another thread could help
 MOST_TASKS = 8
-LONG_SUM = 1024  # terms in one lane; past this a float32 total would drift, so float64 keeps it
+LONG_SUM = 1024  # terms in one lane; a longer sum loses digits in float32, so it uses float64
 
 
 def vector_length(entries: int, limit: int) -> int:
@@ -37,7 +37,7 @@ def each_vector(f: Function, length: int, count: int, body: Callable[[Index, Lan
 
 @contextmanager
 def nested_loops(f: Function, lengths: Sequence[int], tasks: int = 1) -> Iterator[list[Index]]:
-    """With several tasks, each takes its share of the outermost loop."""
+    """With several tasks, each takes a part of the outermost loop."""
     with ExitStack() as stack:
         ranges: list[tuple[Index, Index]] = [(0, length) for length in lengths]
         if tasks > 1:

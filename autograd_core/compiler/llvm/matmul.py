@@ -3,7 +3,7 @@
 The result is cut into panels of a few vectors' width, and each panel into tiles of a few rows. A
 tile's sums stay in registers for the whole depth of the product, then go through the fused maps
 while they are still in cache. A panel, or a band of it, is one job, and a thread takes a few at a
-time as a task. Every entry is summed in the same order however they are shared out.
+time as a task. Every entry is summed in the same order whichever thread takes the job.
 """
 
 from __future__ import annotations
@@ -18,9 +18,9 @@ from .loops import Body, each_vector, position, vector_length
 from .moves import emit_copy, emit_transpose
 from .target import Target
 
-SHARED_WORK = 1 << 15  # vector multiplications; fewer are over before a thread could help
-TASK_WORK = 1 << 13  # the least that repays claiming a task
-CACHED_BYTES = 32 << 10  # a right-hand matrix up to this size is read where it lies
+SHARED_WORK = 1 << 15  # vector multiplications; fewer end before another thread could help
+TASK_WORK = 1 << 13  # a smaller task costs more to hand out than it saves
+CACHED_BYTES = 32 << 10  # a right-hand matrix up to this size is read without packing
 FEW_ROWS = 16  # and so is one that no more rows than this will read
 
 
@@ -125,7 +125,7 @@ class Product:
             # The last tile slides up to stay inside the matrix, and skips the rows it repeats.
             corner = _smaller(first, self.rows - height)
             self._prefetch(corner, height, left, width)
-            # Apart from the maps, or LLVM would give their constants registers that the sums need.
+            # In a function of its own, or the maps' constants would take registers from the sums.
             with f.subroutine(self.a_start + corner * self.a_strides[0], panel, tile) as pointers:
                 if self.dots:
                     self._emit_dots(*pointers, width=width, padded=padded)

@@ -54,7 +54,7 @@ def emit_transpose(
 
 
 def _transposed(rows: list[Vector]) -> list[Vector]:
-    """Riffle each row of the top half with its partner below; log₂ n riffles transpose n rows."""
+    """Interleave each row of the top half with one of the bottom half, log₂ n times."""
     n = len(rows)
     low = [lane // 2 + n * (lane % 2) for lane in range(n)]
     high = [lane + n // 2 for lane in low]

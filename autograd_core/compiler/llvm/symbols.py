@@ -34,7 +34,7 @@ def address(name: str) -> int | None:
 
 @cache
 def unavailable_ops() -> frozenset[str]:
-    """The ops that must go through NumPy here, for want of a C function."""
+    """The ops that must go through NumPy here, because a C function is missing."""
     return frozenset(
         op
         for op, names in NEEDS.items()

@@ -22,7 +22,7 @@ class Target(NamedTuple):
 
 @cache
 def host() -> Target:
-    """This machine. AUTOGRAD_CORE_TARGET=avx2 or =baseline holds an x86-64 one to less."""
+    """This machine. AUTOGRAD_CORE_TARGET=avx2 or =baseline limits the instructions on x86-64."""
     import llvmlite.binding as llvm
 
     triple, threads = llvm.get_process_triple(), _threads()

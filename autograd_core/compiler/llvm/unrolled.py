@@ -28,11 +28,11 @@ FEWEST_PACKED = 4  # entries of an array. With fewer, moving them between lanes 
 def emit_whole_loop(
     f: Function, kernel: WholeLoop, buffers: dict[Expr, Pointer], target: Target
 ) -> None:
-    """The function returns after some turns and is called again, so that Ctrl-C can stop it."""
+    """It returns after some iterations and is called again, so that Ctrl-C can stop it."""
     loop = kernel.loop
     body = _Body(f, dict(buffers), target.vector_bytes // 8 * kernel.is_packed)
     changing = {x.current: x.next for x in loop.carries if x.next is not x.current}
-    held = {x: list(map(Variable, body.packed(body.read(x)))) for x in (loop.turn, *changing)}
+    held = {x: list(map(Variable, body.packed(body.read(x)))) for x in (loop.iteration, *changing)}
 
     def restore() -> None:
         for x, variables in held.items():
@@ -42,13 +42,13 @@ def emit_whole_loop(
         for x in held:
             body.write(x)
 
-    with f.loop(0, kernel.turns):
+    with f.loop(0, kernel.iterations):
         restore()
-        turn, limit = body.values[loop.turn][0], body.entries(loop.limit).item()
-        with f.when(~goes_on(loop, turn, limit)):
+        iteration, limit = body.values[loop.iteration][0], body.entries(loop.limit).item()
+        with f.when(~goes_on(loop, iteration, limit)):
             save()
             f.exit(LEAVE)
-        row = row_of(loop, turn, limit)
+        row = row_of(loop, iteration, limit)
         for part, whole in (*loop.reads, *loop.writes):
             body.buffers[part] = buffers[whole.source] + (row * whole.strides[0] + whole.offset)
 
@@ -56,7 +56,7 @@ def emit_whole_loop(
             body.values[expr] = list(np.ravel(getattr(body, expr.kind)(expr)))
         for part, _ in loop.writes:
             body.write(part)
-        held[loop.turn][0].set(turn + 1)
+        held[loop.iteration][0].set(iteration + 1)
         for current, new in changing.items():
             for variable, vector in zip(held[current], body.packed(body.values[new]), strict=True):
                 variable.set(vector)

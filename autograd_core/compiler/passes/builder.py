@@ -1,7 +1,7 @@
 """Makes expressions, and simplifies as it goes.
 
 It never makes the same expression twice. Reshaping, transposing, slicing and broadcasting only
-change how a buffer is read, and a map's result lies in memory the way its operands do.
+change how a buffer is read, and a map's result has the same memory layout as its operands.
 """
 
 from __future__ import annotations
@@ -20,8 +20,8 @@ from .layout import inverse, memory_order, reshaped_strides
 MOST_LANES = 16  # of floats in a vector, on any target
 HARMLESS = ("map", "reduce", "matmul", "paste", "pack", "cumsum")  # safe on any values
 
-# A check whose message needs no value stops the run with a status of its own, and so spares us
-# the eager run that finds the error, which after a long loop would take minutes.
+# A check whose message needs no value stops the run with a status of its own. Otherwise an eager
+# run has to find the error, which after a long loop would take minutes.
 STATUSES: dict[str, int] = {}
 _unused_statuses = count(NEEDS_ROOM + 1)
 
@@ -51,7 +51,7 @@ class Builder:
         detail: Any = None,
         scope: Scope | None = None,
     ) -> Expr:
-        """An expression of its own, even if an equal one exists."""
+        """A new expression, even if an equal one exists."""
         self._count += 1
         scope = scope or self.scope
         expr = Expr(self._count, scope, kind, name, tuple(args), shape, np.dtype(dtype), detail)
@@ -128,12 +128,12 @@ class Builder:
             return x
         *others, last = x.strides
         reach = x.offset + sum((n - 1) * abs(s) for n, s in zip(x.shape, others, strict=False))
-        is_turned = x.shape[-1] * last == x.source.size and reach < last
-        if is_turned and min(last, x.shape[-1]) >= MOST_LANES // 2 and x.dtype.kind == "f":
+        is_transposed = x.shape[-1] * last == x.source.size and reach < last
+        if is_transposed and min(last, x.shape[-1]) >= MOST_LANES // 2 and x.dtype.kind == "f":
             # Its last axis is its buffer's first. Transpose the buffer, or each entry is a gather.
-            turned = self.packed(self.view(x.source, (last, x.shape[-1]), 0, (1, last)))
-            row = turned.strides[0]
-            x = self.view(turned, x.shape, x.offset * row, (*(s * row for s in others), 1))
+            flipped = self.packed(self.view(x.source, (last, x.shape[-1]), 0, (1, last)))
+            row = flipped.strides[0]
+            x = self.view(flipped, x.shape, x.offset * row, (*(s * row for s in others), 1))
         return x if x.is_dense else self.make("map", "copy", [x], x.shape, x.dtype)
 
     def packed(self, x: Expr) -> Expr:
@@ -176,7 +176,7 @@ class Builder:
         args = self._as_they_were_made(args)
         shape, first = args[0].shape, args[0]
         if name == "greater" and args[1].value == 0:
-            # relu(x) > 0 says the same as x > 0, and spares us storing x for the backward pass.
+            # relu(x) > 0 says the same as x > 0, so x need not be stored for the backward pass.
             key = (self._scope_for("map", [first]), "map", "relu", (first,), shape, first.dtype)
             args[0] = self._known.get((*key, None), first)
 

@@ -1,4 +1,4 @@
-"""The kernels that steer a loop, run a small one whole, or run a table of scalar instructions."""
+"""Kernels that control a loop, or run a whole small loop, or a table of scalar instructions."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ SIMPLE |= {"copy", "logical_and", "logical_or", "logical_not", *COMPARISONS}
 
 
 class Head(Kernel):
-    """Starts a loop's next turn, by pointing its rows at the right place, or leaves the loop.
+    """Starts a loop's next iteration, by pointing its rows at the right place, or leaves the loop.
 
     The kernels of its `body` follow it in the plan, and the last of them leads back to it.
     """
@@ -38,7 +38,7 @@ class Head(Kernel):
     def buffers(self) -> list[Expr]:
         loop = self.loop
         rows = [x.source for row in (*loop.reads, *loop.writes) for x in row]
-        return list(dict.fromkeys([loop.turn, loop.limit.source, *rows]))
+        return list(dict.fromkeys([loop.iteration, loop.limit.source, *rows]))
 
     @property
     def shifted(self) -> list[Expr]:
@@ -46,7 +46,7 @@ class Head(Kernel):
 
     @property
     def cost(self) -> float:
-        """Roughly what one turn takes, in scalar operations."""
+        """Roughly what one iteration takes, in scalar operations."""
         members = [member for kernel in self.body for member in kernel.members]
         return STEP_COST * len(self.body) + sum(map(_vector_operations, members))
 
@@ -74,8 +74,8 @@ class WholeLoop(Head):
         self.is_packed = 4 * products >= self.operations  # whether entries share vectors
 
     @property
-    def turns(self) -> int:
-        """How many it takes in one call."""
+    def iterations(self) -> int:
+        """How many iterations it runs in one call."""
         return int(CALL_COST // (self.operations + 1))
 
     @property
@@ -97,8 +97,8 @@ class WholeLoop(Head):
     def fits(self) -> bool:
         return self.operations <= MOST_UNROLLED
 
-    def repays(self, kernels: int) -> bool:
-        """Whether this beats a body of so many kernels, which have vectors but cost a call."""
+    def is_faster_than(self, kernels: int) -> bool:
+        """Whether this is faster than a body of so many kernels, each of which costs a call."""
         return self.operations <= STEP_COST * (kernels + 1) * (3 if self.is_packed else 1)
 
 

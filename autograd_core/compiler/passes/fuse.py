@@ -96,7 +96,7 @@ def fuse(scope: Scope, results: Iterable[Expr]) -> list[Kernel]:
         uses = users[expr]
         kernel = min(uses, key=lambda each: each.root.number, default=None)
         stored = expr in wanted or len(uses) > 1
-        # If it is stored in any case, it does better in its product's kernel than in a reduction.
+        # If it is stored in any case, it is faster in its product's kernel than in a reduction.
         if stored and expr in after_product and kernel is not None and kernel.root.kind != "map":
             kernel = None
         if kernel is not None and kernel.can_take(expr, uses[kernel]):

@@ -11,7 +11,7 @@ import numpy as np
 
 Shape = tuple[int, ...]
 Kind = Literal[
-    "input",  # an argument, a captured tensor, or what one turn of a loop is given
+    "input",  # an argument, a captured tensor, or what one iteration of a loop is given
     "constant",  # detail: the array
     "view",  # detail: (offset, strides) into its argument's buffer, counted in entries
     "map",  # entry by entry, over arguments of its own shape
@@ -65,12 +65,12 @@ def merge_axes(shape: Shape, strides: Sequence[Shape]) -> tuple[Shape, list[Shap
 
 
 class Scope:
-    """The expressions of a whole program, or of one turn of a loop, each after its arguments."""
+    """The expressions of a whole program, or of a loop's body, each after its arguments."""
 
     def __init__(self, parent: Scope | None = None, lifts: bool = False) -> None:
         self.exprs: list[Expr] = []
         self.depth: int = parent.depth + 1 if parent else 0
-        # Work that is the same in every turn is lifted out of a loop, but never out of a branch.
+        # Work that is the same in every iteration moves out of a loop, but not out of a branch.
         self.outermost: Scope = parent.outermost if parent and lifts else self
 
 
@@ -124,7 +124,7 @@ class Expr:
 
 
 class Carry(NamedTuple):
-    """One buffer's contents: before the loop, in a turn, after a turn, and after the last."""
+    """One buffer's contents: before the loop, before and after an iteration, and at the end."""
 
     start: Expr
     current: Expr
@@ -133,23 +133,23 @@ class Carry(NamedTuple):
 
 
 class Row(NamedTuple):
-    """What one turn reads or writes of an array: `whole[turn]`."""
+    """What one iteration reads or writes of an array: `whole[iteration]`."""
 
     part: Expr
     whole: Expr
 
 
 class Loop(NamedTuple):
-    """Runs its scope once for each turn. `scan`, `while_loop` and `cond` all become this."""
+    """Runs its scope once for each iteration. `scan`, `while_loop` and `cond` all become this."""
 
     scope: Scope
-    turn: Expr  # counts the turns that have begun
-    limit: Expr  # of turns; or else a carried boolean, true while the loop is to go on
+    iteration: Expr  # counts the iterations that have begun
+    limit: Expr  # of iterations; or else a carried boolean, true while the loop is to go on
     reverse: bool  # the rows are taken from the last to the first
     carries: list[Carry]
     reads: list[Row]
     writes: list[Row]
-    room: Expr | None  # how many rows are allocated, if only a run finds the number of turns
+    room: Expr | None  # how many rows are allocated, if only a run finds the number of iterations
 
 
 def needed_in(scope: Scope, results: Iterable[Expr]) -> list[Expr]:

@@ -19,7 +19,7 @@ def is_callable() -> bool:
 
 
 def address(name: str) -> int:
-    """Where the routine's machine code lies."""
+    """The address of the routine's machine code."""
     pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
     capsule = _capsule(name)
     return pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, _signature(capsule))

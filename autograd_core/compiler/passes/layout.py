@@ -34,9 +34,9 @@ def sliced(shape: Shape, strides: Shape, pattern: tuple[Any, ...]) -> tuple[Shap
 
 
 def memory_order(operands: Sequence[Expr]) -> Shape | None:
-    """The axes in the order that walks these arrays the way they lie; None for C order.
+    """The order of the axes in which these arrays are stored, or None for C order.
 
-    Repeated operands have no say, and where the others disagree C order wins.
+    Broadcast operands are ignored. If the others disagree, C order is used.
     """
     orders = [_order(x) for x in operands if all(map(_varies, x.shape, x.strides))]
     return orders[0] if orders and None not in orders else None

@@ -68,8 +68,8 @@ def _type(expr: Expr) -> str:
 def _headline(kernel: Kernel, names: _Names) -> str:
     if isinstance(kernel, Head):
         limit = _operand(kernel.loop.limit, names)
-        turns = f"while {limit}" if kernel.loop.limit.dtype == BOOL else f"{limit} times"
-        return f"repeat {turns}" + ", in registers" * isinstance(kernel, WholeLoop)
+        iterations = f"while {limit}" if kernel.loop.limit.dtype == BOOL else f"{limit} times"
+        return f"repeat {iterations}" + ", in registers" * isinstance(kernel, WholeLoop)
     if isinstance(kernel, TableKernel):
         return f"a table of {len(kernel.table) - 1:,} scalar instructions"
     if kernel.root.kind == "numpy":

@@ -1,4 +1,4 @@
-"""Finds the variables of a program that matter, through its loops and branches too."""
+"""Finds the variables of a program that are needed, also inside its loops and branches."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ def live_variables(program: Program) -> set[Var]:
     """Those that an output depends on, or an op that may raise."""
     live = set(program.outputs)
     size = 0
-    while _mark(program, live) and len(live) > size:  # a carry can bring others to life
+    while _mark(program, live) and len(live) > size:  # a needed carry may need other variables
         size = len(live)
     return live
 
@@ -51,7 +51,7 @@ def _mark_control(equation: Equation, live: set[Var]) -> None:
             spread(outputs, inner.outputs)
         if inner is settings.get("body"):
             carried = inner.inputs[settings["fixed"] :][: settings.get("carries")]
-            spread(outputs, carried)  # a loop that never turns returns its start
+            spread(outputs, carried)  # a loop with no iterations returns its start
             spread(carried, inner.outputs)
         _mark(inner, live)
         spread(inner.inputs, inputs[1:] if op.name == "cond" else inputs)

@@ -1,4 +1,4 @@
-"""Puts the kernels in order, and gives each stored array a place: another's, or in an arena."""
+"""Puts the kernels in order, and gives each stored array its memory."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Plan(NamedTuple):
     replaces: dict[Expr, Expr]  # a value -> the one whose memory it is written into
     offsets: dict[Expr, int]  # of each temporary in the arena
     arena_size: int
-    rows: list[Expr]  # their addresses are set by a loop in each turn
+    rows: list[Expr]  # their addresses are set by a loop in each iteration
     growing: dict[Expr, list[Expr]]  # by a loop's room, the arrays that are allocated at run time
 
     def home(self, expr: Expr) -> Expr:
@@ -122,7 +122,7 @@ class _Scheduler:
         results = {*updates.values(), *(row.part for row in loop.writes)}
 
         whole = WholeLoop(root)
-        if whole.fits and whole.repays(len(fuse(loop.scope, results))):
+        if whole.fits and whole.is_faster_than(len(fuse(loop.scope, results))):
             return whole
         head = Head(root)
         with self.b.inside(loop.scope):
@@ -171,7 +171,7 @@ def _after_other_readers(kernels: list[Kernel], scatter: Kernel) -> list[Kernel]
 
 
 def _growing(kernels: list[Kernel], results: set[Expr]) -> dict[Expr, list[Expr]]:
-    """For each loop's room, the arrays that need only as many rows as the loop takes turns."""
+    """For each loop's room, the arrays that need only as many rows as the loop takes iterations."""
     loops = [kernel.loop for kernel in kernels if isinstance(kernel, Head)]
     whole = results | {x.source for kernel in kernels for x in kernel.reads}
     for loop in loops:
@@ -203,7 +203,7 @@ def _uses(kernels: list[Kernel]) -> Iterator[list[Expr]]:
 def _share_arena(
     uses: list[list[Expr]], replaces: dict[Expr, Expr], elsewhere: set[Expr]
 ) -> tuple[dict[Expr, int], int]:
-    """Give each temporary the place of a dead one of its size, which is likely still in cache."""
+    """Give each temporary the memory of an unused one of its size, which is likely in cache."""
     uses = [list(dict.fromkeys(_home(x, replaces) for x in held)) for held in uses]
     last_use = {expr: i for i, held in enumerate(uses) for expr in held}
     offsets: dict[Expr, int] = {}

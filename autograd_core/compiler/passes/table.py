@@ -1,7 +1,7 @@
 """A long scalar computation as a table of instructions, which one small native loop runs.
 
-Instruction i fills register i, a float64, from up to three others. Sorted by how long a chain of
-others they wait for, equal instructions come in runs, so the loop rarely has to ask what is next.
+Instruction i fills register i, a float64, from up to three others. The instructions are sorted by
+their depth in the graph. Equal ones then come in runs, and the loop picks its code once for a run.
 """
 
 from __future__ import annotations

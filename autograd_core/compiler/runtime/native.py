@@ -17,7 +17,7 @@ from ..passes.ir import Expr
 from ..passes.plan import ALIGNMENT, Plan, aligned
 from .runner import DONE, PAUSED, runtime
 
-HELPED_WORK = 1 << 19  # vector multiplications in a run that repay starting a thread
+HELPED_WORK = 1 << 19  # vector multiplications in a run that are worth starting a thread for
 POSITION = 4  # the field of runner.ll's Frame that says which step is next
 NEXT = 4  # and of its Step
 
@@ -32,7 +32,7 @@ def aligned_empty(size: int) -> np.ndarray[Any, Any]:
 class Native:
     """Runs a plan on a tuple of objects: its inputs, then empty arrays for its outputs.
 
-    The caller vouches that each is a Python float where `is_float` says so, and otherwise an
+    The caller guarantees that each is a Python float where `is_float` says so, and otherwise an
     aligned array in C order of the planned shape and type.
     """
 
@@ -94,7 +94,7 @@ class Native:
         return passed
 
     def finish(self, frame: Frame, objects: tuple[Any, ...], status: int) -> bool:
-        """Carry on with a run that has paused. If this raises, the frame must not be used again."""
+        """Continue a run that has paused. If this raises, the frame must not be used again."""
         while status == PAUSED:
             i = (frame.fields.item(POSITION) - self.first_step) // self.steps.strides[0]
             root = self.plan.kernels[i].root
@@ -104,8 +104,8 @@ class Native:
                     return False
                 frame.fields[POSITION] = self.steps[i, NEXT]
             elif root.kind == "check":
-                turns, room = root.args[0].args
-                self._make_room(turns, room, frame)
+                iterations, room = root.args[0].args
+                self._make_room(iterations, room, frame)
             status = self._run(frame.address, objects)
         if status > PAUSED:
             raise ValueError(next(text for text, its in [*STATUSES.items()] if its == status))
@@ -122,9 +122,9 @@ class Native:
         interface = {"data": (start, read_only), "version": 3, **layout}
         return np.asarray(SimpleNamespace(__array_interface__=interface, owner=frame))
 
-    def _make_room(self, turns: Expr, room: Expr, frame: Frame) -> None:
+    def _make_room(self, iterations: Expr, room: Expr, frame: Frame) -> None:
         """Allocate a loop's rows, with some to spare so that a slightly longer run fits too."""
-        rows = self._array(turns, frame).item() * 5 // 4
+        rows = self._array(iterations, frame).item() * 5 // 4
         for x in self.plan.growing[room]:
             frame.grown[x] = aligned_empty(rows * math.prod(x.shape[1:]) * x.dtype.itemsize)
             frame.addresses[self.slots[x]] = frame.grown[x].ctypes.data

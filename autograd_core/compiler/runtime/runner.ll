@@ -18,7 +18,7 @@
   i64,  ; 3 are they shared?
   ptr,  ; 4 the next step, or null at the end
   ptr,  ; 5 for a loop's head, the step after the loop
-  i64   ; 6 for a loop's head, the cost of a turn
+  i64   ; 6 for a loop's head, the cost of an iteration
 }
 
 ; The job that threads are sharing. There is one at a time; other programs meanwhile work alone.
@@ -31,8 +31,8 @@
 
 declare i32 @$YIELD()
 
-; Returns 0 when done, 1 if a check failed, or 2 if it has paused for Python's turn: to run a kernel,
-; to allocate a loop's rows, or to hear Ctrl-C. A higher status is a failed check that has a
+; Returns 0 when done, 1 if a check failed, or 2 if it has paused for Python: to run a kernel,
+; to allocate a loop's rows, or to notice Ctrl-C. A higher status is a failed check that has a
 ; message: passes/builder.py.
 ; It only reads the tuple, so it needs no interpreter lock.
 define i64 @run(ptr %frame, ptr %tuple) nounwind {
@@ -205,7 +205,7 @@ done:
   ret i1 %worked
 }
 
-; A helper thread's whole life: it ends soon after the last program that had work for it.
+; What a helper thread runs. It ends soon after the last program that had work for it.
 define void @help(i64 %thread) nounwind {
 start:
   br label %look

@@ -227,3 +227,20 @@ print(history.loss[-1] < history.loss[0])
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout.split() == ["8.0", "True"], done.stderr
     assert done.stderr.count("llvmlite is not installed") == 1
+
+
+def test_a_recording_that_skips_large_values_still_gives_right_results_and_errors():
+    def f(x, i):
+        y = np.exp(x) * np.float32(2)
+        return y[i] if y.dtype == np.float32 else None
+
+    def branching(x):
+        y = x + 1
+        return y if y.sum() > x.size else -y
+
+    x = np.linspace(0, 1, 50_000, dtype="f4")
+    assert ag.extend.Jitted(f, exact=False)(x, -1) == pytest.approx(2 * np.e)
+    with pytest.raises(IndexError):
+        ag.extend.Jitted(f, exact=False)(x, len(x))
+    eager = ag.extend.Jitted(branching, exact=False, falls_back=True, on_eager=str)
+    np.testing.assert_array_equal(eager(x), x + 1)

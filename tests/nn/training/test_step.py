@@ -134,3 +134,22 @@ except KeyboardInterrupt:
         child.stdout.readline()
         child.send_signal(signal.SIGINT)
         assert child.communicate(timeout=60)[0].strip() == "True"
+
+
+def test_varying_shapes_are_compiled_only_once_that_pays(monkeypatch):
+    from autograd_core.compiler import executable
+
+    rows, compile_program = [], executable.compile_program
+
+    def counting(program, *settings):
+        rows.append(program.inputs[3].shape[0])
+        return compile_program(program, *settings)
+
+    monkeypatch.setattr(executable, "compile_program", counting)
+    (model, _, step), (_, _, eager) = trainer(True, "float64"), trainer(False, "float64")
+    for n in [3, 4, 5, 6, 3, 4, 5, 6]:
+        assert step(X[:n], Y[:n]) == pytest.approx(eager(X[:n], Y[:n]), rel=1e-10)
+    assert rows == [3] and all(p.grad is None for p in model.parameters())
+    for _ in range(300):
+        step(X[:5], Y[:5])
+    assert rows == [3, 5]

@@ -16,7 +16,7 @@ from .stacking import Stacker
 
 # Here a value that nothing needs is None.
 Lower = Callable[[Program, Sequence[Any]], list[Any]]
-Turn = Callable[[list[Any], list[Any]], tuple[list[Any], list[Any]]]
+Iteration = Callable[[list[Any], list[Any]], tuple[list[Any], list[Any]]]
 
 
 def lower_control(
@@ -35,7 +35,7 @@ def lower_control(
     if equation.op.name == "while":
         return _while(b, fixed, args[start:], settings["condition"], body, lower)
 
-    def turn(carry: list[Any], rows: list[Any]) -> tuple[list[Any], list[Any]]:
+    def iteration(carry: list[Any], rows: list[Any]) -> tuple[list[Any], list[Any]]:
         outputs = lower(body, [*fixed, *carry, *rows])
         ys = [y if keep else None for y, keep in zip(outputs[count:], wanted[count:], strict=True)]
         return outputs[:count], ys
@@ -49,7 +49,7 @@ def lower_control(
             fits = b.new("map", "less_equal", [limit, room], (), BOOL)  # new, so it stays here
             b.new("check", "", [fits], (), BOOL, NEEDS_ROOM)
     carries, stacks = args[start:end], args[end:]
-    return _loop(b, turn, carries, stacks, limit, length, settings["reverse"], room=room)
+    return _loop(b, iteration, carries, stacks, limit, length, settings["reverse"], room=room)
 
 
 def _while(
@@ -59,10 +59,10 @@ def _while(
         (goes_on,) = lower(condition, [*fixed, *carry])
         return [b.reshape(b.cast(goes_on, BOOL), ()), *carry]
 
-    def turn(carry: list[Any], rows: list[Any]) -> tuple[list[Any], list[Any]]:
+    def iteration(carry: list[Any], rows: list[Any]) -> tuple[list[Any], list[Any]]:
         return with_test(lower(body, [*fixed, *carry[1:]])), []
 
-    return _loop(b, turn, with_test(start), [], None, 0)[1:]
+    return _loop(b, iteration, with_test(start), [], None, 0)[1:]
 
 
 def _cond(
@@ -73,15 +73,15 @@ def _cond(
     wanted: list[bool],
     lower: Lower,
 ) -> list[Any]:
-    """Each branch is a loop of one turn or none. The other's results are never looked at."""
+    """Each branch is a loop of one iteration or none. The other's results are never looked at."""
     holds = b.reshape(b.cast(predicate, BOOL), ())
 
     def run(branch: Program, taken: Expr) -> list[Any]:
-        def turn(carry: list[Any], rows: list[Any]) -> tuple[list[Any], list[Any]]:
+        def iteration(carry: list[Any], rows: list[Any]) -> tuple[list[Any], list[Any]]:
             outputs = lower(branch, operands)
             return [], [y if keep else None for y, keep in zip(outputs, wanted, strict=True)]
 
-        stacks = _loop(b, turn, [], [], b.cast(taken, INT64), 1, lifts=False)
+        stacks = _loop(b, iteration, [], [], b.cast(taken, INT64), 1, lifts=False)
         return [y and b.reshape(y, y.shape[1:]) for y in stacks]
 
     pairs = zip(run(branches[0], holds), run(branches[1], b.map("logical_not", holds)), strict=True)
@@ -90,7 +90,7 @@ def _cond(
 
 def _loop(
     b: Builder,
-    turn: Turn,
+    iteration: Iteration,
     starts: list[Any],
     stacks: list[Any],
     limit: Expr | None,
@@ -107,7 +107,7 @@ def _loop(
         rows = [x and _row_of(b, x, reads) for x in stacks]
         # A carry that is also saved as a row is copied first, so that it can be updated in place.
         saved: dict[Any, Any] = {x: copy(b, x) for x in currents if x}
-        nexts, ys = turn(currents, rows)
+        nexts, ys = iteration(currents, rows)
 
     stacker = Stacker(b, scope, length * (room is None), reads)
     outputs = stacker.to_save([y for y in ys if y], [x for x in nexts if x])
@@ -133,7 +133,7 @@ def _loop(
 
 
 def _row_of(b: Builder, x: Expr, reads: list[Row]) -> Expr:
-    """One row of x, read where it lies."""
+    """One row of x, read without a copy."""
     shape, strides = x.shape[1:], x.strides[1:]
     if not x.strides[0] and x.shape[0]:  # every row is the same
         return b.view(x, shape, x.offset, strides)

@@ -1,6 +1,6 @@
 """Lowers the ops that take an index.
 
-A loop that reads or writes a few entries of a large array in each turn must not pay for the whole
+A loop that reads or writes a few entries of a large array at a time must not pay for the whole
 array. Such an index is "sparse". It becomes a `take` or a `scatter` on the array as it lies in
 memory, and the planner then lets the scatter overwrite that array.
 """

@@ -11,9 +11,9 @@ from ..builder import Builder
 from ..ir import FLOAT64, SHUFFLES, Expr, Shape, squeezed
 from .calls import Call, Lowering, as_result_type, lowers
 
-MAX_DEPTH = 2048  # of a product that is summed in one go; longer sums drift, and leave the cache
+MAX_DEPTH = 2048  # of a product that is summed in one go; a longer sum loses digits and is slow
 UNCACHED_BYTES = 512 << 10  # an array this large does not stay in a core's own cache
-MANY_COLUMNS = 512  # of a product; with fewer, packing its left side does not repay the copy
+MANY_COLUMNS = 512  # of a product; with fewer, packing its left side costs more than it saves
 
 
 @lowers("matmul", "matmul_t")
@@ -66,7 +66,7 @@ def product(b: Builder, left: Expr, right: Expr) -> Expr:
     if depth > MAX_DEPTH and not stack:
         return _in_slices(b, left, right)
 
-    if _is_quicker_turned(left, right):
+    if _is_quicker_transposed(left, right):
         return b.swap(product(b, b.swap(right), b.swap(left)))
 
     size = left.size * left.dtype.itemsize
@@ -74,16 +74,16 @@ def product(b: Builder, left: Expr, right: Expr) -> Expr:
         # Read down its columns, it would cost a cache miss an entry, in every panel on the right.
         left = b.packed(left)
     if right.scope is not b.scope and right.strides[0] == 1 and not stack:
-        right = b.packed(right)  # once, ahead of the loop, and not again in every turn
+        right = b.packed(right)  # once, ahead of the loop, and not again in every iteration
     return b.make("matmul", "", [left, right], (*stack, rows, columns), left.dtype)
 
 
-def _is_quicker_turned(left: Expr, right: Expr) -> bool:
+def _is_quicker_transposed(left: Expr, right: Expr) -> bool:
     """Whether a narrow result wastes so many lanes that its rows should fill them: (bᵀ aᵀ)ᵀ."""
     rows, columns, lanes = left.shape[-2], right.shape[-1], 64 // left.dtype.itemsize
     plain = rows + SHUFFLES * (right.strides[-1] != 1)
-    turned = -(-rows // lanes) * (columns + SHUFFLES * (left.strides[-2] != 1))
-    return columns < lanes <= rows / 2 and turned < plain
+    transposed = -(-rows // lanes) * (columns + SHUFFLES * (left.strides[-2] != 1))
+    return columns < lanes <= rows / 2 and transposed < plain
 
 
 def _in_slices(b: Builder, left: Expr, right: Expr) -> Expr:

@@ -1,4 +1,4 @@
-"""Lowers the ops that move entries about: views where possible, otherwise copies."""
+"""Lowers the ops that only move entries: views where possible, otherwise copies."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def _join(b: Builder, call: Call) -> Expr | None:
 
 
 def order_like(x: Expr, shape: Shape) -> Shape:
-    """An order for the axes of an array that x is to be copied into, so both are walked in step."""
+    """An order for the axes of an array that x is to be copied into, to match x's order."""
     return (len(x.shape) == len(shape) and memory_order([x])) or tuple(range(len(shape)))
 
 
