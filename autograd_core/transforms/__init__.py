@@ -1,6 +1,6 @@
-"""Functions that make functions: derivatives, batching and loops, and the checks on them.
+"""Transforms of functions: derivatives, batching, loops and roots, and checks of derivatives.
 
-Loops, `vmap` and the functions of whole trees load on first use, through `autograd_core` itself.
+The loops, `vmap`, `root` and the functions of whole trees are imported on first use.
 """
 
 from .checking import gradcheck

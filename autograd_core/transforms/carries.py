@@ -1,6 +1,6 @@
-"""What a loop's steps, and a condition's two branches, have to agree on: nesting, shape and type.
+"""Checks that a loop's steps, or the two branches of `cond`, agree in nesting, shape and type.
 
-A Python number has no type of its own. Here as in arithmetic, it takes the type of what it meets.
+A Python number has no type of its own. As in arithmetic, it takes the other value's type.
 """
 
 from __future__ import annotations

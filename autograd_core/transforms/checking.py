@@ -18,17 +18,38 @@ from .derivatives import grad
 from .jacobians import jacobian_blocks
 from .tape import Tape
 
-# Steps, as multiples of the textbook one. An entry passes if the difference at any step agrees:
-# no one step suits every function, and a wrong derivative agrees with none.
+# Step sizes, as multiples of the usual one. An entry passes if it agrees at any of them: no single
+# size suits every function, and a wrong derivative agrees at none.
 STEPS = (1, 100, 10, 1 / 10, 1 / 100, 1e-3, 1e-4, 1e-6)
 
 
 def gradcheck(f: Callable[..., Any], *args: object, order: int = 1) -> bool:
-    """Check f's derivatives at `args` against finite differences, up to the given order.
+    """Check the derivatives of `f` against central finite differences.
 
-    Raises `GradcheckError`, which shows the worst entry, or returns True. Floating-point arguments
-    are checked, in float64. Others, such as labels, are passed on as they are, unless there are no
-    floats at all.
+    Parameters
+    ----------
+    f : callable
+        Returns a number, an array, or a tree of them.
+    *args : numbers, arrays, or trees of them
+        The point to check at. Floats are checked, in float64. Other arguments, such as labels, are
+        passed on as they are. If there are no floats at all, the integers are checked.
+    order : int
+        The highest order of derivative to check.
+
+    Returns
+    -------
+    bool
+        True.
+
+    Raises
+    ------
+    GradcheckError
+        If a derivative disagrees. The message shows the worst entry.
+
+    Examples
+    --------
+    >>> ag.gradcheck(np.tanh, np.array([0.5, -1.0]), order=2)
+    True
     """
     if not isinstance(order, int) or order < 1:
         raise ValueError(f"gradcheck: order must be an integer from 1 up, got {order!r}.")
@@ -99,13 +120,15 @@ def _compare(f: Callable[..., Any], point: list[Any], names: list[str], order: i
         columns = np.concatenate([np.reshape(row[j], (-1, np.size(x))) for row in blocks]).T
         for entry, claimed in zip(np.ndindex(np.shape(x)), columns, strict=True):
             step = eps ** (1 / 3) * max(1, abs(np.asarray(x)[entry]))
-            slack = (1e-6 if eps < 1e-10 else 2e-3) * abs(claimed) + 4 * eps * (sizes / step + 25)
+            tolerance = (1e-6 if eps < 1e-10 else 2e-3) * abs(claimed) + 4 * eps * (
+                sizes / step + 25
+            )
             found = _difference(f, point, j, entry, step)
-            excess = abs(found - claimed) / slack
+            excess = abs(found - claimed) / tolerance
             if not (excess <= 1).all():
                 steps = [step * each for each in sorted(STEPS, reverse=True)]
-                ladder = np.array([_difference(f, point, j, entry, each) for each in steps])
-                found, excess = _judge(ladder, claimed, slack)
+                differences = np.array([_difference(f, point, j, entry, each) for each in steps])
+                found, excess = _judge(differences, claimed, tolerance)
             failures += [
                 (excess[row], row, names[j] + _subscript(entry), claimed[row], found[row])
                 for row in np.flatnonzero(excess > 1).tolist()
@@ -120,12 +143,12 @@ def _compare(f: Callable[..., Any], point: list[Any], names: list[str], order: i
         )
 
 
-def _judge(ladder: Any, claimed: Any, slack: Any) -> tuple[Any, Any]:
-    """The steadiest of the differences, and how many times the tolerance the claim is off."""
-    wobble = np.nan_to_num(abs(np.diff(ladder, axis=0)), nan=np.inf, posinf=np.inf)
-    found = np.take_along_axis(ladder, wobble.argmin(0)[None], 0)[0]
-    least = np.nan_to_num(wobble.min(0), posinf=0)
-    excess = np.fmin.reduce(abs(ladder - claimed)) / (slack + 2 * least)
+def _judge(differences: Any, claimed: Any, tolerance: Any) -> tuple[Any, Any]:
+    """The difference that changes least with the step size, and the error over the tolerance."""
+    changes = np.nan_to_num(abs(np.diff(differences, axis=0)), nan=np.inf, posinf=np.inf)
+    found = np.take_along_axis(differences, changes.argmin(0)[None], 0)[0]
+    least = np.nan_to_num(changes.min(0), posinf=0)
+    excess = np.fmin.reduce(abs(differences - claimed)) / (tolerance + 2 * least)
     return found, np.where(np.isnan(excess), np.inf, excess)
 
 

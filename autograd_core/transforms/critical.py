@@ -12,6 +12,7 @@ from ..engine.operand import dtype_of
 from ..trees import unflatten
 from .derivatives import grad, hessian
 from .tape import Tape
+from .whole_trees import flatten
 
 Kind = Literal["minimum", "maximum", "saddle", "inconclusive", "not critical"]
 
@@ -26,32 +27,44 @@ class CriticalPoint(NamedTuple):
 
 
 def critical_point(f: Callable[[Any], Any], x: Any, *, tol: float = 1e-5) -> CriticalPoint:
-    """Whether x is a minimum, a maximum or a saddle of f, by the eigenvalues of the Hessian.
+    """Tell whether x is a minimum, a maximum or a saddle of `f`, by the Hessian's eigenvalues.
 
-    x counts as critical if the gradient would vanish within `tol · max(1, |x|)` of it. An
-    eigenvalue counts as zero if the Hessian changes by as much over that distance. Neither test
-    depends on the scale of f.
+    Parameters
+    ----------
+    f : callable
+        Takes x, and returns one number.
+    x : number, array, or tree of them
+        The point to examine, with n entries in all.
+    tol : float
+        x counts as critical if the gradient would be 0 within a distance of `tol * max(1, |x|)`.
+        An eigenvalue counts as 0 if the Hessian changes by as much over that distance. Neither
+        test depends on the scale of `f`.
 
-    >>> critical_point(lambda p: p[0] ** 2 + p[1] ** 2 + 3 * p[0] * p[1], [0.0, 0.0]).kind
+    Returns
+    -------
+    CriticalPoint
+        `.kind` is "minimum", "maximum", "saddle", "inconclusive" or "not critical". `.gradient`
+        has shape (n,), `.hessian` has shape (n, n), and `.eigenvalues` are in rising order.
+
+    Examples
+    --------
+    >>> ag.critical_point(lambda p: p[0] ** 2 + p[1] ** 2 + 3 * p[0] * p[1], [0.0, 0.0]).kind
     'saddle'
     """
     if not tol > 0:
         raise ValueError(f"critical_point: tol is a distance and must be above 0, got {tol}.")
     tape = Tape("critical_point", f, [x])
-    leaves = [leaf.value for leaf in tape.inputs]
-    ends = np.cumsum([np.size(leaf) for leaf in leaves], dtype=int)
-    if not ends.any():
+    leaves = [np.asarray(leaf.value, float) for leaf in tape.inputs]
+    point, as_tree = flatten(unflatten(tape.input_structure, leaves))
+    if not point.size:
         raise ValueError("critical_point: x holds no numbers. Pass the point to examine.")
 
     def of_vector(vector: Any) -> Any:
-        pairs = zip(leaves, ends, strict=True)
-        pieces = [vector[end - np.size(leaf) : end].reshape(np.shape(leaf)) for leaf, end in pairs]
-        return f(*unflatten(tape.input_structure, pieces))
+        return f(*as_tree(vector))
 
-    point = np.concatenate([np.ravel(leaf) for leaf in leaves], dtype=float)
-    reach = tol * max(1, abs(point).max())
+    radius = tol * max(1, abs(point).max())
     direction = np.random.default_rng(0).uniform(0.5, 1, point.size)
-    step = reach * direction / np.linalg.norm(direction)
+    step = radius * direction / np.linalg.norm(direction)
     with no_grad(), np.errstate(all="ignore"):
         slope, curvature = grad(of_vector)(point), hessian(of_vector)(point)
         # How far f is from its quadratic model nearby. At a kink the gradient itself jumps.
@@ -60,7 +73,7 @@ def critical_point(f: Callable[[Any], Any], x: Any, *, tol: float = 1e-5) -> Cri
             for s in (step, -step)
             for departure in (
                 hessian(of_vector)(point + s) - curvature,
-                (grad(of_vector)(point + s) - slope - curvature @ s) / reach,
+                (grad(of_vector)(point + s) - slope - curvature @ s) / radius,
             )
         ]
     if not np.isfinite([*departures, *slope]).all():
@@ -71,7 +84,7 @@ def critical_point(f: Callable[[Any], Any], x: Any, *, tol: float = 1e-5) -> Cri
     eps = max(float(np.finfo(dtype_of(node.value)).eps) for node in tape.order)
     doubt = 2 * max(departures) + point.size * eps * abs(eigenvalues).max()
     rising, falling = eigenvalues > doubt, eigenvalues < -doubt
-    if (abs(slope @ axes) > (abs(eigenvalues) + doubt) * reach).any():
+    if (abs(slope @ axes) > (abs(eigenvalues) + doubt) * radius).any():
         kind = "not critical"
     elif rising.any() and falling.any():
         kind = "saddle"

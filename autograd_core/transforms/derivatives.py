@@ -89,12 +89,30 @@ def grad(f: Function, argnums: Literal[0] = 0, *, has_aux: Literal[True]) -> Gra
 @overload
 def grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function: ...
 def grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
-    """The function that gives the gradient of `f` in the arguments at `argnums`.
+    """Make the function that computes the gradient of `f`.
 
-    With `has_aux`, f returns `(value, aux)` and the new function `(gradient, aux)`.
+    Parameters
+    ----------
+    f : callable
+        Returns one number.
+    argnums : int or sequence of int
+        The positions of the arguments to differentiate in: numbers, arrays, or trees of them.
+    has_aux : bool
+        Whether `f` returns a pair `(value, aux)`. Only the value is differentiated.
 
-    >>> grad(lambda x: x**3)(2.0)
+    Returns
+    -------
+    callable
+        Takes the arguments of `f`. Returns the gradient, with the structure and the shapes of the
+        chosen argument, or a tuple of gradients if `argnums` is a sequence. With `has_aux`, it
+        returns `(gradient, aux)`.
+
+    Examples
+    --------
+    >>> ag.grad(lambda x: x**3)(2.0)
     12.0
+    >>> ag.grad(lambda x, y: x * y, argnums=(0, 1))(2.0, 3.0)
+    (3.0, 2.0)
     """
 
     def with_aux(tape: Tape, structure: Structure) -> tuple[Any, Any]:
@@ -114,9 +132,27 @@ def value_and_grad(
 @overload
 def value_and_grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Pair: ...
 def value_and_grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Pair:
-    """Like `grad`, but the new function returns `(f's value, gradient)`.
+    """Make the function that computes both the value and the gradient of `f`, in one call of `f`.
 
-    With `has_aux`, that is `((value, aux), gradient)`.
+    Parameters
+    ----------
+    f : callable
+        Returns one number.
+    argnums : int or sequence of int
+        The positions of the arguments to differentiate in: numbers, arrays, or trees of them.
+    has_aux : bool
+        Whether `f` returns a pair `(value, aux)`. Only the value is differentiated.
+
+    Returns
+    -------
+    callable
+        Takes the arguments of `f`, and returns `(value, gradient)`. With `has_aux`, it returns
+        `((value, aux), gradient)`. The gradient is that of `grad`.
+
+    Examples
+    --------
+    >>> ag.value_and_grad(lambda x: x**3)(2.0)
+    (8.0, 12.0)
     """
 
     def both(tape: Tape, structure: Structure) -> tuple[Any, Any]:
@@ -132,12 +168,27 @@ def jacobian(f: Function, argnums: Literal[0] = 0) -> Jacobian: ...
 @overload
 def jacobian(f: Function, argnums: Argnums) -> Function: ...
 def jacobian(f: Function, argnums: Argnums = 0) -> Function:
-    """The function that gives every derivative of `f`, in shape `output.shape + input.shape`.
+    """Make the function that computes the derivative of each output of `f` in each input.
 
     It makes one pass for each input entry or for each output entry, whichever are fewer, and
-    runs many of them as one batch.
+    runs many passes as one batch.
 
-    >>> jacobian(lambda x: x * x)(np.array([1.0, 2.0]))
+    Parameters
+    ----------
+    f : callable
+        Returns a number, an array, or a tree of them.
+    argnums : int or sequence of int
+        The positions of the arguments to differentiate in: numbers, arrays, or trees of them.
+
+    Returns
+    -------
+    callable
+        Takes the arguments of `f`, and returns an array of shape `output.shape + input.shape`.
+        For trees, each leaf of the output is replaced by a tree like the input.
+
+    Examples
+    --------
+    >>> ag.jacobian(lambda x: x * x)(np.array([1.0, 2.0]))
     array([[2., 0.],
            [0., 4.]])
     """
@@ -149,7 +200,27 @@ def hessian(f: Function, argnums: Literal[0] = 0) -> Jacobian: ...
 @overload
 def hessian(f: Function, argnums: Argnums) -> Function: ...
 def hessian(f: Function, argnums: Argnums = 0) -> Function:
-    """The function that gives the second derivatives of `f`: the Jacobian of its Jacobian."""
+    """Make the function that computes the second derivatives of `f`: the Jacobian of its Jacobian.
+
+    Parameters
+    ----------
+    f : callable
+        Usually returns one number. It may also return an array or a tree.
+    argnums : int or sequence of int
+        The positions of the arguments to differentiate in: numbers, arrays, or trees of them.
+
+    Returns
+    -------
+    callable
+        Takes the arguments of `f`, and returns an array of shape
+        `output.shape + input.shape + input.shape`, or a tree of such arrays.
+
+    Examples
+    --------
+    >>> ag.hessian(lambda x: x[0] ** 2 * x[1])(np.array([1.0, 3.0]))
+    array([[6., 2.],
+           [2., 0.]])
+    """
     return _transform("hessian", _transform("hessian", f, argnums, _jacobian), argnums, _jacobian)
 
 
@@ -159,9 +230,25 @@ def _jacobian(tape: Tape, structure: Structure) -> Any:
 
 
 def jvp(f: Function, primals: Sequence[Tree], tangents: Sequence[Tree]) -> tuple[Any, Any]:
-    """`f(*primals)`, and its derivative in the direction `tangents`, by forward mode.
+    """Compute `f` and its derivative in one direction (a Jacobian-vector product), by forward mode.
 
-    >>> jvp(lambda x, y: x * y, (2.0, 3.0), (1.0, 0.0))
+    Parameters
+    ----------
+    f : callable
+        Returns a number, an array, or a tree of them.
+    primals : tuple
+        The arguments of `f`.
+    tangents : tuple
+        The direction: an item for each argument, with that argument's structure and shapes.
+
+    Returns
+    -------
+    value, derivative
+        `f(*primals)`, and its derivative, which has the same structure and shapes.
+
+    Examples
+    --------
+    >>> ag.jvp(lambda x, y: x * y, (2.0, 3.0), (1.0, 0.0))
     (6.0, 3.0)
     """
     if not isinstance(primals, tuple | list) or not isinstance(tangents, tuple | list):
@@ -175,9 +262,26 @@ def jvp(f: Function, primals: Sequence[Tree], tangents: Sequence[Tree]) -> tuple
 
 
 def vjp(f: Function, *primals: Tree) -> tuple[Any, Callable[[Tree], tuple[Any, ...]]]:
-    """`f(*primals)`, and a function from weights on that result to a tuple of gradients.
+    """Compute `f`, and return its backward pass as a function (a vector-Jacobian product).
 
-    >>> value, pull_back = vjp(lambda x, y: x * y, 2.0, 3.0)
+    Parameters
+    ----------
+    f : callable
+        Returns a number, an array, or a tree of them.
+    *primals : numbers, arrays, or trees of them
+        The arguments of `f`.
+
+    Returns
+    -------
+    value
+        `f(*primals)`.
+    pull_back : callable
+        Takes an upstream gradient with the structure and the shapes of the value. Returns a tuple
+        with the gradient of each argument. It may be called many times.
+
+    Examples
+    --------
+    >>> value, pull_back = ag.vjp(lambda x, y: x * y, 2.0, 3.0)
     >>> pull_back(1.0)
     (3.0, 2.0)
     """
@@ -186,7 +290,27 @@ def vjp(f: Function, *primals: Tree) -> tuple[Any, Callable[[Tree], tuple[Any, .
 
 
 def hvp(f: Function, x: Point, v: Tree) -> Point:
-    """The Hessian of `f` at x, times v, for the cost of a few gradients."""
+    """Multiply the Hessian of `f` by a vector, for the cost of a few gradients.
+
+    Parameters
+    ----------
+    f : callable
+        Takes x, and returns one number.
+    x : number, array, or tree of them
+        The point at which the Hessian is taken.
+    v : number, array, or tree of them
+        The vector, with the structure and the shapes of x.
+
+    Returns
+    -------
+    number, array, or tree of them
+        The product, with the structure and the shapes of x.
+
+    Examples
+    --------
+    >>> ag.hvp(lambda x: (x**3).sum(), np.array([1.0, 2.0]), np.ones(2))
+    array([ 6., 12.])
+    """
     return _weighted(Tape("hvp", _transform("hvp", f, 0, _gradient), [x]), "vector", v)[0]
 
 

@@ -23,8 +23,8 @@ from ..tensors.backward import fitted
 from ..tensors.variable import Variable
 from .tape import Structural, Tape
 
-# These hold some entries still, and `sqrt(relu(x))` must not turn such a 0 into 0 × inf. So a
-# tangent has a mask of the entries that move, as a gradient has one of those selected.
+# These ops give some entries a tangent of 0, and `sqrt(relu(x))` must not turn it into 0 × inf.
+# So a tangent has a mask of the entries that move, as a gradient has a mask of those selected.
 _GATES = {
     *(ops.where, ops.keep, ops.sidestep, ops.relu, ops.maximum, ops.minimum),
     *(ops.sign, ops.floor, ops.ceil, ops.rint, ops.floor_divide),
@@ -34,7 +34,7 @@ Moving = dict[int, Any]  # for the position of each input that moves, its tangen
 
 
 def push_forward(tape: Tape, input_tangents: Sequence[Any]) -> list[Any]:
-    """Each output's tangent, given each input's. None holds an input still."""
+    """Each output's tangent, given each input's. None keeps an input constant."""
     pairs = zip(tape.inputs, input_tangents, strict=True)
     tangents: dict[Any, Any] = {x: fitted(t, x.value) for x, t in pairs if t is not None}
     masks: dict[Any, Any] = {}
@@ -118,10 +118,10 @@ def _linear(node: Node, moving: Moving) -> Any:
 
 
 def _by_double_backward(node: Node, values: Sequence[Any], moving: Moving) -> Any:
-    def shares(g: Any) -> list[Any]:
+    def contributions(g: Any) -> list[Any]:
         return [fitted(_by_rule(node, i, g, values), node.inputs[i].value) for i in moving]
 
-    return Tape("jvp", shares, [_zeros_like(node.value)]).pull_back([*moving.values()])[0]
+    return Tape("jvp", contributions, [_zeros_like(node.value)]).pull_back([*moving.values()])[0]
 
 
 def _mask(node: Node, masks: Moving) -> Any:

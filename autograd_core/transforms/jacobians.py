@@ -1,7 +1,7 @@
 """Every derivative of a tape: one pass for each entry of its inputs, or of its outputs.
 
-Many passes are one pass under `vmap`. Only the pass is batched: the function itself has already
-run, so it is free to branch on values.
+Many passes run as one batch, as under `vmap`. The function itself has already run and is not
+batched, so it may branch on values.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ from ..tensors.backward import fitted
 from .forward import push_forward
 from .tape import Tape, is_built_in
 
-FEW_PASSES = 12  # eagerly, these cost less than tracing one
+FEW_PASSES = 12  # up to this many eager passes cost less than tracing one to batch it
 BATCH_BYTES = 2**25  # for the values of the passes that run together
 
 Pass = Callable[[Any], list[Any]]

@@ -27,13 +27,33 @@ def scan(
     length: int | None = None,
     reverse: bool = False,
 ) -> tuple[Carry, Any]:
-    """Run `carry, y = f(carry, x)` for each row x of `xs`. Returns the last carry and the ys.
+    """Run `carry, y = f(carry, x)` for each row x of `xs`, and stack the ys.
 
-    The carry, `xs` and y may be trees, and y may be None. The carry keeps its shapes and types.
-    Without `xs`, x is None and `length` counts the steps. With `reverse` the last row comes first,
-    and each y still lies at its x's row. Compiled, the loop is one op, however long it is.
+    Under `jit` the loop is one op, however many steps it has.
 
-    >>> total, running = scan(lambda total, x: (total + x, total + x), 0.0, np.arange(4.0))
+    Parameters
+    ----------
+    f : callable
+        Takes `(carry, x)` and returns `(carry, y)`. y may be a tree, or None.
+    init : number, array, or tree of them
+        The first carry. Every step must keep its structure, shapes and types.
+    xs : array of shape (steps, ...), or tree of them, optional
+        One row for each step. Without `xs`, x is None.
+    length : int, optional
+        The number of steps. It is needed if there is no `xs`.
+    reverse : bool
+        Whether to start from the last row. Each y is still placed at the row of its x.
+
+    Returns
+    -------
+    carry
+        The carry after the last step.
+    ys
+        The ys, in shape `(steps, *y.shape)`, or a tree of such arrays.
+
+    Examples
+    --------
+    >>> total, running = ag.scan(lambda total, x: (total + x, total + x), 0.0, np.arange(4.0))
     >>> running
     array([0., 1., 3., 6.])
     """
@@ -87,12 +107,28 @@ def scan(
 def while_loop(
     condition: Callable[[Carry], Any], body: Callable[[Carry], Carry], init: Carry
 ) -> Carry:
-    """Run `carry = body(carry)` while `condition(carry)` holds. Returns the last carry.
+    """Run `carry = body(carry)` as long as `condition(carry)` is true.
 
-    The carry may be a tree, and keeps its shapes and types. The derivative is that of the steps
-    that ran. It needs their values, and a loop that would keep over 512 MiB of them raises.
+    The derivative is that of the steps that ran. It needs their values, and a loop that would
+    keep over 512 MiB of them raises ValueError. To differentiate a solution, see `root`.
 
-    >>> while_loop(lambda x: x < 100, lambda x: 2 * x, 1.0)
+    Parameters
+    ----------
+    condition : callable
+        Takes the carry, and returns one truth value.
+    body : callable
+        Takes the carry, and returns the next one, with the same structure, shapes and types.
+    init : number, array, or tree of them
+        The first carry.
+
+    Returns
+    -------
+    number, array, or tree of them
+        The first carry for which the condition is false.
+
+    Examples
+    --------
+    >>> ag.while_loop(lambda x: x < 100, lambda x: 2 * x, 1.0)
     128.0
     """
     _check_functions("while_loop", "while_loop(condition, body, init)", condition, body)
@@ -120,12 +156,27 @@ def cond(
     if_false: Callable[..., Result],
     *operands: Any,
 ) -> Result:
-    """`if_true(*operands)` if the predicate holds, else `if_false(*operands)`.
+    """Call one of two functions, depending on a value.
 
-    Unlike `if`, it can be compiled and batched; then both results need the same shapes and types.
-    Unlike `where`, it does not run the other branch.
+    Unlike `if`, it can be compiled and batched. Unlike `where`, it does not run the other branch.
 
-    >>> cond(4.0 > 0, ops.sqrt, lambda x: 0.0, 4.0)
+    Parameters
+    ----------
+    predicate : bool, or array with one entry
+        Chooses the branch.
+    if_true, if_false : callable
+        The branches. Under `jit` and `vmap`, both must return the same structure, shapes and types.
+    *operands
+        The arguments of the branch.
+
+    Returns
+    -------
+    object
+        `if_true(*operands) if predicate else if_false(*operands)`.
+
+    Examples
+    --------
+    >>> ag.cond(4.0 > 0, ag.sqrt, lambda x: 0.0, 4.0)
     2.0
     """
     _check_functions("cond", "cond(x > 0, lambda x: x, lambda x: -x, x)", if_true, if_false)
@@ -154,7 +205,7 @@ def _steps(columns: list[Any], structure: Structure, length: int | None) -> int:
             )
         lengths[f"xs{path}"] = shape_of(x)[0]
     if not lengths:
-        raise ValueError("scan: nothing tells the number of steps. Pass xs or length=.")
+        raise ValueError("scan: the number of steps is unknown. Pass xs or length=.")
     return common_length("scan", lengths, "Give every array in xs one row for each step.")
 
 

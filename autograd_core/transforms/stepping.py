@@ -1,4 +1,4 @@
-"""What eager loops and the loop ops share: taking rows, and the limit on a `while_loop`."""
+"""Helpers of the eager loops and of the loop ops: taking rows, and the limit on a `while_loop`."""
 
 from __future__ import annotations
 
@@ -14,13 +14,13 @@ from ..tracing.groups import begin_group, end_group
 
 # A derivative needs every step's values, and an endless loop would fill the memory with them.
 WHILE_LOOP_BYTES = 2**29
-NODE_BYTES = 500  # beside its array, with its place in the backward pass
+NODE_BYTES = 500  # for a node and its entry in the backward pass, not counting its array
 
 
 def repeat_while(
     goes_on: Callable[..., Any], step: Callable[..., list[Any]], carry: list[Any]
 ) -> list[Any]:
-    """The eager loop, which keeps an eye on the size of the graph that it leaves behind."""
+    """The eager `while_loop`. It raises if the graph that it builds becomes too large."""
     first, kept, steps = begin_group(), 0, 0
     while goes_on(*map(own, carry)):
         start = next_number()
@@ -45,7 +45,7 @@ def too_long(steps: int) -> str:
 
 def rows_of(x: Any, reverse: bool = False) -> Iterator[Any]:
     """The rows of x in turn."""
-    # The gradient of a row is as large as what it was cut from, so long tensors are cut in stages.
+    # The gradient of `x[i]` is as large as x. So a long Tensor is first cut into 64 pieces.
     length = len(x)
     size = -(-length // 64) if is_tracked(x) and length > 256 else 1
     starts = range(0, length, size)
@@ -57,5 +57,5 @@ def rows_of(x: Any, reverse: bool = False) -> Iterator[Any]:
 
 
 def own(x: Any) -> Any:
-    """A step gets copies, so an edit reaches neither the caller's arrays nor the ys."""
+    """A copy for a step, so that an edit changes neither the caller's arrays nor the ys."""
     return x.copy() if type(x) is np.ndarray else separate(x, [x])

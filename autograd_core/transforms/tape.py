@@ -154,7 +154,7 @@ class Tape:
         return self.hand_out(self.output_structure, leaves)
 
     def hand_out(self, structure: Structure, leaves: Sequence[Any]) -> Any:
-        """A tree for the caller: nodes if it is tracked outside, else fresh arrays and numbers."""
+        """A tree for the caller: Tensors if it is tracked outside, else new arrays and numbers."""
         return unflatten(structure, map(self._hand_out, leaves))
 
     def _hand_out(self, x: Any) -> Any:
@@ -215,6 +215,17 @@ def gradients(value: Variable, tensors: Sequence[Variable]) -> list[Any]:
         One number.
     tensors : sequence of Tensors or Values
         Leaves or inner results.
+
+    Returns
+    -------
+    list
+        For each tensor, an array of its shape, or None.
+
+    Examples
+    --------
+    >>> x = ag.Tensor([1.0, 2.0], requires_grad=True)
+    >>> ag.extend.gradients((x * x).sum(), [x])
+    [array([2., 4.])]
     """
     root = value._input_node()
     found: dict[Any, Any] = {}
@@ -239,24 +250,34 @@ def ancestors(roots: Iterable[Variable], *, tracked_only: bool = True, since: in
         Whether to leave out what needs no gradient.
     since : int
         Leave out what was made before `begin_group` returned this number.
+
+    Returns
+    -------
+    list of Tensors and Values
+
+    Examples
+    --------
+    >>> x = ag.Value(2.0)
+    >>> [y.data for y in ag.extend.ancestors([x * x + x])]
+    [2.0, 4.0, 6.0]
     """
     nodes = [x._show() for x in roots]
     return list(map(shown_as, graph.ancestors(nodes, tracked_only=tracked_only, since=since)))
 
 
 def is_built_in(op: Op) -> bool:
-    """Whether the op is one of ours. A user's primitive may borrow a name."""
+    """Whether the op is one of ours. A user's primitive may have the same name as one."""
     return REGISTRY.get(op.name) is op or isinstance(op, Structural)
 
 
 class Structural(Op):
-    """An op of ours that is not in the registry: a loop, a branch, or one output of those."""
+    """An op of ours that is not in the registry: a loop, a branch, their outputs, or `root`."""
 
     push_forward: Callable[..., Any]  # (inputs, tangents by position, **settings) -> the tangent
 
 
 def _fresh_variable(x: Any) -> Variable:
-    """A node of its own for each argument, so that nested derivatives never confuse theirs."""
+    """A new node for an argument, so that nested derivatives never mix up their inputs."""
     if is_tracked(x):
         return ops.identity(x)
     x = untracked(x)

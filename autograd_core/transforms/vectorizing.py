@@ -25,13 +25,30 @@ Axes: TypeAlias = int | Sequence["Axes"] | dict[Any, "Axes"] | None
 
 
 def vmap(f: Callable[..., Result], in_axes: Axes = 0, out_axes: Axes = 0) -> Callable[..., Result]:
-    """The function that does what a loop over `f` and `stack` would, with ops on whole batches.
+    """Turn a function of one example into a function of a whole batch.
 
-    `in_axes` says along which axis the examples lie: one integer for all arguments, or a tuple with
-    an item for each. None marks what the examples share, and an item may be a tree like its
-    argument. Keywords are mapped along axis 0. `out_axes` places the examples in the results.
+    The result is that of a loop over `f` and `np.stack`, but each op runs once, on the whole
+    batch. `f` is traced, so its Python code cannot branch on an example's values.
 
-    >>> vmap(np.dot, in_axes=(0, None))(np.eye(2), np.array([3.0, 4.0]))
+    Parameters
+    ----------
+    f : callable
+        Takes one example, and returns a number, an array, or a tree of them.
+    in_axes : int, None, or tuple
+        The axis along which the examples lie: one integer for all arguments, or a tuple with an
+        item for each. None marks what all examples share. An item may be a tree like its argument.
+        Keyword arguments are mapped along axis 0.
+    out_axes : int, None, or tree of them
+        The axis of the examples in each result. None marks a result that is the same for all.
+
+    Returns
+    -------
+    callable
+        Takes the arguments of `f`, each with one more axis unless it is shared.
+
+    Examples
+    --------
+    >>> ag.vmap(np.dot, in_axes=(0, None))(np.eye(2), np.array([3.0, 4.0]))
     array([3., 4.])
     """
     if not callable(f):
@@ -59,7 +76,7 @@ def vmap(f: Callable[..., Result], in_axes: Axes = 0, out_axes: Axes = 0) -> Cal
         }
         size = _size({names[i]: len(x) for i, x in batches.items()})
         found = None
-        with refusals_passed_on():  # f may need a value of the enclosing call, which then ends
+        with refusals_passed_on():  # if f needs a tracer's value, the outer call goes on eagerly
             found = _run(of_leaves, leaves, batches, size)
         results, batched, nesting = found or _run(of_leaves, leaves, batches, size)
         if nesting is not None and nesting[0] is Edited:
@@ -134,7 +151,9 @@ def _run(
         inputs = [
             x if recording and is_tracked(x) else untracked(x) for x in (*inputs, *program.reads)
         ]
-        with np.errstate(all="ignore"):  # as in compiled code: f's own errstate has long ended
+        with np.errstate(
+            all="ignore"
+        ):  # as in compiled code: an errstate inside f no longer applies
             results, batched = run_batched(program, inputs, marks, size)
     return body.hand_out(results), batched, program.structure
 

@@ -24,10 +24,21 @@ Tree = TypeVar("Tree")
 
 
 def stop_gradient(x: Tree) -> Tree:
-    """x, or each leaf of a tree, as a constant: no derivative passes through it.
+    """Treat x as a constant, so that no derivative passes through it.
 
-    >>> from autograd_core import grad
-    >>> grad(lambda x: x * stop_gradient(x))(3.0)
+    Parameters
+    ----------
+    x : number, array, Tensor, or tree of them
+        Of any shape.
+
+    Returns
+    -------
+    number, array, Tensor, or tree of them
+        The same values, not tracked.
+
+    Examples
+    --------
+    >>> ag.grad(lambda x: x * ag.stop_gradient(x))(3.0)
     3.0
     """
     leaves, structure = numeric_leaves("stop_gradient", "x", x)
@@ -35,12 +46,26 @@ def stop_gradient(x: Tree) -> Tree:
 
 
 def flatten(tree: Tree) -> tuple[NDArray[Any], Callable[[Data], Tree]]:
-    """A tree's entries as one vector of floats, and the function from such a vector to such a tree.
+    """Join all the entries of a tree into one vector of floats, as SciPy's optimizers need.
 
-    Both directions can be differentiated and compiled. Arrays get their own types back, and Python
-    numbers come back as floats.
+    Both directions can be differentiated and compiled.
 
-    >>> vector, unflatten = flatten({"w": np.ones(2), "b": 0.5})
+    Parameters
+    ----------
+    tree : number, array, or nested lists, tuples and dicts of them
+        With n entries in all.
+
+    Returns
+    -------
+    vector : array, shape (n,)
+        The entries, in order.
+    unflatten : callable
+        Turns such a vector into such a tree. Arrays get their own types back, and Python numbers
+        come back as floats.
+
+    Examples
+    --------
+    >>> vector, unflatten = ag.flatten({"w": np.ones(2), "b": 0.5})
     >>> vector, unflatten(2 * vector)
     (array([1. , 1. , 0.5]), {'w': array([2., 2.]), 'b': 1.0})
     """
@@ -71,6 +96,5 @@ def _leaf(entries: Any, shape: tuple[int, ...], dtype: np.dtype[Any] | None) -> 
     if dtype.kind != "f":
         message = f"unflatten: a leaf of {dtype} cannot hold {{}}. Give flatten floats instead."
         require(leaf == entries, entries, message=message)
-    return (
-        leaf.copy() if type(leaf) is np.ndarray else separate(leaf, [])
-    )  # solvers reuse their vectors
+    # A copy, because SciPy's optimizers overwrite their vectors.
+    return leaf.copy() if type(leaf) is np.ndarray else separate(leaf, [])

@@ -65,7 +65,7 @@ class Estimate:
         size = len(point.theta)
         self.covariance = point.covariance() if self.converged else np.full((size, size), np.nan)
         self._columns = point.theta, np.sqrt(np.diag(self.covariance))
-        self.params, self.stderr = (layout.labelled(column.copy()) for column in self._columns)
+        self.params, self.stderr = (layout.labelled(column) for column in self._columns)
 
     def table(self) -> str:
         """Show each estimate with its standard error, z, two-sided p-value and 95% interval.
@@ -188,12 +188,10 @@ class _Layout:
     def __init__(self, start: object, names: Sequence[str] | None) -> None:
         self.names: list[str] = []
         self.originals: list[Any] = []  # each leaf as the user gave it
-        arrays, self.structure = flatten(self._as_arrays(start, ""))
+        self.start, self.unpack = ag.flatten(self._as_arrays(start, ""))
         labels = self.names
         if not labels:
             raise ValueError("maximum_likelihood: start is empty. Give each parameter a value.")
-        self.shapes = [array.shape for array in arrays]
-        self.start = np.concatenate(arrays, axis=None)
         self.names = labels if names is None else [str(name) for name in names]
         if len(self.names) != len(labels):
             raise ValueError(
@@ -216,23 +214,12 @@ class _Layout:
         self.originals.append(tree)
         return array
 
-    def _leaves(self, theta: Any) -> list[Any]:
-        leaves, at = [], 0
-        for shape in self.shapes:
-            size = math.prod(shape)
-            leaves.append(theta[at : at + size].reshape(shape) if shape else theta[at])
-            at += size
-        return leaves
-
-    def unpack(self, theta: Any) -> Any:
-        """The flat vector in the user's structure."""
-        return unflatten(self.structure, self._leaves(theta))
-
     def labelled(self, theta: Array) -> Any:
-        """As `unpack`, with a pandas object wherever the start had one."""
-        pairs = zip(self.originals, self._leaves(theta), strict=True)
-        leaves = [type(old)(new, *old.axes) if _is_pandas(old) else new for old, new in pairs]
-        return unflatten(self.structure, leaves)
+        """The vector in the user's structure, with a pandas object wherever the start had one."""
+        arrays, structure = flatten(self.unpack(theta))
+        pairs = zip(self.originals, arrays, strict=True)
+        leaves = [type(old)(new, *old.axes) if _is_pandas(old) else new[()] for old, new in pairs]
+        return unflatten(structure, leaves)
 
 
 def _is_pandas(x: object) -> bool:

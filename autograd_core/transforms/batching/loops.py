@@ -1,4 +1,4 @@
-"""Batching for loops and branches, where each example may go its own way."""
+"""Batching for loops and branches, where examples may take different steps or branches."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ def _scan(call: Call) -> Results:
 def _to_the_largest_count(
     inputs: list[Any], batched: list[bool], settings: Settings
 ) -> tuple[list[Any], list[bool], Settings]:
-    """The same scan with one count for all, in which an example sits out the rows past its own."""
+    """The same scan with one count for all, in which an example skips the rows past its own."""
     body, first, carries = settings["body"], settings["fixed"], settings["carries"]
     like, rest = inputs_like(body), list(map(zeros_like, body.outputs[carries:]))
     idle = program_of(lambda *given: [*parts(given, settings)[1], *rest], like)
@@ -122,8 +122,8 @@ def _for_those_who_take(
 ) -> Sequence[Any]:
     """A branch's outputs, which are right for the examples that take it.
 
-    The others borrow the values of one that does. So the branch never sees what it is guarded
-    against, and cannot raise, loop for ever or give NaN. If no example takes it, it is not run.
+    The other examples get the values of one that takes it. So their own values cannot make the
+    branch raise, loop for ever or give NaN. If no example takes the branch, it is not run.
     """
     if not any(op.name not in ("broadcast_to", "identity") for op, *_ in branch.equations):
         return branch.run(*operands)
@@ -142,7 +142,7 @@ def _chosen(takes: Any, a: Any, b: Any) -> Any:
 
 @batches("one by one")
 def _one_by_one(call: Call) -> Any:
-    """For a user's primitive, of which we know nothing."""
+    """A user's primitive has no batching rule, so a scan applies it to each example."""
     _, sources, _, outputs = call.equation
     own = [Var(zeros_like(x)) for x in sources]
     order = sorted(range(len(own)), key=call.batched.__getitem__)  # what is shared comes first

@@ -115,7 +115,7 @@ def _broadcasting(call: Call) -> Any:
 
 
 def _as_numbers_would_be(x: Any, equation: Equation) -> Any:
-    """A batch of Python numbers is an array, which would widen float32 and add booleans by `or`."""
+    """Cast a batch of Python numbers, so that it does not widen float32 or add booleans by `or`."""
     common = np.result_type(*(var.blank() for var in equation.inputs))
     return ops.astype(x, equation.outputs[0].dtype if common.kind == "b" else common)
 

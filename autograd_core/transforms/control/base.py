@@ -1,8 +1,8 @@
 """An op that holds sub-programs, and how its several outputs enter a graph.
 
-A node has one value and one gradient. So the op becomes a hub, whose value is all the outputs, and
-each output is a node that takes its part of the hub. Backwards, the hub collects their gradients,
-and then finds the gradients of all its inputs at once.
+A node has one value and one gradient. So the op becomes one node, the `Hub`, whose value is the
+tuple of all its outputs. Each output is a further node that takes one item of that tuple. In the
+backward pass, the hub collects their gradients, and then finds those of all its inputs at once.
 """
 
 from __future__ import annotations
@@ -24,8 +24,8 @@ from ...tracing.trace import example_of
 from ...trees import flatten, unflatten
 from ..tape import Structural
 
-# One for each input or output. Usually it says yes or no; as a set of bits it can follow many
-# inputs through a program at once.
+# A mark for each input or output, such as whether it is tracked ("moves") or batched. A mark may
+# also be a set of bits, to follow many inputs through a program at once.
 Marks = Sequence[int]
 Settings = dict[str, Any]
 
@@ -60,7 +60,7 @@ class Control(Structural):
         raise NotImplementedError
 
     def tracked(self, inputs: Sequence[Any], settings: Settings) -> Sequence[Any]:
-        """The outputs as part of a graph. Here a loop arranges to keep what `pull_back` needs."""
+        """The outputs as part of a graph. A loop also keeps the values that `pull_back` needs."""
         values = list(map(untracked, inputs))
         moving = list(map(is_tracked, inputs))
         sources = [x._input_node() if is_tracked(x) else _constant(untracked(x)) for x in inputs]
@@ -116,7 +116,7 @@ def _constant(value: Any) -> Node:
 
 
 class Weight(NamedTuple):
-    """A part of a gradient. Where not all of it matters, `mask` and `needed` say what does."""
+    """The gradient at one position. If only a part is used, `mask` and `needed` say which."""
 
     position: int
     gradient: Any
@@ -135,7 +135,7 @@ Weights = list[Weight]
 
 
 def taken_apart(weights: Weights) -> tuple[list[Any], Callable[[Sequence[Any]], Weights]]:
-    """The weights' arrays, and a function that makes weights of others in their place."""
+    """The weights' arrays, and a function that rebuilds the weights from other arrays."""
     arrays, structure = flatten([weight[1:] for weight in weights])
 
     def rebuild(others: Sequence[Any]) -> Weights:
@@ -184,7 +184,7 @@ def parts(inputs: Any, settings: Settings) -> tuple[Any, Any, Any]:
 
 
 def follow(program: Program, marks: Marks, smooth: bool) -> list[int]:
-    """For each output, the marks of the inputs that it depends on; if `smooth`, differentiably."""
+    """For each output, the marks of the inputs that it uses. `smooth` follows only derivatives."""
     known = dict(zip(program.inputs, marks, strict=True))
     for op, inputs, settings, outputs in program.equations:
         given = [known.get(x, 0) for x in inputs]
@@ -200,7 +200,7 @@ def follow(program: Program, marks: Marks, smooth: bool) -> list[int]:
 
 
 def follow_round(body: Program, marks: Marks, carry: range, smooth: bool) -> tuple[Marks, Marks]:
-    """`follow` for a loop, whose first outputs return as the inputs at `carry`."""
+    """`follow` for a loop, whose first outputs become the next step's inputs at `carry`."""
     ins = list(marks)
     while True:
         outs, before = follow(body, ins, smooth), list(ins)

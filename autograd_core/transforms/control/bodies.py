@@ -1,4 +1,4 @@
-"""New sub-programs from old ones. To transform a program is to trace it under the transform."""
+"""Derivatives of the body of a loop or a branch. Each runs the body and traces a new program."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ LARGE = 64  # entries of an array
 
 
 def program_of(f: Callable[..., Sequence[Any]], like: Sequence[Any]) -> Program:
-    """The program of a function of ours, which reaches nothing but its arguments."""
+    """The program of a function of ours, which uses nothing but its arguments."""
     program = Trace(exact=False).run(f, like)
     assert not program.reads
     return Program(program.inputs, program.equations, program.outputs).pruned()

@@ -98,7 +98,7 @@ class Backward:
 
     def _step(self, *given: Any) -> list[Any]:
         count, cut = len(self.summed), len(self.like) - self.first
-        shared, running, row = parts(given, {"fixed": self.first, "carries": 2 * count})
+        fixed, running, row = parts(given, {"fixed": self.first, "carries": 2 * count})
         totals, masks = (dict(zip(self.summed, running[k:], strict=False)) for k in (0, count))
         seeds = [
             Weight(
@@ -111,7 +111,7 @@ class Backward:
         ]
         for w in self.as_weights(row[cut:]):
             seeds.append(w if w.mask is None else w._replace(needed=mask_like(w.mask, ())))
-        inputs = [*shared, *row[:cut]]
+        inputs = [*fixed, *row[:cut]]
         outputs, found = pulled_back(self.body, inputs, self.active, seeds, self._surely_needed())
 
         for w in found:
@@ -170,8 +170,10 @@ class Backward:
 
 
 def _recalling(program: Program, count: int) -> tuple[Program, list[int]]:
-    """The program of the first `count` outputs, which takes the later ones instead of computing
-    them; and which of the later ones it takes."""
+    """The program of the first `count` outputs, and the positions of the later ones that it reads.
+
+    The forward pass has kept those later outputs, so they become inputs and are not computed again.
+    """
     computed = {equation.outputs[0] for equation in program.equations if len(equation.outputs) == 1}
     known = {y: i for i, y in enumerate(program.outputs[count:]) if y in computed}
     equations = tuple(x for x in program.equations if known.keys().isdisjoint(x.outputs))

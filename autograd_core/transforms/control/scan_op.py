@@ -2,7 +2,7 @@
 
 Inputs are `(*fixed, *carry, *xs)` and outputs `(*carry, *ys)`; `body` does the same for one row.
 If it is `counted`, the first input says how many rows to run, and the others are never touched.
-That is how a `while_loop` keeps its steps, whose number nobody knows in advance.
+A `while_loop` keeps its steps in such a scan, since their number is not known in advance.
 """
 
 from __future__ import annotations
@@ -112,8 +112,8 @@ SCAN = Scan("scan")
 def keeping_steps(settings: Settings) -> Settings:
     """The same scan, whose ys also have what the backward pass may need of each step.
 
-    That is `step_state`, from which the rest can be computed again, and the costliest of the rest
-    if they take little room. The compiler drops what is not used.
+    That is `step_state`, from which the rest can be computed again, and the results of expensive
+    ops if they are small. The compiler drops what is not used.
     """
     body = settings["body"]
     state = step_state(body, parts(body.inputs, settings)[1])

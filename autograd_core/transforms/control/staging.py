@@ -1,6 +1,6 @@
-"""From the user's functions to ops that hold closed programs.
+"""Traces the user's functions into programs, and applies the loop or branch op that holds them.
 
-Whatever a function reaches outside itself becomes an input of the op. A tensor that it assigns to
+Each value that a function uses from outside becomes an input of the op. A Tensor that it assigns to
 is carried from step to step, and assigned once when the op has run.
 """
 
@@ -33,7 +33,7 @@ from .while_op import WHILE
 
 
 class Body:
-    """A user's function, traced on `leaves`. `given` is what else of the user's it is handed."""
+    """A user's function, traced on `leaves`. `given` are its other arguments."""
 
     def __init__(
         self, what: str, f: Callable[..., Any], leaves: Sequence[Any], given: Sequence[Any] = ()
@@ -50,7 +50,7 @@ class Body:
 
 
 class Surroundings:
-    """What some bodies reach: the `fixed` values that they only read, and the `written` ones."""
+    """What bodies use from outside: `fixed` values are only read, and `written` ones assigned."""
 
     def __init__(self, *bodies: Body) -> None:
         written = dict.fromkeys(x for body in bodies for x in body.program.writes)
@@ -59,7 +59,10 @@ class Surroundings:
         self._gives_nodes = any(any(body.were_nodes) for body in bodies)
 
     def inputs(self) -> list[Any]:
-        return [*self.fixed, *map(_barred if self._gives_nodes else untracked, self.written)]
+        return [
+            *self.fixed,
+            *map(_without_gradient if self._gives_nodes else untracked, self.written),
+        ]
 
     def close(self, body: Body) -> Program:
         """The program `(*fixed, *written, *arguments) -> (*written, *results)`."""
@@ -77,10 +80,10 @@ class Surroundings:
         return outputs[len(self.written) :]
 
 
-def _barred(tensor: Variable) -> Any:
+def _without_gradient(tensor: Variable) -> Any:
     """The data of a tensor that a body assigns to, as a node that refuses a gradient.
 
-    In Python each of the tensor's values would add to its gradient. A carry has only the first.
+    Eagerly, each value that the tensor has had adds to its gradient. In a carry only the first can.
     """
     if not tensor.requires_grad:
         return untracked(tensor)
@@ -96,7 +99,9 @@ def _barred(tensor: Variable) -> Any:
     return variable_for(Node(untracked(tensor), True, op, [tensor._input_node()]))
 
 
-def _settled(f: Callable[..., Any], carry: list[Any], x: Sequence[Any]) -> tuple[Body, list[Any]]:
+def _typed_body(
+    f: Callable[..., Any], carry: list[Any], x: Sequence[Any]
+) -> tuple[Body, list[Any]]:
     """The body of a loop, and its first carry, with Python numbers in the types that they take."""
     while True:
         body = Body("the loop's body", f, [*carry, *x])
@@ -121,7 +126,7 @@ def staged_scan(
         leaves_of_y, structure = numeric_leaves("scan", "y", y)
         return new, unflatten(structure, leaves_of_y)
 
-    body, carry = _settled(of_leaves, carry, list(map(first_row, xs)))
+    body, carry = _typed_body(of_leaves, carry, list(map(first_row, xs)))
     return unflatten(
         body.program.structure, body.hand_out(run_scan(body, carry, xs, length, reverse))
     )
@@ -153,7 +158,7 @@ def run_scan(
 def staged_while(
     goes_on: Callable[..., Any], step: Callable[..., Any], carry: list[Any]
 ) -> list[Any]:
-    body, carry = _settled(step, carry, [])
+    body, carry = _typed_body(step, carry, [])
     condition = Body("the loop's condition", goes_on, carry)
     if condition.program.writes:
         raise TraceError(
@@ -179,7 +184,7 @@ def _is_plain_data(x: Any) -> bool:
 def staged_cond(
     predicate: Any, if_true: Callable[..., Any], if_false: Callable[..., Any], operands: Any
 ) -> Any:
-    # As stand-ins, fixed operands too are computed with only if their branch is taken.
+    # Constant operands become tracers too, so that only the branch that is taken computes on them.
     tracer: Any = current_mode().tracer
     operands = map_leaves(lambda x: tracer.lift(x)._alias() if _is_plain_data(x) else x, operands)
 
@@ -198,7 +203,7 @@ def staged_cond(
     second = Body("the branch", second_branch, [], others)
     around = Surroundings(first, second)
     closed, other = around.close(first), around.close(second)
-    like = list(map(zeros_like, other.outputs))  # the second branch had the last word on the types
+    like = list(map(zeros_like, other.outputs))  # these types already suit both branches
     retyped = program_of(
         lambda *xs: list(map(converted, closed.run(*xs), like)), inputs_like(closed)
     )

@@ -1,4 +1,4 @@
-"""The op `while`. Once it has counted its steps it is a scan, and that gives its backward pass.
+"""The op `while`. Its backward pass is that of a scan over the steps that it has counted.
 
 Inputs are `(*fixed, *carry)`, for the op as for `condition` and `body`. Outputs are the carry.
 """
