@@ -24,6 +24,7 @@ from ...tensors.variable import is_tracked, untracked
 from ...tracing.refusals import users_line
 from ...transforms.forward import generic_tangent, with_tangent
 from ...transforms.loops import cond, scan, while_loop
+from ...transforms.stepping import own
 
 SAFETY, MOST_SHRINKING, MOST_GROWTH = 0.9, 0.2, 10.0  # factors on the length of a step
 
@@ -87,14 +88,16 @@ class Solver:
         return ops.where(self.end < self.start, -1.0, 1.0)[()]
 
     def slope(self, t: Any, y: Any) -> Any:
-        slope = pack(self.f(t, y))
+        # Copies, because f may edit y, or return the same array each time.
+        slope = pack(self.f(t, own(y)))
         if slope is None or np.prod(shape_of(slope)) != len(y):
             got = None if slope is None else f"shape {shape_of(slope)}"
             raise ValueError(
                 f"{self.caller}: y0 has {len(y)} entries, and the function returned {got}.\n"
                 f"{users_line()}\nReturn one derivative for each entry of y0."
             )
-        return ops.astype(slope if shape_of(slope) == y.shape else ops.reshape(slope, -1), float)
+        slope = slope if shape_of(slope) == y.shape else ops.reshape(slope, -1)
+        return own(ops.astype(slope, float))
 
     def solve(self, y0: Any, times: Any) -> tuple[Any, Any, Any]:
         """The output times, the solution with a row for each, and the number of steps tried."""

@@ -121,6 +121,15 @@ def test_eagerly_the_function_may_branch_and_the_steps_are_the_output():
         ag.jit(end)(3.0)
 
 
+def test_the_function_may_edit_y_and_reuse_its_result():
+    def decay(y, t, out=np.zeros(1)):  # noqa: B008
+        y *= -1
+        out[:] = y
+        return out
+
+    assert odeint(decay, 1, [0, 1])[-1] == pytest.approx(np.exp(-1))
+
+
 @WAYS
 def test_failures_name_their_cause(way):
     with pytest.raises(ValueError, match=r"50 steps .* stiff.*mxstep"):
