@@ -282,7 +282,7 @@ def sliding_window_view(
 
     Returns
     -------
-    array of shape (..., *window_shape)
+    array of shape `(..., *window_shape)`
         The first axes choose a window, and the new last axes hold its entries.
 
     Examples
