@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from . import linalg as linalg
     from . import random as random
     from . import scipy as scipy
+    from .adapting.calls import adapt as adapt
     from .compiler.jit import jit as jit
     from .explaining import NonFiniteError as NonFiniteError
     from .explaining import detect_nonfinite as detect_nonfinite
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from .transforms.whole_trees import flatten as flatten
     from .transforms.whole_trees import stop_gradient as stop_gradient
 
+__version__ = "0.1.0"
 __all__ = [
     "GradcheckError",
     "LostGradientError",
@@ -45,6 +47,7 @@ __all__ = [
     "Tensor",
     "TraceError",
     "Value",
+    "adapt",
     "cond",
     "detect_nonfinite",
     "draw",
@@ -75,6 +78,7 @@ if not TYPE_CHECKING:  # a checker that saw `__getattr__` would accept any missp
     _PACKAGES = ("compiler", "extend", "linalg", "random", "scipy")
     _NAMES = {
         "NonFiniteError": ".explaining",
+        "adapt": ".adapting.calls",
         "detect_nonfinite": ".explaining",
         "draw": ".explaining",
         "explain": ".explaining",

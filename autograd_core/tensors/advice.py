@@ -13,6 +13,7 @@ from ..engine.operand import Operand
 from ..ops.promotion import SPARSE_ADVICE
 
 TO_NUMPY = "Convert it first: use .to_numpy() for a pandas object, and np.asarray for an np.matrix."
+ADAPT = "To leave the code as it is, differentiate ag.adapt(f) in place of f."
 
 
 def has_other_arithmetic(x: object) -> bool:
@@ -50,17 +51,19 @@ def check_argument(caller: str, x: object) -> None:
 
 
 def array_advice() -> str:
-    return scipy_advice() or (
+    advice = scipy_advice() or (
         "To join tracked values, use ag.array([...]) or ag.stack([...]). For `array.dot(t)`, write "
         f"`array @ t`. For `array[i] = t`, start from ag.zeros(shape).{_last_resort('.numpy()')}"
     )
+    return f"{advice} {ADAPT}"
 
 
 def float_advice() -> str:
-    return scipy_advice() or (
+    advice = scipy_advice() or (
         "Use ag.exp, ag.log and so on in place of math's, and ag.array([a, b]) in place of "
         f"np.array. For `array[i] = t`, start from ag.zeros(shape).{_last_resort('.item()')}"
     )
+    return f"{advice} {ADAPT}"
 
 
 def _last_resort(method: str) -> str:

@@ -41,6 +41,16 @@ def _running(op: Any, x: Any, axis: int = 0) -> Any:
     return running(op, *flat_if_none(x, axis))
 
 
+def _place(arr: Any, mask: Any, vals: Any) -> None:
+    mask = np.asarray(mask, bool).reshape(arr.shape)
+    if mask.any():
+        arr[mask] = np.resize(pack(vals), int(mask.sum()))
+
+
+def _putmask(a: Any, mask: Any, values: Any) -> None:
+    a[...] = ops.where(ops.reshape(mask, a.shape), np.resize(pack(values), a.shape), a)
+
+
 UFUNCS: dict[str, Function] = {
     **on_demand.FUNCTIONS,
     **special.UFUNCS,
@@ -75,6 +85,8 @@ FUNCTIONS: dict[str, Function] = {
     "numpy.compress": lambda mask, x, axis=None: ops.take(x, np.flatnonzero(mask), axis),
     "numpy.extract": lambda mask, x: ops.take(x, np.flatnonzero(mask)),
     "numpy.imag": lambda x: ops.keep(x, False),
+    "numpy.place": _place,
+    "numpy.putmask": _putmask,
     "numpy.real_if_close": pack,
     "numpy.trapz": on_demand.trapezoid,
 }

@@ -18,7 +18,7 @@ from ..engine.operand import Operand, dtype_of, shape_of
 from ..ops.promotion import unlabelled
 from ..ops.views import VIEWS, separate
 from ..trees import map_leaves
-from .advice import refuse_other_arithmetic
+from .advice import ADAPT, refuse_other_arithmetic
 
 Function = Callable[..., Any]
 
@@ -121,7 +121,7 @@ _REDUCTIONS: dict[str, Function] = {
     "logaddexp": ops.logsumexp,
 }
 ON_SHAPE = (
-    *("shape", "ndim", "size", "iscomplexobj", "isrealobj"),
+    *("shape", "ndim", "size", "iscomplexobj", "isrealobj", "iscomplex", "isreal"),
     *("diag_indices_from", "tril_indices_from", "triu_indices_from"),
 )
 ON_DATA = (
@@ -190,7 +190,7 @@ def _into(out: Any, result: Any, action: str) -> Any:
     ):
         problem = f"{action}: a plain array cannot take a tracked or traced result in place."
         fix = "Start from ag.zeros(shape), or write `a = a + t` for `a += t`."
-        raise remembered(LostGradientError(f"{problem} {fix}"))
+        raise remembered(LostGradientError(f"{problem} {fix} {ADAPT}"))
     else:
         np.copyto(out, np.asarray(result))
     return out
