@@ -14,6 +14,11 @@ from traitlets.config import Config
 
 FOLDER = Path(__file__).resolve().parent
 NOTEBOOKS = sorted(FOLDER.glob("[0-9][0-9]_*.ipynb"))
+# With any other backend from the caller's environment, a notebook would store no plots.
+ENVIRONMENT = {
+    "PYTHONPATH": str(FOLDER.parent),
+    "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+}
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python", "pygments_lexer": "ipython3"},
@@ -36,7 +41,7 @@ def execute(path: Path) -> nbformat.NotebookNode:
         client = NotebookClient(
             notebook, config=config, timeout=60, record_timing=False, coalesce_streams=True
         )
-        client.execute(cwd=scratch, env=os.environ | {"PYTHONPATH": str(FOLDER.parent)})
+        client.execute(cwd=scratch, env=os.environ | ENVIRONMENT)
     notebook.metadata = nbformat.from_dict(METADATA)
     for cell in notebook.cells:
         for output in cell.get("outputs", []):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import html
 import io
+import re
 import textwrap
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -93,8 +94,7 @@ class Report:
         return found + " Pass optimizer= to check the optimizer too." * (not self._has_optimizer)
 
     def __repr__(self) -> str:
-        wrapped = [textwrap.fill(str(f), 100, subsequent_indent="    ") for f in self.findings]
-        return "\n".join([self._headline(), *wrapped])
+        return "\n".join([self._headline(), *(_wrapped(str(f)) for f in self.findings)])
 
     def _repr_html_(self) -> str:
         items = "".join(
@@ -176,6 +176,15 @@ def listed(items: Iterable[str], comma: str = ", ") -> str:
     """The first four different items, and the number of the others."""
     found = list(dict.fromkeys(items))
     return comma.join(found[:4]) + (f" and {len(found) - 4} more" if len(found) > 4 else "")
+
+
+def _wrapped(text: str) -> str:
+    """Break text into lines, but not inside `code`, so that the reader can copy the code."""
+    joined = re.sub("`.*?`", lambda code: code[0].replace(" ", "\0"), text)
+    lines = textwrap.fill(
+        joined, 100, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False
+    )
+    return lines.replace("\0", " ")
 
 
 def _with_bias(start: LossGraph, product: Node) -> Node:

@@ -13,7 +13,7 @@ import nbformat
 import pytest
 
 from nn.course.handouts import students_copy
-from notebooks.regenerate import FOLDER, METADATA, NOTEBOOKS, kernel_config
+from notebooks.regenerate import ENVIRONMENT, METADATA, NOTEBOOKS, kernel_config
 from tests.notebooks.reading import (
     EXERCISES,
     assert_clean,
@@ -72,7 +72,8 @@ def grade(tmp_path, monkeypatch, empty_gradebook):
     from nbgrader.coursedir import CourseDirectory
 
     shutil.copy(empty_gradebook, tmp_path)
-    monkeypatch.setenv("PYTHONPATH", str(FOLDER.parent))
+    for name, value in ENVIRONMENT.items():
+        monkeypatch.setenv(name, value)
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
 
     def write(notebook, *parts):

@@ -128,6 +128,11 @@ def test_following_the_advice_repairs_the_run(kind, build):
     assert_repaired(follow(setup, advice_on(setup, kind)), kind)
 
 
+def test_a_printed_report_keeps_each_formula_on_one_line():
+    printed = repr(setups.cnn(0).with_x(times(255)).diagnose())
+    assert "`std = " in printed and all(line.count("`") % 2 == 0 for line in printed.splitlines())
+
+
 def test_when_no_rate_helps_another_finding_does():
     setup, kind = curve(0, [12] * 4).with_parameters("weight", times(100)), "learning rate too high"
     assert "Fix the other findings" in advice_on(setup, kind)
