@@ -20,8 +20,10 @@ class Watcher(Protocol):
     def forward(self, op: Op, inputs: list[Any], output: Any, node: Any) -> None:
         """`op` made `output` from `inputs`, and `node` holds it."""
 
-    def backward(self, node: Any, position: int, upstream: Any, share: Any, total: Any) -> None:
-        """`node` passed `share` to its input at `position`, whose gradient is now `total`."""
+    def backward(
+        self, node: Any, position: int, upstream: Any, contribution: Any, total: Any
+    ) -> None:
+        """`node` passed this to its input at `position`, whose gradient is now `total`."""
 
 
 @dataclass(frozen=True, slots=True)
