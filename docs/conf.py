@@ -16,7 +16,7 @@ import autograd_core as ag  # noqa: E402
 from docs import public_api  # noqa: E402
 
 project = "autograd-core"
-release = getattr(ag, "__version__", "0.1.0")  # TEMP
+release = ag.__version__
 extensions = ["myst_nb", "numpydoc", "sphinx.ext.autodoc", "sphinx.ext.autosummary"]
 
 root_doc = "docs/index"

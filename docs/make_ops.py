@@ -36,6 +36,8 @@ def surprise(a, b):
 assert np.allclose(ag.grad(surprise, (0, 1))(2.0, 0.0), (0.125, 0))
 ```
 
+If you cannot change the code, [`ag.adapt`](adapt.md) makes these replacements for you.
+
 Every function here takes numbers, arrays, lists, Values and Tensors. You can differentiate it to
 any order, and use it under `vmap` and `jit`. Any other NumPy function or keyword raises a
 `TypeError` that names it. Complex numbers are not supported, so there is no FFT and no `eig`.
