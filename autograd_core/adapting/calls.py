@@ -59,13 +59,9 @@ def adapt(f: F) -> F:
 
     Examples
     --------
-    >>> import math
-    >>> def f(x):
-    ...     y = np.zeros(2)
-    ...     y[0] = math.exp(x[0]) * float(x[1])
-    ...     return y.sum()
-    >>> ag.grad(ag.adapt(f))(np.array([0.0, 3.0]))
-    array([3., 1.])
+    >>> from scipy.optimize import rosen  # it starts with `asarray(x)`
+    >>> ag.grad(ag.adapt(rosen))(np.array([0.0, 1.0]))
+    array([ -2., 200.])
     """
     if not callable(f):
         raise TypeError(f"adapt: expected a function, got {type(f).__name__}. Write adapt(f)(x).")

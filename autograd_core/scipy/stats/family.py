@@ -146,7 +146,7 @@ class Univariate(Distribution):
                 inside = self._density(z, *shapes) / scale
             return plain_scalar(ops.where(possible, inside, -math.inf if log else 0.0) * poison)
 
-    def _share(self, x: Any, args: Any, keywords: Any, log: bool, upper: bool) -> Any:
+    def _probability(self, x: Any, args: Any, keywords: Any, log: bool, upper: bool) -> Any:
         x = keywords.pop("k", x)  # SciPy's name for x, if the distribution is discrete
         if x is None:
             raise TypeError(f"{self.name}: give the point at which to compute the probability.")
@@ -155,27 +155,27 @@ class Univariate(Distribution):
             low, high = self._support(*shapes)
             discrete = isinstance(self, Discrete)
             z = ops.floor(ops.stop_gradient(z)) if discrete else z
-            share = (self._log_tail if log else self._tail)(z, *shapes, upper=upper)
+            p = (self._log_tail if log else self._tail)(z, *shapes, upper=upper)
             none, all_ = (-math.inf, 0.0) if log else (0.0, 1.0)
-            share = ops.where((z < low) | (z == -math.inf), all_ if upper else none, share)
+            p = ops.where((z < low) | (z == -math.inf), all_ if upper else none, p)
             beyond = (z >= high) if discrete else (z > high) | (z == math.inf)
-            return plain_scalar(ops.where(beyond, none if upper else all_, share) * poison)
+            return plain_scalar(ops.where(beyond, none if upper else all_, p) * poison)
 
     def cdf(self, x: Any = None, *args: Any, **keywords: Any) -> Any:
         """The probability of at most x."""
-        return self._share(x, args, keywords, log=False, upper=False)
+        return self._probability(x, args, keywords, log=False, upper=False)
 
     def sf(self, x: Any = None, *args: Any, **keywords: Any) -> Any:
         """The probability of more than x."""
-        return self._share(x, args, keywords, log=False, upper=True)
+        return self._probability(x, args, keywords, log=False, upper=True)
 
     def logcdf(self, x: Any = None, *args: Any, **keywords: Any) -> Any:
         """log(cdf(x)), also where that underflows."""
-        return self._share(x, args, keywords, log=True, upper=False)
+        return self._probability(x, args, keywords, log=True, upper=False)
 
     def logsf(self, x: Any = None, *args: Any, **keywords: Any) -> Any:
         """log(sf(x)), also where that underflows."""
-        return self._share(x, args, keywords, log=True, upper=True)
+        return self._probability(x, args, keywords, log=True, upper=True)
 
 
 class Continuous(Univariate):
