@@ -212,7 +212,12 @@ def _histogram(ax: Axes, values: Array, bins: Any, colour: str) -> None:
     finite = values[np.isfinite(values)]
     # The zeros of a ReLU would make every other bar look tiny, so a note counts them instead.
     counted = {"exactly 0": np.mean(values == 0), "not finite": 1 - len(finite) / len(values)}
-    _note(ax, ", ".join(f"{share:.0%} {what}" for what, share in counted.items() if share >= 0.01))
+    _note(
+        ax,
+        ", ".join(
+            f"{fraction:.0%} {what}" for what, fraction in counted.items() if fraction >= 0.01
+        ),
+    )
     ax.hist(finite[finite != 0], bins, color=colour, histtype="stepfilled")
     ax.set(yticks=[], ylim=(0, 1.3 * ax.get_ylim()[1]))
     ax.spines["left"].set_visible(False)

@@ -146,9 +146,9 @@ def saturated_units(start: LossGraph) -> str | None:
     for layer in start.layers:
         for op, slope in slopes.items():
             if op in layer.activations and (layer.is_hidden or not start.has_learned):
-                share = np.mean(slope(layer.by_unit(layer.activations[op])) < FLAT)
-                if share > limit:
-                    places.append(f"{share:.0%} of the {op} values after layer {layer.name!r}")
+                fraction = np.mean(slope(layer.by_unit(layer.activations[op])) < FLAT)
+                if fraction > limit:
+                    places.append(f"{fraction:.0%} of the {op} values after layer {layer.name!r}")
     if not places:
         return None
     return (

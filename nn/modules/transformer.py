@@ -59,7 +59,7 @@ def _weights(q: Data, k: Data, mask: Data | None, causal: bool) -> Tensor:
     scores = ag.matmul(q, ag.swapaxes(k, -1, -2)) * (1 / math.sqrt(shape_of(q)[-1]))
     allowed = None if mask is None else _checked_mask(mask, scores.shape)
     if causal:
-        past = np.tri(*scores.shape[-2:], dtype=bool)
+        past = np.tri(*scores.shape[-2:], dtype=np.bool)
         allowed = past if allowed is None else ag.logical_and(allowed, past)
     if allowed is None:
         return ag.softmax(scores)

@@ -81,11 +81,11 @@ def seeded(seed: Seed | Tensor = None) -> Iterator[Tensor]:
 
     It yields the counter, an int64 Tensor. Pass that as `seed` to continue the same sequence.
     """
-    if not isinstance(count := seed, Tensor):
-        count = Tensor(seeds.generator(seed).integers(2**62), name="draws")
-    token = _seeded.set(count)
+    if not isinstance(seed, Tensor):
+        seed = Tensor(seeds.generator(seed).integers(2**62), name="draws")
+    token = _seeded.set(seed)
     try:
-        yield count
+        yield seed
     finally:
         _seeded.reset(token)
 

@@ -59,12 +59,16 @@ def writing(answer: Function) -> None:
     )
     logits = np.array([0.0, 1.0, 2.0])
     for temperature in 1.0, 2.0:
-        shares = np.bincount(written(lambda _: logits[None], 1500, temperature), minlength=3) / 1500
-        require(shares.min() > 0, "You always take the most probable symbol. Draw one at random.")
+        fractions = (
+            np.bincount(written(lambda _: logits[None], 1500, temperature), minlength=3) / 1500
+        )
         require(
-            abs(shares - ag.softmax(logits / temperature)).max() < 0.05,
+            fractions.min() > 0, "You always take the most probable symbol. Draw one at random."
+        )
+        require(
+            abs(fractions - ag.softmax(logits / temperature)).max() < 0.05,
             f"For the logits {logits} at temperature {temperature:g}, your frequencies are "
-            f"{shares.round(2)}. A higher temperature must make them more even.",
+            f"{fractions.round(2)}. A higher temperature must make them more even.",
         )
     require(written(counting, 1, 0.01) == 2, "A low temperature must not overflow the softmax.")
 

@@ -126,11 +126,11 @@ def stratified(answer: Function) -> None:
     times = np.bincount(np.concatenate(parts), minlength=len(y))
     require(times.max() == 1, "A row is in two parts. Do your row numbers refer to the whole of y?")
     require(times.min() == 1, f"{np.sum(times == 0)} rows are in no part. Check the rounding.")
-    for part, share in zip(parts, [0.6, 0.2, 0.2], strict=True):
+    for part, fraction in zip(parts, [0.6, 0.2, 0.2], strict=True):
         counts = np.bincount(y[part], minlength=3)
         require(
-            abs(counts - share * np.bincount(y)).max() < 2,
-            f"The classes have {np.bincount(y)} rows, but the part of size {share} has {counts}.",
+            abs(counts - fraction * np.bincount(y)).max() < 2,
+            f"The classes have {np.bincount(y)} rows, but the part of size {fraction} has {counts}.",
         )
     require(set(splits[0][0]) != set(splits[1][0]), "Another `rng` gives the same split. Shuffle.")
 
