@@ -130,7 +130,7 @@ def stratified(answer: Function) -> None:
         counts = np.bincount(y[part], minlength=3)
         require(
             abs(counts - fraction * np.bincount(y)).max() < 2,
-            f"The classes have {np.bincount(y)} rows, but the part of size {fraction} has {counts}.",
+            f"The classes have {np.bincount(y)} rows, but the {fraction:.0%} part has {counts}.",
         )
     require(set(splits[0][0]) != set(splits[1][0]), "Another `rng` gives the same split. Shuffle.")
 
