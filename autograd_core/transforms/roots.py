@@ -7,8 +7,9 @@ the solution, and the steps of the search are never differentiated.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -96,7 +97,8 @@ def _as_floats(x: Any) -> Any:
     return x * 1.0 if dtype_of(x).kind in "biu" else x
 
 
-class Residual(NamedTuple):
+@dataclass
+class Residual:
     """The traced f. Its parameters are the values that it used from outside."""
 
     program: Program

@@ -81,12 +81,13 @@ class Objective:
         def terms(*inputs: Any) -> Numbers:
             return opened.run(*inputs)[0]
 
-        self._first = self._jitted(_first_order(terms), opened)
-        self._second = self._jitted(_second_order(terms), opened)
+        self._first, self._second = (
+            extend.Jitted(
+                f, assume_constant=(opened,), falls_back=True, on_eager=self._warn, exact=False
+            )
+            for f in (_first_order(terms), _second_order(terms))
+        )
         self._is_compiled = True
-
-    def _jitted(self, f: Callable[..., Any], *constants: object) -> extend.Jitted:
-        return extend.Jitted(f, assume_constant=constants, falls_back=True, on_eager=self._warn)
 
     def _warn(self, reason: str) -> None:
         if not self._has_warned:

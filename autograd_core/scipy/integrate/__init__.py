@@ -217,7 +217,9 @@ def _vector(caller: str, name: str, x: Any) -> Any:
     return ops.astype(x, float)
 
 
-def _limits(caller: str, rtol: Any, atol: Any, first_step: Any, max_step: Any) -> tuple[Any, ...]:
+def _limits(
+    caller: str, rtol: Any, atol: Any, first_step: Any, max_step: Any
+) -> tuple[Any, Any, Any, Any]:
     """The tolerances and the lengths of steps, checked."""
     rtol, atol = pack(rtol), pack(atol)
     for name, x in {"rtol": rtol, "atol": atol}.items():

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -122,7 +122,7 @@ class Solver:
         message = f"{self.caller}: the function must be finite at y0, but it returned {{}}."
         require(ops.isfinite(slope), slope, message=message)
         if tangent is not None:
-            tangents = [tangent, with_tangent(lambda y: self.slope(t, y), y, tangent)[1]]
+            tangents = [tangent, with_tangent(partial(self.slope, t), y, tangent)[1]]
         higher = [np.zeros(len(y))] * (len(self.tableau.polynomial) - 1)
         point = Point(t, y, slope, tangents, t, np.float64(1), [y, slope, *higher])
         size = self._first_size(point) if self.first_step is None else self.first_step
@@ -149,7 +149,7 @@ class Solver:
             time, y = old.t + fraction * h, old.y + h * _combine(weights, slopes)
             if old.tangents:
                 tangent = old.tangents[0] + fixed_h * _combine(weights, changes)
-                slope, change = with_tangent(lambda y, t=time: self.slope(t, y), y, tangent)
+                slope, change = with_tangent(partial(self.slope, time), y, tangent)
                 changes, tangents = [*changes, change], [tangent, change]
             else:
                 slope = self.slope(time, y)

@@ -1,8 +1,8 @@
 """An op that holds sub-programs, and how its several outputs enter a graph.
 
-A node has one value and one gradient. So the op becomes one node, the `Hub`, whose value is the
-tuple of all its outputs. Each output is a further node that takes one item of that tuple. In the
-backward pass, the hub collects their gradients, and then finds those of all its inputs at once.
+A node has one value and one gradient. So the op becomes one `TupleNode`, whose value is the tuple
+of all its outputs. Each output is a further node that takes one item of that tuple. In the backward
+pass, the `TupleNode` collects their gradients, and then finds those of all its inputs at once.
 """
 
 from __future__ import annotations
@@ -50,7 +50,7 @@ class Control(Structural):
         raise NotImplementedError
 
     def pull_back(
-        self, weights: Weights, hub: Any, inputs: Sequence[Any], moving: Marks, settings: Settings
+        self, weights: Weights, node: Any, inputs: Sequence[Any], moving: Marks, settings: Settings
     ) -> dict[int, Masked]:
         """The gradient of each moving input that has one, with its mask, by position."""
         raise NotImplementedError
@@ -65,9 +65,9 @@ class Control(Structural):
         moving = list(map(is_tracked, inputs))
         sources = [x._input_node() if is_tracked(x) else _constant(untracked(x)) for x in inputs]
         fixed = {"moving": moving, "settings": settings}
-        hub = Hub(self(*values, **settings), True, self, sources, fixed)
-        hub.moves = self.reach(moving, settings, True)[1]
-        return [output_of(hub, i) for i in range(len(hub.value))]
+        node = TupleNode(self(*values, **settings), True, self, sources, fixed)
+        node.moves = self.reach(moving, settings, True)[1]
+        return [output_of(node, i) for i in range(len(node.value))]
 
     def __call__(self, *inputs: Any, **settings: Any) -> tuple[Any, ...]:
         mode = current_mode()
@@ -82,10 +82,16 @@ class Control(Structural):
         return tracer.record_several(self, values, settings, self.outputs_like(settings))
 
     def _contribution(
-        self, position: int, g: Gradients, hub: Any, *inputs: Any, moving: Marks, settings: Settings
+        self,
+        position: int,
+        g: Gradients,
+        node: Any,
+        *inputs: Any,
+        moving: Marks,
+        settings: Settings,
     ) -> Any:
         if g.contributions is None:
-            g.contributions = self.pull_back(g.weights, hub, inputs, moving, settings)
+            g.contributions = self.pull_back(g.weights, node, inputs, moving, settings)
         return g.contributions.get(position)
 
     def push_forward(
@@ -102,7 +108,7 @@ class Control(Structural):
         return {i: results[i + rank + 1] for rank, i in enumerate(marked(outs))}
 
 
-class Hub(Node):
+class TupleNode(Node):
     """The node of all the outputs of one loop or branch."""
 
     __slots__ = ("moves",)
@@ -147,7 +153,7 @@ def taken_apart(weights: Weights) -> tuple[list[Any], Callable[[Sequence[Any]], 
 
 @dataclass
 class Gradients:
-    """A hub's gradient."""
+    """The gradient of a `TupleNode`."""
 
     weights: Weights
     contributions: dict[int, Masked] | None = None
@@ -163,18 +169,18 @@ OUTPUT = Structural(
     "output",
     "general",
     lambda outputs, position: outputs[position],
-    [lambda g, y, hub, position: Gradients([Weight(position, g)])],
+    [lambda g, y, node, position: Gradients([Weight(position, g)])],
 )
 OUTPUT.push_forward = lambda inputs, tangents, position: tangents[0].get(position)
 
 
-def output_of(hub: Any, position: int) -> Any:
-    """One output, from a hub or from its value."""
-    if not isinstance(hub, Hub):
-        return hub[position]
-    if not hub.moves[position]:
-        return separate(hub.value[position], hub.value)
-    return variable_for(Node(hub.value[position], True, OUTPUT, [hub], {"position": position}))
+def output_of(node: Any, position: int) -> Any:
+    """One output, from a `TupleNode` or from its value."""
+    if not isinstance(node, TupleNode):
+        return node[position]
+    if not node.moves[position]:
+        return separate(node.value[position], node.value)
+    return variable_for(Node(node.value[position], True, OUTPUT, [node], {"position": position}))
 
 
 def parts(inputs: Any, settings: Settings) -> tuple[Any, Any, Any]:

@@ -147,7 +147,7 @@ def _is_switch(node: Node) -> bool:
 
 
 def _only_moves(node: Any) -> bool:
-    """Whether the op makes no NaN, and its input is better left alone: it is large, or a hub."""
+    """Whether the op makes no NaN, and its input is better left alone: it is large, or a tuple."""
     if node.op is OUTPUT:
         return True
     is_linear = node.op.kind == "linear" or node.op is ops.add

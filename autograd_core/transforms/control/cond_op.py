@@ -29,7 +29,7 @@ class Cond(Control):
         return marks, [marks[0] | x | y for x, y in zip(a, b, strict=True)]
 
     def pull_back(
-        self, weights: Weights, hub: Any, inputs: Sequence[Any], moving: Marks, settings: Settings
+        self, weights: Weights, node: Any, inputs: Sequence[Any], moving: Marks, settings: Settings
     ) -> dict[int, Masked]:
         sources = self.reach([0, *(1 << i for i in range(len(inputs) - 1))], settings, True)[1]
         needed = union([sources[weight.position] for weight in weights])

@@ -60,7 +60,7 @@ class Backward:
             or (i not in self.carry and math.prod(x.shape) <= LARGE)
         }
 
-    def run(self, scan: Control, hub: Any, inputs: Sequence[Any]) -> dict[int, Masked]:
+    def run(self, scan: Control, node: Any, inputs: Sequence[Any]) -> dict[int, Masked]:
         """The gradient and the mask of each active input, by position."""
         first, count, like = self.first, self.count, self.like
         totals, masks = [], []
@@ -80,9 +80,9 @@ class Backward:
 
         # A carry that was not kept is not used: see `step_state`.
         ys, carry = self.body.outputs[count:], parts(self.body.inputs, self.settings)[1]
-        kept = [output_of(hub, count + ys.index(x)) if x in ys else None for x in carry]
+        kept = [output_of(node, count + ys.index(x)) if x in ys else None for x in carry]
         rows = [*kept, *inputs[first + count :], *of_ys]
-        rows += [output_of(hub, count + i) for i in recalled]
+        rows += [output_of(node, count + i) for i in recalled]
         reverse = not self.settings["reverse"]
         changes = {"body": backward, "carries": len(like_carry), "reverse": reverse}
         given = [*inputs[:first], *totals, *masks, *rows]

@@ -88,13 +88,13 @@ class Scan(Control):
         return outputs[: len(settings["body"].outputs)]
 
     def pull_back(
-        self, weights: Weights, hub: Any, inputs: Sequence[Any], moving: Marks, settings: Settings
+        self, weights: Weights, node: Any, inputs: Sequence[Any], moving: Marks, settings: Settings
     ) -> dict[int, Masked]:
         # Only what lies between a moving input and an output with a gradient takes part.
         sources = self.reach([1 << i for i in range(len(inputs))], settings, True)[1]
         needed = union([sources[weight.position] for weight in weights])
         active = [i for i in marked(self.reach(moving, settings, True)[0]) if needed >> i & 1]
-        return Backward(weights, active, settings).run(self, hub, inputs) if active else {}
+        return Backward(weights, active, settings).run(self, node, inputs) if active else {}
 
     def with_tangents(self, ins: Marks, outs: Marks, settings: Settings) -> Settings:
         fixed, carries, _ = (len(part) + len(marked(part)) for part in parts(ins, settings))

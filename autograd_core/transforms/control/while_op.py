@@ -71,11 +71,11 @@ class While(Control):
         return super().tracked([*inputs, NO_STEPS], settings | changes)[:-1]
 
     def pull_back(
-        self, weights: Weights, hub: Any, inputs: Sequence[Any], moving: Marks, settings: Settings
+        self, weights: Weights, node: Any, inputs: Sequence[Any], moving: Marks, settings: Settings
     ) -> dict[int, Masked]:
         body = settings["body"]
         steps, capacity = (
-            output_of(hub, len(body.outputs) - 1),
+            output_of(node, len(body.outputs) - 1),
             _capacity(body, settings["fixed"], -1),
         )
         check_steps(steps, capacity)
