@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import sys
 import weakref
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Self
@@ -242,6 +243,14 @@ class Tensor(Editable, Variable, metaclass=HidesHabits):
                 "them. Make the Tensor with dtype='float64'."
             )
         return np.full(self.shape, array, self.dtype)
+
+    def __hash__(self) -> int:
+        """In a transform, a user's dict finds a number by its value. Ours go by identity."""
+        if self._is_scalar and (current_mode().transforming or current_mode().tracer):
+            caller = sys._getframe(1).f_globals.get("__name__", "")
+            if caller.partition(".")[0] not in ("autograd_core", "nn"):
+                return hash(self._look("Using a number as a key"))
+        return object.__hash__(self)
 
     def __repr__(self) -> str:
         details = [] if self.dtype == FLOAT64 else [f"dtype={self.dtype}"]
