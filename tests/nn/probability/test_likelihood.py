@@ -9,7 +9,7 @@ from scipy import stats
 import autograd_core as ag
 import nn
 
-REGRESSION = Path(__file__).parents[3] / "shared" / "data" / "regression"
+REGRESSION = Path(__file__).parents[4] / "shared" / "data" / "regression"
 Y = np.random.default_rng(0).normal(3, 0.2, 50)
 
 
