@@ -168,7 +168,7 @@ def fit(
     means = _running_means(model, list(running_means))
     is_one_chunk = min(size, len(chunks)) == 1
 
-    def advance(most: int) -> list[float]:
+    def advance() -> list[float]:
         rng = np.random.default_rng(None if seed is None else [seed, optimizer.steps])
         order = rng.permutation(len(chunks)) if size < len(chunks) else np.arange(len(chunks))
         seen = _Sum()

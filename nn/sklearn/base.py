@@ -228,7 +228,7 @@ class BaseMLP(BaseEstimator):
             warnings.warn(message, stacklevel=5)
         examples, self.n_iter_ = Examples.of(*descent.padded(data, size)), 0
 
-        def advance(most: int) -> list[float]:
+        def advance() -> list[float]:
             if self.shuffle:
                 rng.shuffle(order)
             return descent.epoch(examples, order, size)

@@ -93,7 +93,7 @@ class Momentum(Optimizer):
         super().__init__(parameters, lr)
         self.momentum, self.nesterov = float(momentum), nesterov
 
-    def update(  # type: ignore[override]
+    def update(
         self, weight: Array, gradient: Array, lr: float, count: float, velocity: Buffer
     ) -> Array:
         v = self.momentum * read(velocity) + lr * gradient
@@ -112,7 +112,7 @@ class Adam(Optimizer):
         super().__init__(parameters, lr)
         self.constants = tuple(map(float, betas_and_epsilon))
 
-    def update(  # type: ignore[override]
+    def update(
         self, weight: Array, gradient: Array, lr: float, count: float, mean: Buffer, square: Buffer
     ) -> Array:
         beta1, beta2, epsilon = self.constants

@@ -141,7 +141,7 @@ class Epochs:
             optimizer.steps += 1
             return found
         self._recorded[_shapes(data, len(rows))] = program, found
-        # The step has no effects, so the other length of batch may be recorded before its turn.
+        # The step has no effects, so the other length of batch may be recorded ahead of time.
         for length in set(_lengths(len(order), size)) - {0, len(rows)}:
             try:
                 ahead = compiled.record(*numbers, *data.batch(order[-length:]), ahead=True)

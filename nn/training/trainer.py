@@ -106,20 +106,20 @@ class Trainer:
 
     def run(
         self,
-        advance: Callable[[int], Sequence[float]],
+        advance: Callable[[], Sequence[float]],
         epochs: int,
         *,
         judge: Callable[[History], bool] | None = None,
     ) -> History:
         """The loop over epochs for the estimators and for Dask, which make their own batches.
 
-        `advance(1)` trains for one epoch, and returns its loss in a list. `judge(history)` says
+        `advance()` trains for one epoch, and returns its loss in a list. `judge(history)` says
         whether that epoch is the best so far, and may set `history.stopped`.
         """
         history = self.history
         while len(history.loss) < epochs and not history.stopped:
             with self.undoing_on_error():
-                losses = advance(1)
+                losses = advance()
                 self.require_finite(losses)
             history._record(losses, {})
             if judge is not None and judge(history):
