@@ -147,10 +147,9 @@ class Product:
             x for x in self.body.strides if x.source.size * x.dtype.itemsize > 4 * CACHED_BYTES
         ]
         # What the maps replace in place, they have also read.
-        operands = [x for x in large if x in self.body.reads] or large
-        with self.f.loop(0, height) as i:
-            for x in operands:
-                if self.body.strides[x][-1] == 1:
+        for x in [x for x in large if x in self.body.reads] or large:
+            if self.body.strides[x][-1] == 1:
+                with self.f.loop(0, height) as i:
                     row = self.body.address(x, [*self.matrix, top + i, left])
                     for start in range(0, width, 64 // x.dtype.itemsize):
                         (row + start).prefetch()

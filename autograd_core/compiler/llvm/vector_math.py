@@ -34,39 +34,38 @@ def clamp(x: Vector, low: float, high: float) -> Vector:
     return (x > high).choose(high, x)
 
 
-def _power_of_two(n: Vector, dtype: np.dtype[Any]) -> Vector:
-    info = np.finfo(dtype)
-    return ((n + (info.maxexp - 1)) << info.nmant).reinterpret(dtype)
+def _split_exp(x: Vector, factors: int) -> tuple[Vector, Vector]:
+    """Write exp(x) as 2ⁿ(1 + p), with a small p. Returns an integer that holds n, and p.
 
-
-def _split_exp(x: Vector) -> tuple[Vector, Vector]:
-    """The integer n and the small p with exp(x) = 2ⁿ(1 + p)."""
+    Its lowest bits are the sum of the exponent fields of so many `factors` of 2ⁿ.
+    """
     # Adding a number this large rounds away the fraction, and leaves n in the lowest bits.
-    large = x.like(1.5 * 2.0 ** np.finfo(x.dtype).nmant)
+    info = np.finfo(x.dtype)
+    large = 1.5 * 2.0**info.nmant + factors * (info.maxexp - 1)
     shifted = x.times_plus(1 / math.log(2), large)
     n = shifted - large
     r = n.times_plus(-LN2_LOW, n.times_plus(-LN2_HIGH, x))  # |r| ≤ ln 2 / 2
     degree = 7 if x.dtype.itemsize == 4 else 13
     series = polynomial(r, [1 / math.factorial(k) for k in range(2, degree + 1)])
-    exponent = shifted.reinterpret(_integers(x)) - large.reinterpret(_integers(x))
-    return exponent, (r * r).times_plus(series, r)
+    return shifted.reinterpret(_integers(x)), (r * r).times_plus(series, r)
 
 
-def _scale(x: Vector, n: Vector) -> Vector:
-    """x · 2ⁿ, in two halves so that it overflows and underflows as the true product does."""
-    half = n >> 1
-    return x * _power_of_two(half, x.dtype) * _power_of_two(n - half, x.dtype)
+def _with_exponent(field: Vector, dtype: np.dtype[Any]) -> Vector:
+    """The power of two whose exponent field is the lowest bits of this integer."""
+    return (field << np.finfo(dtype).nmant).reinterpret(dtype)
 
 
 def exp(x: Vector) -> Vector:
     limit = -math.log(np.finfo(x.dtype).smallest_subnormal) + 2
-    n, p = _split_exp(clamp(x, -limit, limit))
-    return _scale(p + 1, n)
+    # With 2ⁿ as two factors, the result overflows and underflows as the true one does.
+    fields, p = _split_exp(clamp(x, -limit, limit), factors=2)
+    first = _with_exponent(half := fields >> 1, x.dtype)
+    return first.times_plus(p, first) * _with_exponent(fields - half, x.dtype)
 
 
 def moderate_expm1(x: Vector) -> Vector:
-    n, p = _split_exp(x)
-    scale = _power_of_two(n, x.dtype)
+    field, p = _split_exp(x, factors=1)
+    scale = _with_exponent(field, x.dtype)
     return scale.times_plus(p, scale - 1)
 
 
