@@ -141,6 +141,13 @@ def test_a_constant_buffer_acts_as_an_array():
     assert gradient(f) == [1, 4]
 
 
+def test_an_entry_of_a_buffer_is_a_key_by_its_value():
+    def f(x):
+        return {2.0: 5}.get((2 * np.ones(2))[0], 0) * x[0]
+
+    assert gradient(f) == ag.jit(ag.grad(ag.adapt(f)))(X).tolist() == [5, 0]
+
+
 def test_an_error_of_math_can_be_caught():
     def f(x):
         try:
