@@ -29,8 +29,9 @@ def too_high(experiment: Experiment, start: LossGraph, trial: Trial) -> str | No
     peak = max(trial.losses) if math.isfinite(trial.end) else math.inf
     if peak < level + RISE * scale:
         return None
-    if peak < max(experiment.train(0).losses) + RISE * scale:
-        return None  # randomness, such as dropout, makes the loss just as high without any steps
+    still = experiment.train(0)
+    if not math.isfinite(still.end) or peak < max(still.losses) + RISE * scale:
+        return None  # a NaN gradient, or randomness such as dropout, does the same at a rate of 0
     end, factor = min((experiment.train(factor).end, factor) for factor in (0.1, 0.01, 1e-4))
     if not end < level:
         end, factor = min((experiment.train(factor).end, factor) for factor in (1e-3, 1e-6, 1e-8))

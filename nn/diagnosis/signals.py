@@ -198,8 +198,9 @@ def exploding_gradients(start: LossGraph) -> str | None:
         fix = f"The weights are too large. {advice.initialise(start)}"
     found = [start.gradient[node] for node in start.nodes if node.op is None]
     if not all(np.isfinite(x).all() for x in [start.loss, *found] if x is not None):
+        what = f"is {start.loss:.3g}, but its gradient " * bool(np.isfinite(start.loss))
         return (
-            f"Before any step, the loss ({start.loss:.3g}) or its gradient is not finite. "
+            f"Before any step, the loss {what}is not finite. "
             f"{f'{fix} ' if fix else ''}To find the op that first gives an infinity or a NaN, "
             "compute the loss and call backward() inside `with ag.detect_nonfinite():`."
         )

@@ -99,7 +99,9 @@ class Trainer:
         error = DivergenceError(
             f"training diverged in epoch {len(self.history.loss) + 1}: {what} is no longer finite. "
             f"The weights are back as they were before that epoch. Lower lr (now "
-            f"{self.optimizer.lr:g}), standardise the data, or give the optimizer clip_norm."
+            f"{self.optimizer.lr:g}), standardise the data, or give the optimizer clip_norm. If "
+            "that does not help, run the same fit inside `with ag.detect_nonfinite():`, which "
+            "finds the op that made the first NaN or infinity."
         )
         self.history.stopped, error.history = "diverged", self.history
         raise error

@@ -174,3 +174,18 @@ def test_mistaken_calls_are_named():
         nn.diagnose(model, nn.cross_entropy, nn.SGD(model.parameters()), x, y)
     with pytest.raises(ValueError, match="label 2 is out of range"):
         nn.diagnose(model, nn.cross_entropy, x, 2 * y)
+
+
+def test_a_nan_gradient_is_not_blamed_on_the_learning_rate():
+    class Radial(nn.Module):
+        def __init__(self):
+            self.linear = nn.Linear(2, 3, bias=False, seed=0)
+
+        def forward(self, x):
+            return np.sqrt(np.sum(self.linear(x) ** 2, axis=1, keepdims=True))
+
+    x, model = np.array([[0.0, 0.0], [1.0, -1.0], [-1.0, 1.0]]), Radial()
+    report = nn.diagnose(model, nn.mse, x, np.ones((3, 1)), nn.Adam(model.parameters()))
+    messages = {finding.kind: finding.message for finding in report.findings}
+    assert "but its gradient is not finite" in messages["exploding gradients"]
+    assert "learning rate too high" not in messages
