@@ -23,7 +23,7 @@ def _both_ways(op: Op) -> tuple[Operator, Operator]:
     ranked, reflected = _calling(op)
 
     def method(self: Any, other: Any) -> Any:
-        if isinstance(other, type(self)) or type(other) is float:
+        if type(other) is type(self) or type(other) is float or isinstance(other, type(self)):
             return self._apply(op, (self, other), NO_SETTINGS)
         return ranked(self, other)  # the op finds out which of the two applies it
 

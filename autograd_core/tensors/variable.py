@@ -28,11 +28,11 @@ CONSTANT = -1  # the number of a node that holds a plain number or array
 LOGICAL_OPS = {ops.logical_and, ops.logical_or, ops.logical_not}
 
 
-def apply_to_variables(op: Op, inputs: Sequence[Any], settings: dict[str, Any]) -> Any:
-    """`op(*inputs)` where some input is a Value or a Tensor. Every such op takes this route."""
+def apply_to_variables(_: Any, op: Op, inputs: Sequence[Any], settings: dict[str, Any]) -> Any:
+    """`op(*inputs)` where some input is a Value or a Tensor. This is the method `_apply` of both."""
     mode = current_mode()
     if mode.tracer is not None and mode.tracer.watches_needlessly([op]):
-        return mode.tracer.unwatched(apply_to_variables, op, inputs, settings)
+        return mode.tracer.unwatched(apply_to_variables, _, op, inputs, settings)
     nodes = []
     for x in inputs:
         if not isinstance(x, Variable):
@@ -137,7 +137,7 @@ class Variable(Operators):
     _view: Any = None  # only a Tensor can be a view
     _born: int  # a node's number, which tells a trace whether this is older than it
 
-    _priority, _apply = 1, staticmethod(apply_to_variables)
+    _priority, _apply = 1, apply_to_variables
     _for_numbers: ClassVar[type[Variable]]  # Value and Tensor enter themselves here
     _for_arrays: ClassVar[type[Variable]]
 

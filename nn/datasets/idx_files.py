@@ -42,7 +42,9 @@ def idx(folder: str | os.PathLike[str]) -> tuple[Array, Array, Array, Array]:
 
     Examples
     --------
-    >>> x_train, y_train, x_test, y_test = nn.datasets.idx("data/mnist")  # doctest: +SKIP
+    With the four files of MNIST in a folder::
+
+        x_train, y_train, x_test, y_test = nn.datasets.idx("data/mnist")
     """
     root = Path(folder).expanduser()
     if not root.is_dir():

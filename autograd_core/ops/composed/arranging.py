@@ -17,7 +17,7 @@ from ..logic import keep, not_equal
 from ..reductions import Axis, axes_of
 from ..shapes import as_shape, broadcast_to, concatenate, flat_if_none, reshape, transpose
 from ..signatures import Data, typed
-from ..views import Cut, view
+from ..views import Cut, separate, view
 from ..windowing import windows
 
 
@@ -35,7 +35,10 @@ def ravel(x: Data, order: str = "C") -> Any:
     >>> ag.ravel([[1, 2], [3, 4]])
     array([1, 2, 3, 4])
     """
-    return reshape(x, math.prod(shape_of(x)), order)
+    # Unlike `reshape`, NumPy's `ravel` copies any array whose entries are not next to each other.
+    in_one_row = partial(reshape, shape=math.prod(shape_of(x)), order=order)
+    as_numpy = partial(np.ravel, order=order)  # type: ignore[arg-type]
+    return view(x, Cut(lambda y: separate(in_one_row(y), []), may_copy=True, for_layout=as_numpy))
 
 
 @typed
@@ -229,7 +232,8 @@ def take(x: Data, indices: Data, axis: int | None = None) -> Any:
     array([30, 10])
     """
     x, axis = flat_if_none(x, axis)
-    return along(x, axis, astype(indices, np.intp) if dtype_of(indices).kind == "b" else indices)
+    taken = along(x, axis, astype(indices, np.intp) if dtype_of(indices).kind == "b" else indices)
+    return taken if shape_of(indices) or not shape_of(taken) else taken.copy()  # not a slice of x
 
 
 @typed

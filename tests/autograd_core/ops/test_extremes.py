@@ -115,9 +115,7 @@ def test_lapack_is_called_natively_only_with_32_bit_integers(integer, monkeypatc
         return real(capsule).replace(b"int *", integer + b" *")
 
     monkeypatch.setattr(lapack, "_signature", signature)
-    monkeypatch.setattr(
-        ag.linalg.matrices.solve, "forward", lambda *xs: asked.append(1) or solve(*xs)
-    )
+    monkeypatch.setattr(ag.ops.matrices.solve, "forward", lambda *xs: asked.append(1) or solve(*xs))
     solve, a, b = np.linalg.solve, numbers(14, 14), numbers(14, 2)
     compiled = ag.jit(lambda a, b: ag.linalg.solve(a, b))
     compiled(a, b), compiled(a, b), asked.clear()

@@ -179,8 +179,10 @@ def test_the_rules_import_nothing_of_the_engine():
     for path in Path(nn.perceptron.__file__).parent.glob("*.py"):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-            if isinstance(node, ast.ImportFrom) and node.level != 1 and node.module != "checks":
-                names = ["nn" if node.level else node.module]
+            if isinstance(node, ast.ImportFrom) and node.level != 1:
+                module = node.module or node.names[0].name
+                is_plumbing = module in ("checks", "migration", "seeds")
+                names = [] if is_plumbing else ["nn" if node.level else module]
             if {name.split(".")[0] for name in names} & {"nn", "autograd_core"}:
                 reaching_out.add(path.name)
     assert reaching_out == {"animation.py", "networks.py"}  # to draw, and to soften
