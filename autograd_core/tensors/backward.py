@@ -17,10 +17,10 @@ from ..ops.selection import Selection
 
 def fitted(gradient: Any, value: Any) -> Any:
     """A gradient in the shape and the type of the value that it belongs to."""
-    if type(gradient) is float is type(value):
-        return gradient
     if type(gradient) is np.ndarray is type(value) and gradient.dtype is value.dtype:
         return gradient if gradient.shape == value.shape else ops.unbroadcast(gradient, value.shape)
+    if type(gradient) is float is type(value):
+        return gradient
     if type(value) is tuple:  # all the outputs of a loop: see transforms/control/base.py
         return gradient
     if is_number(value):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import cast
-
 from autograd_core import Tensor
 from autograd_core.extend import Data, shape_of
 
@@ -22,7 +20,7 @@ def checked_input(layer: Module, x: Data, weight: Tensor) -> Tensor:
             f"{layer!r} takes rows of {features} features, got shape {shape_of(x)}. Pass an "
             f"array of shape (examples, {features}), or size the layer to fit the data."
         )
-    return cast(Tensor, x)
+    return x  # type: ignore[return-value]
 
 
 def require_shape(layer: Module, x: Data, *axes: int | str, what: str = "input") -> None:

@@ -31,6 +31,7 @@ class Parameter(Tensor):
     """
 
     __slots__ = ()
+    __hash__ = object.__hash__  # always by identity, also if it holds a single number
 
     def __init__(self, data: ArrayLike | Tensor, dtype: DTypeLike | None = None) -> None:
         super().__init__(data, requires_grad=True, dtype=dtype)
@@ -53,6 +54,7 @@ class Buffer(Tensor):
     """
 
     __slots__ = ()
+    __hash__ = object.__hash__  # always by identity, also if it holds a single number
 
     def __init__(self, data: ArrayLike | Tensor, dtype: DTypeLike | None = None) -> None:
         super().__init__(data, dtype=dtype)
