@@ -7,6 +7,7 @@ The error functions use a polynomial that is fitted to SciPy's values when it is
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 
@@ -42,7 +43,7 @@ def _subroutine(function: Map) -> Map:
 def _rarely(condition: Vector, rare: Callable[[], Vector], usual: Vector) -> Vector:
     """`rare()` where the condition holds. It is computed only if some lane needs it."""
     result = Variable(usual)
-    with usual.f.when(condition.fold(Vector.__or__)):
+    with usual.f.when(condition.fold(operator.or_)):
         result.set(condition.choose(rare(), usual))
     return result.get()
 
@@ -167,7 +168,7 @@ def _fitted(function: Callable[..., np.ndarray], degree: int, low: int, high: in
     points = low + (high - low) * (np.polynomial.chebyshev.chebpts1(8 * degree) + 1) / 2
     fit = np.polynomial.Chebyshev.fit(points, function(points), degree)
     fit += np.polynomial.Chebyshev.fit(points, function(points) - fit(points), degree)  # rounding
-    return fit.convert(kind=np.polynomial.Polynomial).coef.tolist()
+    return list(map(float, fit.convert(kind=np.polynomial.Polynomial).coef))
 
 
 def _flat_erfcx(t: np.ndarray) -> np.ndarray:

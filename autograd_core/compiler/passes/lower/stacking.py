@@ -29,7 +29,7 @@ class Stacker:
 
     def hoist(self, results: list[Expr]) -> None:
         """Turn each slow map that needs no carry into a row that the loop reads."""
-        slow = set()
+        slow: set[Expr] = set()
         for x in needed_in(self.scope, results):
             sources = self._sources(x) if self._is_movable(x) else []
             if sources and all(source in self.wholes for source in sources):
