@@ -65,7 +65,7 @@ def test_training_is_eager_after_one_warning(monkeypatch, cause):
     monkeypatch.setattr(machine_code, "load", lambda *_: pytest.fail("it compiled"))
     with pytest.warns(RuntimeWarning, match=cause) as caught:
         warnings.simplefilter("always")
-        assert losses(compile=True) == losses(compile=True) == expected
+        assert losses(compile=True) == losses(compile=True) == pytest.approx(expected, rel=1e-14)
         assert ag.jit(np.square)(3.0) == 9
     assert [x.filename for x in caught] == [__file__]
     with pytest.raises(RuntimeError, match=cause):

@@ -55,7 +55,7 @@ def module_of(names, stack_entries=1):
 def test_the_table_of_needs_has_every_call_that_a_map_makes(system):
     needed = {name + f for names in symbols.NEEDS.values() for name in names for f in ("", "f")}
     found = calls(module_of(symbols.NEEDS), system)
-    assert {"hypot", "hypotf", "fmod", "erfcf"} <= found <= needed
+    assert {"hypot", "hypotf", "fmod", "cbrtf"} <= found <= needed
     assert calls(module_of(MAPS.keys() - symbols.NEEDS), system) == set()
 
 

@@ -120,5 +120,5 @@ MAPS: dict[str, Map] = {
 OF_TWO = {
     *("add", "subtract", "multiply", "divide", "quotient", "floor_divide", "mod", "power"),
     *("maximum", "minimum", "hypot", "arctan2", "logical_and", "logical_or", *COMPARISONS),
-    *("betaln", "xlogy", "xlog1py"),
+    *("betaln", "xlogy", "xlog1py", *(name for name in MAPS if "_change" in name)),
 }

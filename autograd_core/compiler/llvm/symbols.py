@@ -14,6 +14,7 @@ NEEDS = {
     **{op: [name] for op, name in C_FUNCTIONS.items()},
     **{op: [op] for op in ("floor", "ceil", "rint")},
     **{op: ["fmod", "rint"] for op in ("mod", "floor_divide")},
+    **{op: ["floor", "ceil", "rint"] for op in FLOAT_FUNCTIONS if "gamma" in op or op == "betaln"},
 }
 
 
