@@ -15,7 +15,7 @@ from .assembly import SHORT_STRIDE, Function, Index, Lanes, Pointer, Variable, V
 from .maps import C_FUNCTIONS, MAPS
 from .target import Target
 
-SHARED_ENTRIES = 1 << 16  # a smaller loop ends before another thread could help
+SHARED_ENTRIES = 1 << 14  # a smaller loop ends before another thread could help
 MOST_TASKS = 8
 LONG_SUM = 1024  # terms in one lane; a longer sum loses digits in float32, so it uses float64
 
@@ -45,9 +45,12 @@ def nested_loops(f: Function, lengths: Sequence[int], tasks: int = 1) -> Iterato
         yield [stack.enter_context(f.loop(*each)) for each in ranges]
 
 
-def tasks_for(entries: int, lengths: Sequence[int]) -> int:
+def tasks_for(entries: int, lengths: Sequence[int], target: Target) -> int:
     """Into how many tasks to cut the first of these loops."""
-    return min(MOST_TASKS, *lengths[:1]) if entries >= SHARED_ENTRIES and lengths else 1
+    if entries < SHARED_ENTRIES or not lengths:
+        return 1
+    # With one task for each thread, a thread finds in its cache the rows that it wrote last.
+    return min(MOST_TASKS if entries > 16 * SHARED_ENTRIES else target.threads, lengths[0])
 
 
 def position(index: Sequence[Index], strides: Shape) -> Index:
@@ -127,7 +130,7 @@ def emit_loops(f: Function, body: Body, target: Target) -> int:
         limit *= 4  # four registers, so that one addition need not wait for the last
     count = vector_length(shape[-1], limit)
     if kernel.root.kind == "reduce":
-        return _emit_reduction(f, body, shape, count)
+        return _emit_reduction(f, body, shape, count, target)
 
     def step(outer: list[Index], start: Index, lanes: Lanes) -> None:
         result = body.run([*outer, start], lanes)
@@ -135,7 +138,7 @@ def emit_loops(f: Function, body: Body, target: Target) -> int:
             f.fail_unless(result.padded(lanes, True).fold(MAPS["logical_and"]), kernel.root.detail)
 
     # Threads cannot report a failure, so a check is never shared.
-    tasks = tasks_for(kernel.root.size * (kernel.root.kind != "check"), shape)
+    tasks = tasks_for(kernel.root.size * (kernel.root.kind != "check"), shape, target)
     if len(shape) > 1 or tasks == 1:
         with nested_loops(f, shape[:-1], tasks) as outer:
             each_vector(f, shape[-1], count, functools.partial(step, outer))
@@ -157,7 +160,7 @@ def _neutral(root: Expr) -> float:
     return np.iinfo(root.dtype).min if root.name == "maximum" else np.iinfo(root.dtype).max
 
 
-def _emit_reduction(f: Function, body: Body, shape: Shape, count: int) -> int:
+def _emit_reduction(f: Function, body: Body, shape: Shape, count: int, target: Target) -> int:
     root = body.kernel.root
     combine, neutral = MAPS[root.name], _neutral(root)
     *outer_axes, last = range(len(shape))
@@ -187,7 +190,7 @@ def _emit_reduction(f: Function, body: Body, shape: Shape, count: int) -> int:
             add_to(total, start, lanes)
         body.address(root, index).store(total.get().cast(root.dtype), lanes)
 
-    tasks = tasks_for(root.args[0].size, [shape[axis] for axis in kept])
+    tasks = tasks_for(root.args[0].size, [shape[axis] for axis in kept], target)
     with loops_over(kept, tasks):
         if across_lanes:
             total = Variable(f.literal(neutral, dtype, count))

@@ -62,6 +62,8 @@ class Product:
             # A transposed left side makes a weight's gradient. Cut by rows, each core updates the
             # half of the weight that it read in the forward pass, and still has in its cache.
             bands = max(bands, min(target.threads, 2))
+        if self.shared_work and matrices == 1 and self.rows > self.columns:
+            bands = target.threads  # the loops before and after this are cut by rows too
         self.band_height = _ceil(self.rows, bands)
         self.bands = _ceil(self.rows, self.band_height)
         self.jobs = matrices * self.bands * self.panels

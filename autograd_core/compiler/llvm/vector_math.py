@@ -1,7 +1,7 @@
 """exp, log and their relatives on whole vectors, within 4 ulp and with NumPy's infs and NaNs.
 
 Each takes out a power of two, which a float's exponent field holds for free, and sums a short
-Taylor series for the small remainder.
+Taylor series for the small remainder. The exception is tanh in float32, which is within 5 ulp.
 """
 
 from __future__ import annotations
@@ -16,6 +16,9 @@ from .assembly import Vector
 
 # ln 2 in two parts. The first has few bits, so its product with an exponent is exact.
 LN2_HIGH, LN2_LOW = 355 / 512, -2.1219444005469058e-4
+# tanh(x) / x as a ratio of polynomials in x², fitted for the least relative error up to 9.02.
+TANH_ABOVE = (1, 0.13382687, 0.0034974576, 2.063582e-05, 1.3384287e-08)
+TANH_BELOW = (1, 0.46716008, 0.02588436, 0.00032885172, 7.7902473e-07)
 
 
 def _integers(x: Vector) -> np.dtype[Any]:
@@ -75,6 +78,10 @@ def expm1(x: Vector) -> Vector:
 
 
 def tanh(x: Vector) -> Vector:
+    if x.dtype.itemsize == 4:  # the hot spot of many small networks
+        x = clamp(x, -9.02, 9.02)
+        square = x * x
+        return clamp(x * polynomial(square, TANH_ABOVE) / polynomial(square, TANH_BELOW), -1, 1)
     doubled = abs(x) * 2
     t = moderate_expm1((doubled > 40).choose(40, doubled))
     return (t / (t + 2)).intrinsic("copysign", x)

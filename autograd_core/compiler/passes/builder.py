@@ -32,7 +32,6 @@ class Builder:
         self.functions = functions
         self.top = self.scope = Scope()
         self.orders: dict[Any, Shape] = {}  # layouts that one lowering leaves for a later one
-        self._count = 0
         self._known: dict[Any, Expr] = {}
 
     @contextmanager
@@ -52,9 +51,8 @@ class Builder:
         scope: Scope | None = None,
     ) -> Expr:
         """A new expression, even if an equal one exists."""
-        self._count += 1
         scope = scope or self.scope
-        expr = Expr(self._count, scope, kind, name, tuple(args), shape, np.dtype(dtype), detail)
+        expr = Expr(scope, kind, name, tuple(args), shape, np.dtype(dtype), detail)
         scope.exprs.append(expr)
         return expr
 

@@ -88,13 +88,13 @@ def fuse(scope: Scope, results: Iterable[Expr]) -> list[Kernel]:
     exprs = needed_in(scope, wanted)
     # For each expression, the kernels that use it, with each use as (user, the view it reads).
     users: dict[Expr, dict[Kernel, list[tuple[Expr, Expr]]]] = defaultdict(dict)
-    kernels = []
+    kernels, places = [], {expr: i for i, expr in enumerate(exprs)}
     after_product = _after_products(exprs)
     for expr in reversed(exprs):
         if expr.kind in ("input", "constant", "view", "result"):
             continue
         uses = users[expr]
-        kernel = min(uses, key=lambda each: each.root.number, default=None)
+        kernel = min(uses, key=lambda each: places[each.root], default=None)
         stored = expr in wanted or len(uses) > 1
         # If it is stored in any case, it is faster in its product's kernel than in a reduction.
         if stored and expr in after_product and kernel is not None and kernel.root.kind != "map":

@@ -77,11 +77,10 @@ class Scope:
 class Expr:
     """One array of the program. Any but a view is stored in C order, if it is stored at all."""
 
-    __slots__ = ("args", "detail", "dtype", "kind", "name", "number", "scope", "shape", "size")
+    __slots__ = ("args", "detail", "dtype", "kind", "name", "scope", "shape", "size")
 
     def __init__(
         self,
-        number: int,
         scope: Scope,
         kind: Kind,
         name: str,
@@ -90,7 +89,7 @@ class Expr:
         dtype: np.dtype[Any],
         detail: Any,
     ) -> None:
-        self.number, self.kind, self.name, self.args = number, kind, name, args
+        self.kind, self.name, self.args = kind, name, args
         self.shape, self.dtype, self.detail = shape, dtype, detail
         self.scope, self.size = scope, math.prod(shape)
 

@@ -156,3 +156,18 @@ def test_conversions_between_all_native_types():
             run_fenced(lambda x: [x.astype(d) for d in dtypes], x), dtypes, strict=True
         ):
             assert_array_equal(got, x.astype(other), strict=True)
+
+
+@pytest.mark.parametrize("rows", [280, 315])
+def test_a_large_layer_repeats_its_maps_and_sums_its_gradient_in_slices(rows):
+    def f(w, v, x):
+        z = x @ w
+        z = z - z.mean(-1, keepdims=True)
+        return np.square((0.5 * z * (1 + ag.erf(z * 0.7))) @ v).sum()
+
+    rng, gradient = np.random.default_rng(0), ag.grad(f, (0, 1))
+    args = [rng.normal(size=shape) for shape in [(61, 70), (70, 64), (rows, 61)]]
+    listing = ag.jit(gradient).program(*args)
+    assert listing.count("erf(") > 1 and f"[4, 61, {rows // 4}] @" in listing
+    for found, expected in zip(ag.jit(gradient)(*args), gradient(*args), strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-8)
