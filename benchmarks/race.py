@@ -30,7 +30,7 @@ def race(contenders, rounds=7, seconds=0.3, summary=statistics.median):
     times = {name: [] for name in contenders}
     for _ in range(sized(rounds, 1)):
         for name, run in present.items():
-            time.sleep(sized(0.15, 0))  # the last contender's threads may still be spinning
+            time.sleep(sized(seconds / 2, 0))  # the last contender's threads may still spin
             times[name].append(timed(run, repeats[name]) / repeats[name])
     return {name: summary(each or [math.nan]) for name, each in times.items()}
 
@@ -47,7 +47,7 @@ def _repeats_for(run, seconds):
     repeats = 1
     while (taken := timed(run, repeats)) < seconds / 3:
         repeats *= 3
-    return max(3, round(repeats * seconds / taken))
+    return max(1, round(repeats * seconds / taken))
 
 
 def race_processes(scripts, rounds=5):

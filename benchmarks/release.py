@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from shutil import unpack_archive
 
+import numpy as np
+
 from .models import MODELS
 from .race import race, repeating, sized, table, timed
 from .workloads import WORKLOADS
@@ -60,11 +62,13 @@ def _start(name, folder):
 
 def compare(name, folders):
     started = [_start(name, folder) for folder in folders * sized(3, 1)]
-    now, before = race({i: partial(_ask, started[i][0]) for i in (0, 1)}, seconds=0.15).values()
+    runs = {i: partial(_ask, started[i][0]) for i in (0, 1)}
+    # A shared machine's speed drifts, so each short round is compared with the one beside it.
+    now, before = race(runs, rounds=21, seconds=0.04, summary=np.array).values()
     for connection, _ in started:
         connection.send(0)
     firsts = [min(seconds for _, seconds in started[i::2]) for i in (0, 1)]
-    return [name, f"{now / before:.2f}", f"{firsts[0] / firsts[1]:.2f}"]
+    return [name, f"{np.median(now / before):.2f}", f"{firsts[0] / firsts[1]:.2f}"]
 
 
 def main():

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from .. import lapack
-from ..builder import Builder
+from ..builder import MOST_LANES, Builder
 from ..ir import FLOAT64, SHUFFLES, Expr, Shape, squeezed
 from .calls import Call, Lowering, as_result_type, lowers
 
@@ -85,9 +85,9 @@ def product(b: Builder, left: Expr, right: Expr) -> Expr:
 def _is_quicker_transposed(left: Expr, right: Expr) -> bool:
     """Whether a narrow result wastes so many lanes that its rows should fill them: (bᵀ aᵀ)ᵀ."""
     rows, columns, lanes = left.shape[-2], right.shape[-1], 64 // left.dtype.itemsize
-    plain = rows + SHUFFLES * (right.strides[-1] != 1)
+    plain = -(-columns // lanes) * (rows + SHUFFLES * (right.strides[-1] != 1))
     transposed = -(-rows // lanes) * (columns + SHUFFLES * (left.strides[-2] != 1))
-    return columns < lanes <= rows and transposed < plain
+    return columns < MOST_LANES <= rows and transposed < plain
 
 
 def _is_quicker_in_slices(left: Expr, right: Expr) -> bool:
