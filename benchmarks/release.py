@@ -32,6 +32,8 @@ def _contender(name):
         return repeating(ag.jit(f), *args)
     if name in layers.SHAPES:
         return contenders.cycling(*layers.our_step(name))
+    if "gpt" in name:
+        return contenders.cycling(*layers.gpt.our_step(layers.gpt.SIZES[name]))
     workload, step = name.split()
     return contenders.CONTENDERS[step](WORKLOADS[workload])
 

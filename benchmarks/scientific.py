@@ -40,11 +40,11 @@ def measure(name):
         peers |= enumerate(calls(name, args))
 
     found = np.concatenate(flat(compiled(*args)))
-    tolerance = 1e-4 if found.dtype == np.float32 else 1e-8
     for call in peers.values():
         parts = flat(call())
         ends = np.cumsum([len(part) for part in parts])
         for a, b in zip(np.split(found, ends[:-1]), parts, strict=True):
+            tolerance = 1e-4 if b.dtype == np.float32 else 1e-8
             np.testing.assert_allclose(a, b, rtol=tolerance, atol=tolerance * abs(b).max())
 
     runs = {peer: repeating(call) for peer, call in peers.items()}

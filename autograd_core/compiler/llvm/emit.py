@@ -47,9 +47,9 @@ def emit(kernel: Kernel, target: Target) -> Source:
         scratch_bytes = product.scratch_bytes
     elif kernel.root.kind in ENTRYWISE:
         tasks = emit_loops(f, Body(kernel, buffers), target)
-        shared_work = int(tasks > 1)  # too little to start a thread, but one may help
     elif kernel.root.kind == "linalg":
         scratch_bytes = emit_linalg(f, kernel.root, buffers, target)
     else:
-        emit_move(f, kernel.root, buffers, target)
+        tasks = emit_move(f, kernel.root, buffers, target)
+    shared_work = shared_work or int(tasks > 1)  # 1 is too little to start a thread, but one may help
     return Source(f.text(), f.declarations, tasks, shared_work, scratch_bytes)

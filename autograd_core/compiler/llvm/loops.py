@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 
 import numpy as np
 
@@ -25,29 +25,39 @@ def vector_length(entries: int, limit: int) -> int:
     return min(limit, 1 << (entries - 1).bit_length())
 
 
-def each_vector(f: Function, length: int, count: int, body: Callable[[Index, Lanes], None]) -> None:
-    """Emit `body(start, lanes)` in a loop over full vectors, and once more for any remainder."""
-    whole = length - length % count
-    if whole:
-        with f.loop(0, whole, count) as start:
+def each_vector(
+    f: Function, length: int, count: int, body: Callable[[Index, Lanes], None], tasks: int = 1
+) -> None:
+    """Emit `body(start, lanes)` in a loop over full vectors, and once more for any remainder.
+
+    With several tasks, each takes a part of the full vectors, and the last takes the remainder.
+    """
+    vectors, rest = divmod(length, count)
+    if vectors:
+        first, end = _part(f, vectors, tasks)
+        with f.loop(first * count, end * count, count) as start:
             body(start, Lanes(count, count))
-    if whole < length:
-        body(whole, Lanes(count, length - whole))
+    if rest:
+        with f.when(f.task.equals(tasks - 1)) if tasks > 1 else nullcontext():
+            body(length - rest, Lanes(count, rest))
+
+
+def _part(f: Function, length: int, tasks: int) -> tuple[Index, Index]:
+    """The start and the end of this task's part of a range."""
+    return (f.task * length // tasks, (f.task + 1) * length // tasks) if tasks > 1 else (0, length)
 
 
 @contextmanager
 def nested_loops(f: Function, lengths: Sequence[int], tasks: int = 1) -> Iterator[list[Index]]:
     """With several tasks, each takes a part of the outermost loop."""
     with ExitStack() as stack:
-        ranges: list[tuple[Index, Index]] = [(0, length) for length in lengths]
-        if tasks > 1:
-            ranges[0] = f.task * lengths[0] // tasks, (f.task + 1) * lengths[0] // tasks
+        ranges = [_part(f, length, 1 if axis else tasks) for axis, length in enumerate(lengths)]
         yield [stack.enter_context(f.loop(*each)) for each in ranges]
 
 
 def tasks_for(entries: int, lengths: Sequence[int], target: Target) -> int:
     """Into how many tasks to cut the first of these loops."""
-    if entries < SHARED_ENTRIES or not lengths:
+    if entries < SHARED_ENTRIES or not lengths or not lengths[0]:
         return 1
     # With one task for each thread, a thread finds in its cache the rows that it wrote last.
     return min(MOST_TASKS if entries > 16 * SHARED_ENTRIES else target.threads, lengths[0])
@@ -138,17 +148,11 @@ def emit_loops(f: Function, body: Body, target: Target) -> int:
             f.fail_unless(result.padded(lanes, True).fold(MAPS["logical_and"]), kernel.root.detail)
 
     # Threads cannot report a failure, so a check is never shared.
-    tasks = tasks_for(kernel.root.size * (kernel.root.kind != "check"), shape, target)
-    if len(shape) > 1 or tasks == 1:
-        with nested_loops(f, shape[:-1], tasks) as outer:
-            each_vector(f, shape[-1], count, functools.partial(step, outer))
-        return tasks
-    vectors, rest = divmod(shape[0], count)
-    with nested_loops(f, [vectors], tasks) as (i,):
-        step([], i * count, Lanes(count, count))
-    if rest:
-        with f.when(f.task.equals(tasks - 1)):
-            step([], vectors * count, Lanes(count, rest))
+    *outer_shape, last = shape
+    entries = kernel.root.size * (kernel.root.kind != "check")
+    tasks = tasks_for(entries, outer_shape or [last // count], target)
+    with nested_loops(f, outer_shape, tasks) as outer:
+        each_vector(f, last, count, functools.partial(step, outer), 1 if outer else tasks)
     return tasks
 
 
@@ -190,7 +194,8 @@ def _emit_reduction(f: Function, body: Body, shape: Shape, count: int, target: T
             add_to(total, start, lanes)
         body.address(root, index).store(total.get().cast(root.dtype), lanes)
 
-    tasks = tasks_for(root.args[0].size, [shape[axis] for axis in kept], target)
+    columns = [] if across_lanes else [shape[last] // count]
+    tasks = tasks_for(root.args[0].size, [shape[axis] for axis in kept] + columns, target)
     with loops_over(kept, tasks):
         if across_lanes:
             total = Variable(f.literal(neutral, dtype, count))
@@ -198,5 +203,5 @@ def _emit_reduction(f: Function, body: Body, shape: Shape, count: int, target: T
                 each_vector(f, shape[last], count, lambda *where: add_to(total, *where))
             body.address(root, index).write(total.get().fold(combine).cast(root.dtype))
         else:
-            each_vector(f, shape[last], count, one_total_a_lane)
+            each_vector(f, shape[last], count, one_total_a_lane, 1 if kept else tasks)
     return tasks

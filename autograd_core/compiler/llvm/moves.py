@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..passes.ir import Expr, Shape, merge_axes
 from .assembly import Function, Index, Lanes, Pointer, Variable, Vector
-from .loops import each_vector, nested_loops, position, vector_length
+from .loops import each_vector, nested_loops, position, tasks_for, vector_length
 from .target import Target
 
 Strided = tuple[Pointer, Shape]
@@ -33,6 +33,7 @@ def emit_transpose(
     source: tuple[Pointer, int],
     destination: tuple[Pointer, int],
     width: int,
+    tasks: int = 1,
 ) -> None:
     """Turn the rows of `source` into columns, a square of vectors at a time.
 
@@ -50,7 +51,7 @@ def emit_transpose(
 
         each_vector(f, shape[1], width, square)
 
-    each_vector(f, shape[0], width, band)
+    each_vector(f, shape[0], width, band, tasks)
 
 
 def _transposed(rows: list[Vector]) -> list[Vector]:
@@ -64,8 +65,8 @@ def _transposed(rows: list[Vector]) -> list[Vector]:
     return rows
 
 
-def emit_move(f: Function, root: Expr, buffers: dict[Expr, Pointer], target: Target) -> None:
-    """A take, a scatter, a paste, a pack or a running sum."""
+def emit_move(f: Function, root: Expr, buffers: dict[Expr, Pointer], target: Target) -> int:
+    """A take, a scatter, a paste, a pack or a running sum. Returns the number of tasks."""
     width = target.vector_bytes // max(root.dtype.itemsize, 4)
     result = buffers[root]
     starts = [buffers[arg] for arg in root.args]
@@ -73,12 +74,14 @@ def emit_move(f: Function, root: Expr, buffers: dict[Expr, Pointer], target: Tar
     if root.kind == "pack":
         (matrix,) = root.args
         columns_of_matrix = starts[0], matrix.strides[1]
-        emit_transpose(f, matrix.shape[::-1], columns_of_matrix, (result, root.shape[1]), width)
-        return
+        shape = matrix.shape[::-1]
+        tasks = tasks_for(root.size, [shape[0] // width], target)
+        emit_transpose(f, shape, columns_of_matrix, (result, root.shape[1]), width, tasks)
+        return tasks
 
     if root.kind == "cumsum":
         _emit_cumsum(f, root.shape, (starts[0], root.args[0].strides), result, width)
-        return
+        return 1
 
     adds = root.name in ("add", "sum")
     if root.kind == "paste" and (adds or sum(x.size for x in root.args) < root.size):
@@ -89,7 +92,7 @@ def emit_move(f: Function, root: Expr, buffers: dict[Expr, Pointer], target: Tar
         for piece, start, (offset, strides) in zip(root.args, starts, root.detail, strict=True):
             place = (result + offset, strides)
             emit_copy(f, piece.shape, (start, piece.strides), place, width, adds)
-        return
+        return 1
 
     if root.kind == "scatter":
         # The planner may have given the result the memory of the matrix that it starts from.
@@ -100,11 +103,14 @@ def emit_move(f: Function, root: Expr, buffers: dict[Expr, Pointer], target: Tar
 
     (matrix, rows, *_), columns = root.args, root.shape[1]
     row_stride, stride = matrix.strides
-    with f.loop(0, rows.size) as i:
+    # A scatter may write one row twice, so it is never shared.
+    tasks = tasks_for(root.size, [rows.size], target) if root.kind == "take" else 1
+    with nested_loops(f, [rows.size], tasks) as (i,):
         row = (starts[1] + i * rows.strides[0]).read()
         read, written = (i, row) if root.kind == "scatter" else (row, i)
         source, destination = starts[0] + read * row_stride, result + written * columns
         emit_copy(f, (columns,), (source, (stride,)), (destination, (1,)), width, adds)
+    return tasks
 
 
 def _emit_cumsum(f: Function, shape: Shape, source: Strided, result: Pointer, width: int) -> None:
