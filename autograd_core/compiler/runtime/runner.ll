@@ -158,14 +158,14 @@ post:
   store atomic i64 %tasks, ptr @unfinished monotonic, align 8
   %range = shl i64 %tasks, 32
   store atomic i64 %range, ptr @unclaimed release, align 8
-  call i1 @work(i64 0)
+  call i64 @work(i64 0)
   br label %wait
 wait:
   %left = load atomic i64, ptr @unfinished acquire, align 8
   %finished = icmp eq i64 %left, 0
   br i1 %finished, label %done, label %pause
 pause:
-  call i32 @$YIELD()
+  call void @await_change(ptr @unfinished, i64 %left)
   br label %wait
 done:
   store atomic i64 0, ptr @taken release, align 8
@@ -174,14 +174,13 @@ busy:
   ret i1 false
 }
 
-; Claims tasks until none is left, and says whether it got any. Even threads take from the start
+; Claims tasks until none is left, and returns the empty range. Even threads take from the start
 ; and odd ones from the end, so that a core meets the same data, in its cache, step after step.
-define internal i1 @work(i64 %thread) nounwind {
+define internal i64 @work(i64 %thread) nounwind {
 start:
   %from_end = trunc i64 %thread to i1
   br label %look
 look:
-  %worked = phi i1 [false, %start], [%worked, %claim], [true, %do]
   %range = load atomic i64, ptr @unclaimed monotonic, align 8
   %low = and i64 %range, 4294967295
   %high = lshr i64 %range, 32
@@ -202,7 +201,7 @@ do:
   atomicrmw sub ptr @unfinished, i64 1 release
   br label %look
 done:
-  ret i1 %worked
+  ret i64 %range
 }
 
 ; What a helper thread runs. It ends soon after the last program that had work for it.
@@ -211,8 +210,8 @@ start:
   br label %look
 look:
   %idle = phi i64 [0, %start], [%next_idle, %look]
-  call i1 @work(i64 %thread)
-  call i32 @$YIELD()
+  %empty = call i64 @work(i64 %thread)
+  call void @await_change(ptr @unclaimed, i64 %empty)
   %programs = load atomic i64, ptr @running monotonic, align 8
   %wanted = icmp ne i64 %programs, 0
   %longer = add i64 %idle, 1
@@ -220,5 +219,26 @@ look:
   %patient = icmp ult i64 %next_idle, $PATIENCE
   br i1 %patient, label %look, label %leave
 leave:
+  ret void
+}
+
+; Returns when the number has changed, or else after a moment in which other threads may run.
+; It looks many times first, because asking the system takes as long as a small kernel.
+define internal void @await_change(ptr %place, i64 %old) nounwind {
+start:
+  br label %look
+look:
+  %looks = phi i64 [0, %start], [%next_looks, %same]
+  %now = load atomic i64, ptr %place monotonic, align 8
+  %changed = icmp ne i64 %now, %old
+  br i1 %changed, label %done, label %same
+same:
+  %next_looks = add i64 %looks, 1
+  %again = icmp ult i64 %next_looks, $LOOKS
+  br i1 %again, label %look, label %yield
+yield:
+  call i32 @$YIELD()
+  br label %done
+done:
   ret void
 }

@@ -15,12 +15,14 @@ from ..passes.ir import NEEDS_ROOM
 
 DONE, FAILED, PAUSED = range(3)  # what a run returns
 BUDGET = 1 << 27  # scalar operations between pauses: some hundredths of a second
-PATIENCE = 10_000  # how often an idle helper yields its core before it ends
+LOOKS = 8000  # how often a waiting thread looks before it yields its core: a few microseconds
+PATIENCE = 1500  # how often an idle helper yields its core before it ends
 
 
 def runtime_text() -> str:
     return Template(Path(__file__).with_suffix(".ll").read_text("utf-8")).substitute(
         BUDGET=BUDGET,
+        LOOKS=LOOKS,
         NEEDS_ROOM=NEEDS_ROOM,
         PATIENCE=PATIENCE,
         YIELD="SwitchToThread" if os.name == "nt" else "sched_yield",
