@@ -13,7 +13,7 @@ import numpy as np
 import autograd_core as ag
 import nn
 
-from .race import has, race_processes, require_same, sized, table
+from .race import has, race_processes, require_same, sized, table, timed
 
 
 def lengths(ours):
@@ -86,24 +86,26 @@ FITS = {f.__name__: f for f in (lengths, logit, epidemic)}
 
 
 def time_one(name, ours):
+    """Print the result, and the seconds of the first fit in this process and of a second one."""
     fit, start = FITS[name](ours), time.perf_counter()
-    result = float(fit())
-    print(json.dumps([time.perf_counter() - start, result]))
+    result, first = float(fit()), time.perf_counter() - start
+    print(json.dumps([result, first, timed(FITS[name](ours))]))
 
 
 def measure(name):
     sides = [True, False][: 1 + (name != "logit" or has("statsmodels"))]
     scripts = [f"from benchmarks.fits import time_one; time_one({name!r}, {x})" for x in sides]
-    seconds, results = zip(*race_processes(scripts), strict=True)
+    results, *fits = zip(*race_processes(scripts, rounds=7), strict=True)
     require_same(results)
-    ours, peer, *_ = *seconds, np.nan
-    return [name, f"{ours:.3f}", f"{peer:.3f}", f"{peer / ours:.2f}"]
+    pairs = [(*seconds, np.nan)[:2] for seconds in fits]
+    return [name, *(f"{x:.2f}" for ours, peer in pairs for x in (ours, peer, peer / ours))]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(FITS))
-    table(["seconds", "ours", "the peer", "times faster"], map(measure, parser.parse_args().names))
+    columns = [(f"{fit} fit, s", "the peer's", "times faster") for fit in ("first", "second")]
+    table(["workload", *columns[0], *columns[1]], map(measure, parser.parse_args().names))
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from ..ops.casting import item
 from ..ops.special import gamma
 from ..scipy import linalg as scipy_linalg
 from ..scipy import special, stats
-from ..tracing.trace import example_of
+from ..tracing.examples import example_of
 from .buffers import any_followed, as_buffer, operands_in
 
 Function = Callable[..., Any]

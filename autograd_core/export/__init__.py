@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ..engine.mode import no_grad
+from ..tracing.examples import example_of
 from ..tracing.program import Program
 from ..tracing.recording import trace_for_export
-from ..tracing.trace import example_of
 from ..trees import leaf_paths
 from .batches import ExportError, for_any_batch
 from .sizes import Shapes, try_large_sizes

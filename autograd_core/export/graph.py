@@ -10,8 +10,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from ..tracing.examples import example_of
 from ..tracing.program import Program, Var
-from ..tracing.trace import example_of
 from ..transforms.tape import is_built_in
 from .batches import ExportError, Size, Stretched
 

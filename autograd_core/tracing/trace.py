@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import math
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from itertools import chain, repeat
@@ -29,13 +28,13 @@ from ..tensors.variable import Variable, untracked, wrap
 from ..trees import flatten
 from .arguments import Arguments
 from .calls import is_watched, unwatched
+from .examples import example_of, harmless, on_floats, without_computing
 from .known import is_our_op
 from .program import Equation, Program, Var
 from .refusals import outside_edit, refusal, users_line
 from .tracer import Traced, value_of
 
 MAX_OPS = 20_000  # on arrays, each of which takes LLVM a moment
-LARGE = 1 << 14  # entries of an array
 MAX_SCALAR_OPS = 8_000_000  # enough for 2,000,000 and their derivatives
 
 # `hook(op, inputs, compute)` gives each op's example, in inner traces too: see export/sizes.py.
@@ -248,7 +247,7 @@ class Trace:
     def record(self, op: Op, inputs: Sequence[Any], settings: dict[str, Any]) -> Traced:
         """Add `op(*inputs, **settings)`, and return a tracer for its result."""
         args = self._operands(op, inputs)
-        result = _on_floats(op, [x.example for x in args], settings)
+        result = on_floats(op, [x.example for x in args], settings)
         if result is not None and len(self.equations) < MAX_SCALAR_OPS and current_mode().recording:
             y, sources = Traced(self, Var(result), result), tuple([x.variable for x in args])
             self.equations.append(Equation(op, sources, settings, (y.variable,)))
@@ -289,17 +288,13 @@ class Trace:
 
     def example(self, op: Op, args: list[Traced], settings: dict[str, Any]) -> Any:
         """The op's result on the examples."""
-        is_plain_map = not self.exact and op.kind == "elementwise" and not op.may_raise
-        if is_plain_map and is_our_op(op) and any(map(_is_large, args)):
-            # Only the type matters, and one entry is enough to find that.
-            corners = [x.example[(slice(1),) * x.ndim] if x.shape else x.example for x in args]
-            shape = np.broadcast_shapes(*(x.shape for x in args))
-            return np.broadcast_to(op(*corners, **settings), shape)
+        if not self.exact and (result := without_computing(op, args, settings)) is not None:
+            return result
         try:
             return op(*[x.example for x in args], **settings)
         except (ValueError, IndexError) as error:
             if not self.exact:
-                return op(*[_harmless(x.variable) for x in args], **settings)
+                return op(*[harmless(x.variable) for x in args], **settings)
             self.problem = (  # it counts only if the function catches the error
                 f"the function catches an error of {op.name}, which other values may not cause: "
                 f"{error}\n{users_line()}\nTest for that case with ag.cond or ag.where."
@@ -388,35 +383,3 @@ class Trace:
         # A constant that the function has just made is the same in every call.
         if x is None or not self._is_own(x) or type(x._data) is Traced or x in self._written:
             self.give_up(refusal(action))
-
-
-def example_of(x: Any) -> Any:
-    """The numbers behind a Tensor, a Value or a tracer."""
-    if isinstance(x, Variable):
-        x = x._current_node().value
-    if type(x) is Traced:
-        return value_of(x) if x.owner.has_values else x.example
-    return x if type(x) in NUMBERS or isinstance(x, np.generic) else as_array(x)
-
-
-def _is_large(x: Traced) -> bool:
-    return x.variable.value is None and math.prod(x.shape) > LARGE
-
-
-def _on_floats(op: Op, examples: list[Any], settings: dict[str, Any]) -> Any:
-    """The result of an op on single floats, or else None. Long programs are made of these."""
-    kinds = set(map(type, examples)) - {int, bool}
-    if op.scalar is not None and kinds == {float}:
-        return op.compute(examples, settings)
-    if op.scalar and kinds - {float} == {np.float64} and type(op.forward) is np.ufunc:
-        return np.array(op.compute(list(map(float, examples)), settings))[()]
-    return None
-
-
-def _harmless(var: Var) -> Any:
-    """A value that passes every op's checks: true, a valid index, or a positive definite matrix."""
-    if var.value is not None or var.dtype.kind in "iu":
-        return var.blank()
-    if var.dtype.kind == "f" and len(var.shape) > 1:
-        return var.blank() + np.eye(*var.shape[-2:], dtype=var.dtype)
-    return True if var.form == "number" and var.dtype == bool else var.blank() + True

@@ -51,5 +51,7 @@ def emit(kernel: Kernel, target: Target) -> Source:
         scratch_bytes = emit_linalg(f, kernel.root, buffers, target)
     else:
         tasks = emit_move(f, kernel.root, buffers, target)
-    shared_work = shared_work or int(tasks > 1)  # 1 is too little to start a thread, but one may help
+    shared_work = shared_work or int(
+        tasks > 1
+    )  # 1 is too little to start a thread, but one may help
     return Source(f.text(), f.declarations, tasks, shared_work, scratch_bytes)

@@ -164,10 +164,25 @@ class Builder:
             return args[0]
         if name == "multiply" and args[0].value == 1:
             return args[1]
+        if (simpler := self._undone(name, args)) is not None:
+            return simpler
         if (order := memory_order(args)) is None:
             return self._map(name, args, dtype)
         result = self._map(name, [self.transpose(x, order) for x in args], dtype)
         return self.transpose(result, inverse(order))
+
+    def _undone(self, name: str, args: list[Expr]) -> Expr | None:
+        """A shorter form of a map that repeats or undoes the one before it, as gradients do."""
+        inner = args[name == "where"]
+        if inner.kind != "map":
+            return None
+        if name == inner.name == "negative":
+            return inner.args[0]
+        if name == inner.name == "where" and inner.args[0] is args[0]:
+            return self.map("where", args[0], inner.args[1], args[2])
+        numbers = [x.value for x in (*inner.args[1:], *args[1:])]
+        is_mask = (name, inner.name, numbers) == ("greater", "where", [1, 0, 0])
+        return inner.args[0] if is_mask else None
 
     def _map(self, name: str, args: list[Expr], dtype: Any) -> Expr:
         final_shape = args[0].shape

@@ -19,8 +19,8 @@ from ...ops.logic import logical_and
 from ...ops.selection import Masked
 from ...ops.views import separate
 from ...tensors.variable import CONSTANT, is_tracked, untracked, variable_for
+from ...tracing.examples import example_of
 from ...tracing.program import Program, Var
-from ...tracing.trace import example_of
 from ...trees import flatten, unflatten
 from ..tape import Structural
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from ...engine.operand import shape_of
 from ...ops.selection import Masked
+from ...tracing.examples import example_of
 from ...tracing.program import Program
-from ...tracing.trace import example_of
 from ..carries import converted
 from .base import Control, Marks, Settings, Weights, follow, marked, taken_apart, union, zeros_like
 from .bodies import inputs_like, mask_like, program_of, pulled_back, pushed_forward

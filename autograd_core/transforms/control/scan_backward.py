@@ -17,8 +17,8 @@ import numpy as np
 from ... import ops
 from ...engine.operand import Operand, shape_of
 from ...ops.selection import Masked
+from ...tracing.examples import example_of
 from ...tracing.program import Program
-from ...tracing.trace import example_of
 from ..carries import converted
 from .base import Control, Settings, Weight, Weights, follow, output_of, parts, taken_apart, union
 from .bodies import (

@@ -19,10 +19,10 @@ from ...engine.operand import Operand, dtype_of, is_weak
 from ...ops import identity
 from ...tensors.variable import Variable, untracked, variable_for, wrap
 from ...tracing import state
+from ...tracing.examples import example_of
 from ...tracing.program import Program, Var
 from ...tracing.recording import trace_body
 from ...tracing.refusals import users_line
-from ...tracing.trace import example_of
 from ...trees import flatten, map_leaves, unflatten
 from ..carries import converted, leaves_matching, numeric_leaves
 from .base import zeros_like
