@@ -29,7 +29,7 @@ LOGICAL_OPS = {ops.logical_and, ops.logical_or, ops.logical_not}
 
 
 def apply_to_variables(_: Any, op: Op, inputs: Sequence[Any], settings: dict[str, Any]) -> Any:
-    """`op(*inputs)` where some input is a Value or a Tensor. This is the method `_apply` of both."""
+    """`op(*inputs)` where some input is a Value or a Tensor. It is the method `_apply` of both."""
     mode = current_mode()
     if mode.tracer is not None and mode.tracer.watches_needlessly([op]):
         return mode.tracer.unwatched(apply_to_variables, _, op, inputs, settings)

@@ -51,7 +51,6 @@ def emit(kernel: Kernel, target: Target) -> Source:
         scratch_bytes = emit_linalg(f, kernel.root, buffers, target)
     else:
         tasks = emit_move(f, kernel.root, buffers, target)
-    shared_work = shared_work or int(
-        tasks > 1
-    )  # 1 is too little to start a thread, but one may help
+    # A loop is too little work to start a thread for, but one that is running may help.
+    shared_work = shared_work or int(tasks > 1)
     return Source(f.text(), f.declarations, tasks, shared_work, scratch_bytes)
