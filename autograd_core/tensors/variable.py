@@ -42,7 +42,7 @@ def apply_to_variables(_: Any, op: Op, inputs: Sequence[Any], settings: dict[str
         else:
             nodes.append(mode.tracer.node_of(x))
 
-    node = apply(op, nodes, settings)
+    node = apply(op, tuple(nodes), settings)
     if type(node.value) is not float:
         if len(nodes) > 1 and getattr(node.value, "dtype", None) is FLOAT64:
             node = _keeping_float32(node, op, nodes, settings)
