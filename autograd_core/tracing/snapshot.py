@@ -164,7 +164,7 @@ class Snapshot(Calls):
         names = set(code.co_names)
         if known.is_users(table.get("__name__")):
             self._users_code.append(code)
-            names -= attributes_only(code) if names & table.keys() else set()
+            names -= attributes_only(code, names & table.keys())
         for name in sorted(names):
             # Any other name is an attribute, or a global that this call may be about to create.
             if name in table or name in vars(builtins) or "NameError" in code.co_names:

@@ -7,23 +7,27 @@ from __future__ import annotations
 
 import ast
 import linecache
+import re
 from functools import lru_cache
 from types import CodeType
 
 from .known import ORIGINALS
 
 
-def attributes_only(code: CodeType) -> set[str]:
-    """The names that the code uses only after a dot. Empty unless we have its exact source."""
+def attributes_only(code: CodeType, names: set[str]) -> set[str]:
+    """Which of these names the code uses only after a dot. Empty unless we have its source."""
     code = ORIGINALS.get(id(code), code)
-    codes, nodes = _compiled("".join(linecache.getlines(code.co_filename)))
-    if code not in codes:  # it has no file, or the file has been edited since
+    source = linecache.getlines(code.co_filename)
+    lines = [line for _, _, line in code.co_lines() if line] or [1]
+    first, last = min(lines), max(lines)
+    if names.isdisjoint(re.findall(r"\.\s*(\w+)", "".join(source[first - 1 : last]))):
+        return set()  # the usual case, and a long file takes long to parse
+    codes, nodes = _compiled("".join(source))
+    if code not in codes:  # the file has been edited since
         return set()
-    lines = {line for _, _, line in code.co_lines() if line}
-    lines.update(range(min(lines), max(lines)))
-    used = [node for node in nodes if node.lineno in lines]
+    used = [node for node in nodes if first <= node.lineno <= last]
     attributes = {node.attr for node in used if isinstance(node, ast.Attribute)}
-    return attributes - {node.id for node in used if isinstance(node, ast.Name)}
+    return (names & attributes) - {node.id for node in used if isinstance(node, ast.Name)}
 
 
 @lru_cache(maxsize=16)

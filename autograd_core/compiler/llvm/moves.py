@@ -62,6 +62,8 @@ def _transposed(rows: list[Vector]) -> list[Vector]:
     for _ in range(n.bit_length() - 1):
         pairs = zip(rows[: n // 2], rows[n // 2 :], strict=True)
         rows = [a.shuffle(order, b) for a, b in pairs for order in (low, high)]
+        # Without a fence, LLVM spends long on trying to merge the rounds, and gains nothing.
+        rows = [row.intrinsic("arithmetic.fence") for row in rows]
     return rows
 
 
