@@ -20,7 +20,7 @@ def checked_input(layer: Module, x: Data, weight: Tensor) -> Tensor:
             f"{layer!r} takes rows of {features} features, got shape {shape_of(x)}. Pass an "
             f"array of shape (examples, {features}), or size the layer to fit the data."
         )
-    return x  # type: ignore[return-value]
+    return x
 
 
 def require_shape(layer: Module, x: Data, *axes: int | str, what: str = "input") -> None:

@@ -37,7 +37,7 @@ def ravel(x: Data, order: str = "C") -> Any:
     """
     # Unlike `reshape`, NumPy's `ravel` copies any array whose entries are not next to each other.
     in_one_row = partial(reshape, shape=math.prod(shape_of(x)), order=order)
-    as_numpy = partial(np.ravel, order=order)  # type: ignore[arg-type]
+    as_numpy = partial(np.ravel, order=order)
     return view(x, Cut(lambda y: separate(in_one_row(y), []), may_copy=True, for_layout=as_numpy))
 
 

@@ -171,3 +171,13 @@ def test_a_large_layer_repeats_its_maps_and_sums_its_gradient_in_slices(rows):
     assert listing.count("erf(") > 1 and f"[4, 61, {rows // 4}] @" in listing
     for found, expected in zip(ag.jit(gradient)(*args), gradient(*args), strict=True):
         np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-8)
+
+
+@pytest.mark.parametrize(("m", "n"), [(517, 67), (35, 1029), (4099, 13)])
+def test_moves_and_column_sums_that_are_cut_into_tasks(m, n):
+    def f(x, rows, w):
+        column_sums = np.tanh(x).sum(0), x.max(0)
+        return x[rows], x.T.reshape(-1), *column_sums, w @ w / 300  # the product starts a thread
+
+    x, w = normal(np.float64, (m, n), (300, 300))
+    agrees(f, x, np.random.default_rng(0).integers(m, size=m + 3), w)

@@ -36,6 +36,18 @@ def test_maps_run_inside_the_reduction_they_feed():
     assert listing.count("kernel") == 1 and listing.count("->") == 1
 
 
+def test_maps_that_undo_or_repeat_each_other_are_left_out():
+    def f(x):
+        mask, negated = x > 1, -x
+        same_mask = np.where(mask, 1.0, 0.0) > 0
+        return np.where(same_mask, np.where(mask, -negated, 7.0), 5.0)
+
+    x = np.array([0.0, 2.0, np.nan])
+    listing = ag.jit(f).program(x)
+    assert (listing.count("where"), listing.count("greater"), listing.count("neg")) == (1, 1, 0)
+    assert ag.jit(f)(x).tolist() == [5, 2, 5]
+
+
 def test_new_constants_need_no_new_machine_code(monkeypatch):
     x = np.ones(11)
     assert ag.jit(lambda x: (x * 2.5).sum())(x) == 27.5
