@@ -22,6 +22,7 @@ SHARED_WORK = 1 << 15  # vector multiplications; fewer end before another thread
 TASK_WORK = 1 << 13  # a smaller task costs more to hand out than it saves
 CACHED_BYTES = 32 << 10  # a right-hand matrix up to this size is read without packing
 FEW_ROWS = 16  # and so is one that no more rows than this will read
+FAR_BYTES = 1 << 20  # a larger array does not fit in a core's own cache
 
 
 def _ceil(a: int, b: int) -> int:
@@ -145,9 +146,7 @@ class Product:
 
     def _prefetch(self, top: Index, height: int, left: Index, width: int) -> None:
         """Ask for the large arrays that the maps will use. They arrive while the tile is summed."""
-        large = [
-            x for x in self.body.strides if x.source.size * x.dtype.itemsize > 4 * CACHED_BYTES
-        ]
+        large = [x for x in self.body.strides if x.source.size * x.dtype.itemsize > FAR_BYTES]
         # What the maps replace in place, they have also read.
         for x in [x for x in large if x in self.body.reads] or large:
             if self.body.strides[x][-1] == 1:

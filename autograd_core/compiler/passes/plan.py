@@ -11,7 +11,6 @@ from .control import Head, TableKernel, WholeLoop
 from .fuse import ENTRYWISE, Kernel, fuse
 from .ir import Expr
 from .lower.calls import copy, own_buffer
-from .recompute import recompute
 
 ALIGNMENT = 64  # bytes: a cache line, and the widest vector
 MAY_STOP = ("check", "linalg", "numpy", "loop")  # by failing, or by Ctrl-C
@@ -62,7 +61,6 @@ class _Scheduler:
     ) -> list[Kernel]:
         """The present scope's kernels. `state` is what ends up in the caller's tensors."""
         state = set(state) if self.flush_subnormals else set()
-        recompute(self.b.scope, results)
         kernels = fuse(self.b.scope, results)
         for i, kernel in enumerate(kernels):
             if kernel.root.kind == "loop":
