@@ -12,6 +12,7 @@ from ..ir import FLOAT64, SHUFFLES, Expr, Shape, squeezed
 from .calls import Call, Lowering, as_result_type, lowers
 
 MAX_DEPTH = 2048  # of a product that is summed in one go; a longer sum loses digits and is slow
+SLICES = 4  # see _is_quicker_in_slices
 UNCACHED_BYTES = 512 << 10  # an array this large does not stay in a core's own cache
 MANY_COLUMNS = 512  # of a product; with fewer, packing its left side costs more than it saves
 
@@ -28,7 +29,10 @@ def _matmul(b: Builder, call: Call) -> Expr | None:
         right = b.reshape(right, (depth, 1))
     if right.size == depth * right.shape[-1]:  # one matrix serves every row on the left
         left = b.reshape(left, (left.size // depth, depth))
-        return product(b, left, b.reshape(right, right.shape[-2:]))
+        right = b.reshape(right, right.shape[-2:])
+        if _is_quicker_in_slices(left, right):
+            return _in_slices(b, left, right, depth // SLICES)
+        return product(b, left, right)
     if len(left.shape) == 1:
         left = b.reshape(left, (1, depth))
     stack = np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
@@ -64,7 +68,7 @@ def product(b: Builder, left: Expr, right: Expr) -> Expr:
         total = b.reduce("add", b.map("multiply", *terms), [len(stack) + 1])
         return b.reshape(total, (*stack, rows, columns))
     if depth > MAX_DEPTH and not stack:
-        return _in_slices(b, left, right)
+        return _in_slices(b, left, right, MAX_DEPTH // 2)
 
     if _is_quicker_transposed(left, right):
         return b.swap(product(b, b.swap(right), b.swap(left)))
@@ -86,11 +90,21 @@ def _is_quicker_transposed(left: Expr, right: Expr) -> bool:
     return columns < MOST_LANES <= rows and transposed < plain
 
 
-def _in_slices(b: Builder, left: Expr, right: Expr) -> Expr:
+def _is_quicker_in_slices(left: Expr, right: Expr) -> bool:
+    """Whether this is a small weight's gradient, summed over many rows.
+
+    In slices, each core sums the rows that it has just made, while they are in its cache.
+    """
+    (rows, depth), columns = left.shape, right.shape[1]
+    is_small = 2 * SLICES * rows * columns <= depth * (rows + columns)
+    is_shared = rows * columns * depth >= 1 << 20 and min(rows, columns) > 1
+    return left.strides[0] == 1 and 256 <= depth <= MAX_DEPTH and is_small and is_shared
+
+
+def _in_slices(b: Builder, left: Expr, right: Expr, size: int) -> Expr:
     """A deep product as the sum of a stack of shallow ones, and one more for the remainder."""
     (rows, depth), columns = left.shape, right.shape[1]
     (down, across), (deeper, along) = left.strides, right.strides
-    size = MAX_DEPTH // 2
     count = depth // size
     lefts = b.view(left, (count, rows, size), left.offset, (size * across, down, across))
     rights = b.view(right, (count, size, columns), right.offset, (size * deeper, deeper, along))
