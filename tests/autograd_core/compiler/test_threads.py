@@ -23,6 +23,8 @@ def test_callers_in_several_threads(size):
         assert all(np.array_equal(each, repeats[0]) for each in repeats)
 
 
+# From Python 3.15 on, a pool's locks make later calls eager. The first call is still recorded.
+@pytest.mark.filterwarnings("ignore:jit. this function runs eagerly")
 def test_a_trace_does_not_capture_another_threads_ops():
     w = ag.Tensor([1.0, 2.0])
 
