@@ -32,7 +32,7 @@ def predict():
 
     np.testing.assert_allclose(nn.predict(model, row, compile=True), plain(row), atol=1e-5)
     times = race({"ours": repeating(nn.predict, model, row, True), "NumPy": repeating(plain, row)})
-    return _row("`nn.predict` on one row", *times.values(), "plain NumPy")
+    return _row("compiled `nn.predict` on one row", *times.values(), "plain NumPy")
 
 
 def second_fit():
@@ -50,11 +50,11 @@ def second_fit():
 def captured_array():
     def summing(entries):
         constant = np.ones(entries)
-        constant.flags.writeable = False
-        return repeating(ag.jit(lambda x: x * constant[:8].sum()), np.ones(8))
+        compiled = ag.jit(lambda x: x * constant[:8].sum(), assume_constant=(constant,))
+        return repeating(compiled, np.ones(8))
 
     times = race({"large": summing(2 << 20), "small": summing(8)})
-    return _row("a call that captures 16 MB, read-only", *times.values(), "64 bytes")
+    return _row("a call that captures 16 MB, assumed constant", *times.values(), "64 bytes")
 
 
 def long_scan():

@@ -22,17 +22,19 @@ def attributes_only(code: CodeType, names: set[str]) -> set[str]:
     first, last = min(lines), max(lines)
     if names.isdisjoint(re.findall(r"\.\s*(\w+)", "".join(source[first - 1 : last]))):
         return set()  # the usual case, and a long file takes long to parse
-    codes, nodes = _compiled("".join(source))
+    codes, statements = _compiled("".join(source))
     if code not in codes:  # the file has been edited since
         return set()
-    used = [node for node in nodes if first <= node.lineno <= last]
+    around = [x for x in statements if x.lineno <= last and first <= (x.end_lineno or last)]
+    nodes = [node for statement in around for node in ast.walk(statement)]
+    used = [node for node in nodes if first <= getattr(node, "lineno", 0) <= last]
     attributes = {node.attr for node in used if isinstance(node, ast.Attribute)}
     return (names & attributes) - {node.id for node in used if isinstance(node, ast.Name)}
 
 
 @lru_cache(maxsize=16)
-def _compiled(source: str) -> tuple[set[CodeType], list[ast.Name | ast.Attribute]]:
-    """The code of every function in a source text, and the names in it. Nothing is run."""
+def _compiled(source: str) -> tuple[set[CodeType], list[ast.stmt]]:
+    """The code of every function in a source text, and its statements. Nothing is run."""
     try:
         tree = ast.parse(source)
         codes = [compile(tree, "<source>", "exec", dont_inherit=True)]
@@ -40,4 +42,4 @@ def _compiled(source: str) -> tuple[set[CodeType], list[ast.Name | ast.Attribute
         return set(), []
     for code in codes:  # the list grows as we go
         codes += [x for x in code.co_consts if isinstance(x, CodeType)]
-    return set(codes), [x for x in ast.walk(tree) if isinstance(x, ast.Name | ast.Attribute)]
+    return set(codes), tree.body

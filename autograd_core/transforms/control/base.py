@@ -7,13 +7,14 @@ pass, the `TupleNode` collects their gradients, and then finds those of all its 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
 from ...engine.graph import Node
 from ...engine.mode import current_mode
+from ...engine.op import Op
 from ...ops.defining import EachInput
 from ...ops.logic import logical_and
 from ...ops.selection import Masked
@@ -91,7 +92,10 @@ class Control(Structural):
         settings: Settings,
     ) -> Any:
         if g.contributions is None:
-            g.contributions = self.pull_back(g.weights, node, inputs, moving, settings)
+            find = partial(self.pull_back, g.weights, node, inputs, moving, settings)
+            tracer: Any = current_mode().tracer
+            is_ours = tracer and tracer.watches_needlessly(_ops_inside(settings))
+            g.contributions = tracer.unwatched(find) if is_ours else find()
         return g.contributions.get(position)
 
     def push_forward(
@@ -181,6 +185,13 @@ def output_of(node: Any, position: int) -> Any:
     if not node.moves[position]:
         return separate(node.value[position], node.value)
     return variable_for(Node(node.value[position], True, OUTPUT, [node], {"position": position}))
+
+
+def _ops_inside(settings: Settings) -> Iterator[Op]:
+    """The ops of a loop's or a branch's programs, and of the loops and branches in those."""
+    for program in settings.values():
+        for op, _, inner, _ in program.equations if isinstance(program, Program) else ():
+            yield from _ops_inside(inner) if isinstance(op, Control) else [op]
 
 
 def parts(inputs: Any, settings: Settings) -> tuple[Any, Any, Any]:

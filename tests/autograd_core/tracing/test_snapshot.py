@@ -213,6 +213,16 @@ def test_the_rule_of_a_primitive():
     follows(ag.grad(op), lambda: slope.insert(0, 3.0))
 
 
+def test_the_rule_of_a_primitive_inside_two_loops():
+    slope = [2.0]
+    op = ag.primitive("op", lambda x: x, lambda g, y, x: g * slope[0])
+
+    def twice(f):
+        return lambda x: ag.scan(lambda x, _: (f(x), None), x, None, 2)[0]
+
+    follows(ag.grad(twice(twice(op))), lambda: slope.insert(0, 3.0))
+
+
 def test_there_is_no_limit_on_what_is_guarded():
     words, tags = ({f"w{i}": i for i in range(size)} for size in (1000, 2000))
     last = SimpleNamespace(inner=SimpleNamespace(on=True))
