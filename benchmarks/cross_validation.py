@@ -22,28 +22,17 @@ print([float(scores.mean()), time.perf_counter() - start])
 """
 
 
-def script(module, dtype, precision):
-    options = {"precision": precision} if module == "nn.sklearn" and precision else {}
-    return SCRIPT.format(module=module, dtype=dtype, options=options | sized({}, {"max_iter": 1}))
-
-
-def compare(dtype, precision):
+def compare(dtype):
     """The median accuracy and time of each, run in turns with a new seed each round."""
-    results = race_processes([script(module, dtype, precision) for module in MODULES])
+    settings = {"dtype": dtype, "options": sized({}, {"max_iter": 1})}
+    results = race_processes([SCRIPT.format(module=module, **settings) for module in MODULES])
     accuracies, (ours, peer) = [f"{x:.4f}" for x, _ in results], [t for _, t in results]
-    return [
-        dtype + f', precision="{precision}"' * bool(precision),
-        *accuracies,
-        f"{ours:.2f}",
-        f"{peer:.2f}",
-        f"{peer / ours:.1f}",
-    ]
+    return [dtype, *accuracies, f"{ours:.2f}", f"{peer:.2f}", f"{peer / ours:.1f}"]
 
 
 def main():
-    cases = [("float64", None), ("float32", None), ("float64", "float64")]
     header = ["digits", "our accuracy", "scikit-learn's", "our seconds", "scikit-learn's"]
-    table([*header, "times faster"], (compare(*case) for case in cases))
+    table([*header, "times faster"], map(compare, ["float64", "float32"]))
 
 
 if __name__ == "__main__":

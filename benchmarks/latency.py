@@ -1,6 +1,7 @@
 """What a call costs besides its arithmetic: python -m benchmarks.latency"""
 
 import _thread
+import signal
 import statistics
 import threading
 import time
@@ -81,6 +82,7 @@ def long_scan():
 def ctrl_c(endless):
     """Seconds from Ctrl-C until the call ends."""
     after = sized(2.0, 0.5)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
     threading.Timer(after, _thread.interrupt_main).start()
     start = time.perf_counter()
     with suppress(KeyboardInterrupt):

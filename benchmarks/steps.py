@@ -30,12 +30,13 @@ def chart(times, path):
     import matplotlib.pyplot as plt
 
     figure, ax = plt.subplots(figsize=(9, 3.6), layout="constrained")
+    white = {"color": "white", "pad": 0}  # behind each number, to hide the line at 1
     for i, (ours, peer) in enumerate(PAIRS[:3]):
         ratios = [each[peer] / each[ours] for each in times.values()]
         places = [k + 0.28 * (i - 1) for k in range(len(times))]
         colour = ["#0072B2", "#56B4E9", "#E69F00"][i]
         bars = ax.bar(places, ratios, 0.28, color=colour, label=f"{ours} against {peer}")
-        ax.bar_label(bars, fmt="%.1f", fontsize=8)
+        ax.bar_label(bars, fmt="%.1f", fontsize=8, padding=1, bbox=white)
     ax.axhline(1, color="black", linewidth=0.8, zorder=0)
     ax.set_xticks(range(len(times)), list(times))
     ax.set(xlabel="workload", ylabel="times faster than the peer")
