@@ -60,8 +60,8 @@ def _with_exponent(field: Vector, dtype: np.dtype[Any]) -> Vector:
 
 def exp(x: Vector) -> Vector:
     limit = -math.log(np.finfo(x.dtype).smallest_subnormal) + 2
-    # With 2ⁿ as two factors, the result overflows and underflows as the true one does.
     is_zero = x < -limit  # as for a masked score. A product that underflows would be slow
+    # With 2ⁿ as two factors, the result overflows and underflows as the true one does.
     fields, p = _split_exp(is_zero.choose(0, (x > limit).choose(limit, x)), factors=2)
     first = _with_exponent(half := fields >> 1, x.dtype)
     return is_zero.choose(0, first.times_plus(p, first) * _with_exponent(fields - half, x.dtype))

@@ -173,7 +173,7 @@ class Builder:
 
     def _undone(self, name: str, args: list[Expr]) -> Expr | None:
         """A shorter form of a map that repeats or undoes the one before it, as gradients do."""
-        inner = args[name == "where"]
+        inner = args[1] if name == "where" else args[0]
         if inner.kind != "map":
             return None
         if name == inner.name == "negative":
