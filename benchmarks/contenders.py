@@ -109,8 +109,10 @@ def jax_adam(loss_of, params, decay=0.0):
     return adam, (params, *zeros, jnp.array(np.zeros((), jax.tree.leaves(params)[0].dtype)))
 
 
-def jax_step(work):
-    jax, update, state = jax_trainer(work)
+def jitted_step(update, state):
+    """`step(x, y)` from JAX's `update(state, batch)`. It keeps the state, and returns the loss."""
+    import jax
+
     update = jax.jit(update, donate_argnums=0)
 
     def step(x, y):
@@ -118,7 +120,12 @@ def jax_step(work):
         state, loss = update(state, (x, y))
         return loss
 
-    return cycling(step, jax.device_put(list(zip(*work.data(), strict=True))))
+    return step
+
+
+def jax_step(work):
+    jax, update, state = jax_trainer(work)
+    return cycling(jitted_step(update, state), jax.device_put(list(zip(*work.data(), strict=True))))
 
 
 def jax_scan(work):

@@ -6,7 +6,7 @@ import numpy as np
 
 import nn
 
-from .contenders import jax_adam
+from .contenders import jax_adam, jitted_step
 from .race import sized
 from .workloads import BATCHES, RATES
 
@@ -91,14 +91,7 @@ def jax_step(size):
 
     weights = {name: jnp.array(x) for name, x in GPT(size).state_dict().items()}
     update, state = jax_adam(loss_of, weights, DECAY)
-    update = jax.jit(update, donate_argnums=0)
-
-    def step(x, y):
-        nonlocal state
-        state, value = update(state, (x, y))
-        return value
-
-    return step, jax.device_put(batches(size))
+    return jitted_step(update, state), jax.device_put(batches(size))
 
 
 def torch_step(size):

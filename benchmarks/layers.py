@@ -9,7 +9,7 @@ import numpy as np
 import nn
 
 from . import gpt
-from .contenders import cycling, jax_adam
+from .contenders import cycling, jax_adam, jitted_step
 from .race import fastest, has, race, require_same, sized, table, timed
 from .workloads import BATCHES, RATES
 
@@ -77,14 +77,7 @@ def jax_step(name):
         return -(jax.nn.log_softmax(z) * jax.nn.one_hot(y, 10, dtype=z.dtype)).sum(axis=1).mean()
 
     update, state = jax_adam(loss, [jnp.array(p.numpy()) for p in our_model(name).parameters()])
-    update = jax.jit(update, donate_argnums=0)
-
-    def step(x, y):
-        nonlocal state
-        state, value = update(state, (x, y))
-        return value
-
-    return step, jax.device_put(batches(name))
+    return jitted_step(update, state), jax.device_put(batches(name))
 
 
 def torch_step(name):
